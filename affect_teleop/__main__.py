@@ -1,0 +1,5 @@
+import sys
+
+from affect_teleop.cli import main
+
+sys.exit(main())

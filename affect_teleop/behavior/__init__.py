@@ -1,0 +1,1 @@
+"""The policy, the operator's controls and the robot's voice."""

@@ -1,0 +1,1 @@
+"""Streaming detectors, signal quality and window statistics."""

@@ -1,0 +1,1 @@
+"""Learners, smoothing, the model file and evaluation."""

@@ -1,0 +1,1 @@
+"""rclpy shells: parameters in, messages out. No other package imports rclpy."""

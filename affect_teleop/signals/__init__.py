@@ -1,0 +1,1 @@
+"""Channels and units, file readers, replay, live sources and the synthetic operator."""

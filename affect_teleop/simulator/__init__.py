@@ -1,0 +1,1 @@
+"""The world, and robot emulators behind a pseudo-terminal."""

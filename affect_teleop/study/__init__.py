@@ -1,0 +1,1 @@
+"""Calibration, trials, recorded drives and their reports."""

@@ -1,0 +1,63 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+PACKAGE = "affect_teleop"
+MESSAGES = ["std", "sensor", "geometry", "nav", "diagnostic", "visualization"]
+
+setup(
+    name=PACKAGE,
+    version="0.1.0",
+    description="Joystick teleoperation that adapts to the operator's engagement",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
+    package_data={
+        "": ["py.typed", "*.xml", "*.cfg", "*.yaml", "*.txt", "*.html", "*.css", "*.json", "*.md"],
+        PACKAGE: ["config/*.yaml", "config/*/*.yaml"],
+        f"{PACKAGE}.behavior": ["clips/*"],
+        f"{PACKAGE}.models": ["bundled/*"],
+    },
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        (f"share/{PACKAGE}/launch", glob("launch/*.launch.py")),
+        (f"share/{PACKAGE}/config", glob("config/*.yaml")),
+    ],
+    # The floors are Ubuntu 24.04's versions, which is what rosdep installs for Jazzy.
+    install_requires=[
+        "jinja2>=3.1",
+        "joblib>=1.3",
+        "matplotlib>=3.6",
+        "numpy>=1.26",
+        "pandas>=2.1",
+        "pygame>=2.5",
+        "pyserial>=3.5",
+        "pyyaml>=6.0",
+        "scikit-learn>=1.4",
+        "scipy>=1.11",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        "ros": [
+            "ros-rclpy[fastrtps]",
+            "ros-ament-index-python",
+            *(f"ros-{name}-msgs" for name in MESSAGES),
+        ],
+        "formats": ["bioread", "edfio", "openpyxl", "pyxdf", "wfdb"],
+        "lsl": ["pylsl"],
+        "record": ["mcap"],
+        "test": [
+            "hypothesis",
+            "mypy",
+            "pytest",
+            "pytest-timeout",
+            "pytest-xdist",
+            "ruff",
+            "types-pyserial",
+            "types-PyYAML",
+            "types-tqdm",
+        ],
+    },
+    entry_points={"console_scripts": [f"affect-teleop = {PACKAGE}.cli:main"]},
+)
