@@ -24,6 +24,8 @@ from affect_teleop.status import AnyStatus, Status
 Settings = TypeVar("Settings")
 
 NEWEST = QoSProfile(depth=1)  # commands and states: an old one is worthless
+# Subscribes to what is repeated anyway, so that a lost packet never holds up the next.
+LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 EVENTS = QoSProfile(depth=50)  # presses, sentences and estimates: each one counts
 KEPT = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # for late joiners
 SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)  # matches any publisher

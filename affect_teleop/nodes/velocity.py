@@ -5,7 +5,7 @@ from typing import Any
 
 from geometry_msgs.msg import Twist, TwistStamped
 
-from affect_teleop.nodes.shell import NEWEST, Shell
+from affect_teleop.nodes.shell import LATEST, NEWEST, Shell
 
 SendVelocity = Callable[[float, float], None]  # linear_mps, angular_radps
 
@@ -32,4 +32,17 @@ def subscribe_velocity(node: Shell, topic: str, callback: SendVelocity, *, stamp
         twist = message.twist if stamped else message
         callback(twist.linear.x, twist.angular.z)
 
-    node.create_subscription(TwistStamped if stamped else Twist, topic, receive, NEWEST)
+    node.create_subscription(TwistStamped if stamped else Twist, topic, receive, LATEST)
+
+
+def type_mismatch(node: Shell, topic: str, *, stamped: bool) -> str:
+    """Why some node on this topic hears nothing from us, or we from it; empty if all agree."""
+    name = node.resolve_topic_name(topic)
+    ours = "TwistStamped" if stamped else "Twist"
+    ends = node.get_publishers_info_by_topic(name) + node.get_subscriptions_info_by_topic(name)
+    for end in ends:
+        theirs = end.topic_type.rpartition("/")[2]
+        if theirs != ours:
+            remedy = f"set stamped:={str(not stamped).lower()}"
+            return f"{end.node_name} uses {theirs} on {name}, but we use {ours}: {remedy}"
+    return ""
