@@ -1,0 +1,51 @@
+"""The physiology node's parameters."""
+
+from dataclasses import dataclass
+
+from affect_teleop.settings import require, suggest
+
+PLAYED_SOURCES = ("synthetic", "replay")
+LIVE_SOURCES = ("lsl", "topics", "serial")
+MAX_SPEED = 1000.0
+
+
+def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    require(value in choices, f"{name} cannot be {value!r}: {suggest(value, choices)}")
+
+
+@dataclass(frozen=True)
+class SourceSettings:
+    source: str = ""  # synthetic, replay, lsl, topics or serial; empty follows recording or sensor
+    recording: str = ""  # the file or folder to replay
+    speed: float = 1.0  # of replay and of the synthetic operator
+    baseline: str = ""  # the resting stretch, A:B in seconds; empty: its own, or a guided one
+    sensor: str = ""  # a preset in config/sensors, or the path of one
+    channels: tuple[str, ...] = ()  # NAME=SOURCE each: what feeds our channel
+    units: tuple[str, ...] = ()  # NAME=UNIT each, where the source does not say or is wrong
+    rate: float = 0.0  # in Hz, where the source does not say; 0 is not given
+    synthetic_channels: str = "wearable"  # or laboratory
+    seed: int = 0  # of the synthetic operator
+    sensor_port: str = ""  # the serial sensor's device or pyserial URL
+    sensor_baud: int = 115200
+    silence_s: float = 1.5  # a live channel that is overdue by this long is stale
+    network: str = "local"  # lan lets LSL look for streams on other machines
+    state_dir: str = ""  # what must survive a restart of the node
+
+    def __post_init__(self) -> None:
+        if self.source:
+            require_choice("source", self.source, (*PLAYED_SOURCES, *LIVE_SOURCES, "none"))
+        require_choice("synthetic_channels", self.synthetic_channels, ("wearable", "laboratory"))
+        require_choice("network", self.network, ("local", "lan"))
+        require(0 < self.speed <= MAX_SPEED, f"speed must be above 0 and at most {MAX_SPEED:g}")
+        require(self.rate >= 0, "rate must be above 0 Hz")
+        require(self.seed >= 0, "seed must be 0 or more")
+        require(self.sensor_baud > 0, "sensor_baud must be above 0")
+        require(0.2 <= self.silence_s <= 10, "silence_s must be from 0.2 to 10")
+        require(
+            self.source != "replay" or bool(self.recording),
+            "source replay has nothing to play: name a recording",
+        )
+        require(
+            not self.recording or (self.source in ("", "replay") and not self.sensor),
+            f"a recording and {self.sensor or self.source} cannot both be the source: drop one",
+        )

@@ -1,0 +1,34 @@
+"""What every source of samples offers."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from affect_teleop.signals.recording import Floats
+
+Samples = dict[str, tuple[Floats, Floats]]  # per channel: times in s, and values in our units
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The samples since the last read. Times only ever rise, and count from the source's start."""
+
+    samples: Samples
+    until_s: float  # no sample before this time is still to come
+    has_ended: bool = False
+    current_from_s: float = -math.inf  # what lies before it is being caught up with
+    unbroken_from_s: float = 0.0  # the latest jump of a sender's clock; no window may span it
+    faults: dict[str, str] = field(default_factory=dict)  # channels not to be trusted now, and why
+    notes: tuple[str, ...] = ()  # news for the user, each given once
+
+
+class Source(Protocol):
+    label: str
+    is_synthetic: bool
+    baseline_s: Span | None  # None where the operator has yet to be asked to rest
+
+    def read(self, now_s: float) -> Batch:
+        """Never blocks. `now_s` is `time.monotonic()`; call about ten times a second."""
+
+    def close(self) -> None: ...
