@@ -71,6 +71,7 @@ class BehaviorStatus(Status):
     guard: str = ""  # what outranks engagement now, in words, or empty
     is_estopped: bool = False
     needs_acknowledgement: bool = True
+    warnings: int = 0  # how many have been spoken
     adapt: bool = True
     low_below: float = 3.5
     high_from: float = 6.5

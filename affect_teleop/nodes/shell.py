@@ -42,12 +42,16 @@ class Shell(Node):  # type: ignore[misc]
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", EVENTS)
 
     def declare_settings(
-        self, defaults: Settings, on_change: Callable[[Settings], None] | None = None
+        self,
+        defaults: Settings,
+        on_change: Callable[[Settings], None] | None = None,
+        read_only: tuple[str, ...] = (),
     ) -> Settings:
-        """Declare each field as a parameter. Without `on_change` they are read-only."""
+        """Declare each field as a parameter. Without `on_change` they are all read-only."""
         names = flatten(defaults)
         for name, default in names.items():
-            descriptor = ParameterDescriptor(dynamic_typing=True, read_only=on_change is None)
+            is_fixed = on_change is None or name.startswith(read_only)
+            descriptor = ParameterDescriptor(dynamic_typing=True, read_only=is_fixed)
             self.declare_parameter(name, default, descriptor)
 
         def with_changes(parameters: list[Any]) -> Settings:
@@ -139,3 +143,5 @@ def run_node(make_node: Callable[[], Shell]) -> None:
         sys.exit(EXIT_USER_ERROR)
     finally:
         rclpy.try_shutdown()
+    if launcher_pid and signals and signal.SIGINT not in signals:
+        sys.exit(128 + signals[0])  # the launcher takes 0 for the user's wish to end

@@ -1,0 +1,85 @@
+"""Which axis and button does what."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from affect_teleop.settings import require
+from affect_teleop.status import Controls
+
+BUTTONS = ("enable", "acknowledge", "estop", "close", "open")
+
+
+@dataclass(frozen=True)
+class JoystickSettings:
+    """Indices are those of a `Joy` message; -1 leaves an optional control unused."""
+
+    joystick: str = "gamepad"
+    stamped: bool = False
+    device_name: str = ""
+    deadzone: float = 0.05
+    scale_linear: float = 0.5  # m/s at full stick
+    scale_angular: float = 1.0  # rad/s at full stick
+    axis_linear: int = 1
+    axis_angular: int = 0
+    axis_lift: int = 7
+    trigger_axes: tuple[int, ...] = ()
+    enable_button: int = 4
+    acknowledge_button: int = 0
+    estop_button: int = 1
+    close_button: int = 2
+    open_button: int = 3
+    frozen_after_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(0 <= self.deadzone <= 0.5, "deadzone must be from 0 to 0.5")
+        require(self.frozen_after_s >= 0, "frozen_after_s must be 0 (off) or more")
+        for name in ("scale_linear", "scale_angular"):
+            require(getattr(self, name) != 0, f"{name} must not be 0")
+        needed = ("axis_linear", "axis_angular", "enable_button", "acknowledge_button")
+        for name in (*needed, "estop_button"):
+            require(getattr(self, name) >= 0, f"{name} cannot be left unused")
+        buttons = [getattr(self, f"{name}_button") for name in BUTTONS]
+        axes = [self.axis_linear, self.axis_angular, self.axis_lift]
+        for kind, indices in (("button", buttons), ("axis", axes)):
+            used = [index for index in indices if index >= 0]
+            require(len(used) == len(set(used)), f"two controls are on the same {kind}")
+
+
+class JoyMapping:
+    """Reads axes and buttons in the layout of `Joy`: forward and left are positive."""
+
+    def __init__(self, settings: JoystickSettings) -> None:
+        self._settings = settings
+        self._moved_triggers: set[int] = set()
+
+    def read(self, axes: Sequence[float], buttons: Sequence[int]) -> tuple[Controls, str]:
+        """The controls, and why they must not drive (empty if they may)."""
+        settings = self._settings
+        pressed = {
+            name: 0 <= (index := getattr(settings, f"{name}_button")) < len(buttons)
+            and bool(buttons[index])
+            for name in BUTTONS
+        }
+        forward = self._axis(axes, settings.axis_linear)
+        left = self._axis(axes, settings.axis_angular)
+        lift = self._axis(axes, settings.axis_lift) if 0 <= settings.axis_lift < len(axes) else 0.0
+        if math.isnan(forward + left + lift):
+            fault = "an axis is missing or not a number: check axis_linear and axis_angular"
+        elif max(settings.enable_button, settings.estop_button) >= len(buttons):
+            fault = "a button is missing: check enable_button and estop_button"
+        else:
+            return Controls(forward, left, lift, **pressed), ""
+        return Controls(estop=pressed["estop"]), fault
+
+    def _axis(self, axes: Sequence[float], index: int) -> float:
+        if index >= len(axes) or not math.isfinite(value := axes[index]):
+            return math.nan
+        if index in self._settings.trigger_axes:
+            # A trigger rests at +1, but reads 0, which is half pressed, until first touched.
+            if value:
+                self._moved_triggers.add(index)
+            value = (1 - value) / 2 if index in self._moved_triggers else 0.0
+        deadzone = self._settings.deadzone
+        travel = (min(abs(value), 1.0) - deadzone) / (1 - deadzone)
+        return math.copysign(travel, value) if travel > 0 else 0.0

@@ -1,0 +1,150 @@
+"""From the state of every input device to one operator's request."""
+
+from dataclasses import dataclass
+
+from affect_teleop.behavior.joy_mapping import BUTTONS, JoystickSettings
+from affect_teleop.status import BehaviorStatus, Controls, OperatorStatus
+
+SCRIPT = "script"
+_SILENT_AFTER_S = 0.25
+_RESET_AFTER_S = 2.0
+_LIFT_FROM = 0.5
+
+
+@dataclass
+class _Device:
+    controls: Controls
+    heard_at_s: float
+    changed_at_s: float
+    is_armed: bool = False
+    fault: str = ""
+    pressed_at_s: float | None = None  # of acknowledge, until it is released or has reset
+
+    @property
+    def is_centred(self) -> bool:
+        return not (self.fault or self.controls.forward or self.controls.left)
+
+
+@dataclass(frozen=True)
+class Intent:
+    linear_mps: float
+    angular_radps: float
+    gripper: str  # empty when there is nothing to send
+    acknowledges: bool
+    resets: bool
+    status: OperatorStatus
+
+
+class Stick:
+    """Merges the gamepad, `joy`, the console's keys and the scripted driver."""
+
+    def __init__(self, settings: JoystickSettings) -> None:
+        self._settings = settings
+        self._devices: dict[str, _Device] = {}
+        self._driver = ""
+        self._loss = "no input device yet"
+        self._has_human = False
+        self._is_acknowledged = False
+        self._is_estop_unconfirmed = False
+        self._gripper = ""
+        self._behavior = BehaviorStatus()
+        self.heartbeat_s: float | None = None
+
+    def observe_behavior(self, status: BehaviorStatus) -> None:
+        self._behavior = status
+        if status.is_estopped:
+            self._is_estop_unconfirmed = False
+
+    def observe(self, now_s: float, name: str, controls: Controls, fault: str = "") -> bool:
+        """Gives whether the controls have changed."""
+        if name == SCRIPT and self._has_human:
+            return False
+        self._forget_silent(now_s)
+        # A button that is down when a device appears was not freshly pressed.
+        device = self._devices.setdefault(name, _Device(controls, now_s, now_s))
+        if controls.acknowledge and not device.controls.acknowledge:
+            device.pressed_at_s, self._is_acknowledged = now_s, True
+        elif not controls.acknowledge:
+            device.pressed_at_s = None
+        if has_changed := controls != device.controls:
+            device.changed_at_s = now_s
+        device.controls, device.heard_at_s, device.fault = controls, now_s, fault
+        # A press is reported until the arbiter confirms it, so that no lost packet can lose it.
+        self._is_estop_unconfirmed |= controls.estop
+
+        is_frozen = 0 < self._settings.frozen_after_s <= now_s - device.changed_at_s
+        device.is_armed = device.is_centred or (device.is_armed and not fault and not is_frozen)
+        is_touched = any(getattr(controls, button) for button in BUTTONS)
+        if name != SCRIPT and (is_touched or (device.is_armed and not device.is_centred)):
+            self._has_human = True
+            self._devices.pop(SCRIPT, None)
+        return has_changed
+
+    def unplug(self, name: str, why: str) -> None:
+        if self._devices.pop(name, None) and name == self._driver:
+            self._loss = why
+
+    def intent(self, now_s: float) -> Intent:
+        self._forget_silent(now_s)
+        device = self._choose_driver()
+        is_driving = device is not None and device.is_armed and device.controls.enable
+        is_driving = is_driving and not self._is_estop_unconfirmed
+        controls = device.controls if device and is_driving else Controls()
+        is_centred = all(each.is_centred for each in self._devices.values())
+        acknowledges = self._is_acknowledged and (is_centred or self._behavior.behavior != "stop")
+        self._is_acknowledged = False
+        status = OperatorStatus(
+            device=self._driver if device else "",
+            is_centred=is_centred,
+            is_estop_held=self._is_estop_unconfirmed
+            or any(each.controls.estop for each in self._devices.values()),
+            note=self._note(),
+            heartbeat_s=self.heartbeat_s,
+        )
+        return Intent(
+            controls.forward * self._settings.scale_linear,
+            controls.left * self._settings.scale_angular,
+            self._gripper_action(controls),
+            acknowledges,
+            self._take_reset(now_s),
+            status,
+        )
+
+    def _forget_silent(self, now_s: float) -> None:
+        for name, device in list(self._devices.items()):
+            if now_s - device.heard_at_s >= _SILENT_AFTER_S:
+                remedy = ": it must repeat at 10 Hz or more" if name == "joy" else ""
+                self.unplug(name, f"{name} fell silent{remedy}")
+
+    def _choose_driver(self) -> _Device | None:
+        """Whoever holds a dead-man's switch, and among several the one who drives already."""
+        if self._devices:
+            self._driver = max(
+                self._devices,
+                key=lambda name: (self._devices[name].controls.enable, name == self._driver),
+            )
+        return self._devices.get(self._driver)
+
+    def _note(self) -> str:
+        for name, device in self._devices.items():
+            if not device.is_armed:
+                return f"{name}: {device.fault or 'centre the stick to arm it'}"
+        return "" if self._devices else self._loss
+
+    def _gripper_action(self, controls: Controls) -> str:
+        """A tap opens or closes all the way; the lift moves only while it is asked to."""
+        was_lifting = self._gripper in ("raise", "lower")
+        if controls.open != controls.close:
+            self._gripper = "open" if controls.open else "close"
+        elif abs(controls.lift) >= _LIFT_FROM:
+            self._gripper = "raise" if controls.lift > 0 else "lower"
+        else:
+            self._gripper = "hold" if was_lifting else ""
+        return self._gripper
+
+    def _take_reset(self, now_s: float) -> bool:
+        for device in self._devices.values():
+            if device.pressed_at_s is not None and now_s - device.pressed_at_s >= _RESET_AFTER_S:
+                device.pressed_at_s = None
+                return True
+        return False

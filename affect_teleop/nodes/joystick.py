@@ -1,0 +1,133 @@
+"""Turns the gamepad or `joy`, the console's keys and the scripted driver into `operator/*`."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from sensor_msgs.msg import Joy
+from std_msgs.msg import Empty, Float64, String
+
+from affect_teleop.behavior.gamepad import Gamepad
+from affect_teleop.behavior.joy_mapping import JoyMapping, JoystickSettings
+from affect_teleop.behavior.stick import SCRIPT, Stick
+from affect_teleop.nodes.shell import EVENTS, LATEST, SENSOR, Shell, run_node
+from affect_teleop.nodes.velocity import velocity_publisher
+from affect_teleop.status import (
+    BehaviorStatus,
+    Controls,
+    KeyControls,
+    OperatorStatus,
+    ScriptedControls,
+)
+
+_REPEAT_S = 0.04
+_POLL_S = 0.003
+
+
+class JoystickNode(Shell):
+    def __init__(self) -> None:
+        super().__init__("joystick")
+        self._settings = settings = self.declare_settings(JoystickSettings())
+        self._stick = Stick(settings)
+        self._mapping = JoyMapping(settings)
+        self._status = OperatorStatus()
+        self._warnings = 0
+        self._pad_state: tuple[list[float], list[int]] | None = None
+        self._send_velocity = velocity_publisher(self, "operator/cmd_vel", stamped=settings.stamped)
+        self._send_status = self.status_publisher(OperatorStatus)
+        self._gripper = self.create_publisher(String, "operator/gripper", EVENTS)
+        self._acknowledge = self.create_publisher(Empty, "operator/acknowledge", EVENTS)
+        self._reset = self.create_publisher(Empty, "operator/reset", EVENTS)
+
+        self._pad = Gamepad(settings.device_name) if settings.joystick == "gamepad" else None
+        if self._pad:
+            self._fast_poll = self.every(_POLL_S, self._poll_pad)
+            self._fast_poll.cancel()  # until there is a pad
+            self.subscribe_status(KeyControls, partial(self._controls_callback, "keys"), SENSOR)
+            self.subscribe_status(
+                ScriptedControls, partial(self._controls_callback, SCRIPT), SENSOR
+            )
+        else:
+            self.create_subscription(Joy, "joy", self._joy_callback, SENSOR)
+        self.create_subscription(Float64, "heartbeat", self._heartbeat_callback, LATEST)
+        self.subscribe_status(BehaviorStatus, self._behavior_callback, LATEST)
+        self.every(_REPEAT_S, self._repeat)
+        self.every(1.0, self._report)
+
+    def close(self) -> None:
+        self._send_velocity(0.0, 0.0)
+        self._gripper.publish(String(data="hold"))
+
+    def _joy_callback(self, message: Any) -> None:
+        self._observe_joy("joy", message.axes, message.buttons)
+
+    def _observe_joy(self, device: str, axes: Sequence[float], buttons: Sequence[int]) -> None:
+        self._stick.observe(time.monotonic(), device, *self._mapping.read(axes, buttons))
+        self._publish()
+
+    def _controls_callback(self, device: str, controls: Controls) -> None:
+        if self._stick.observe(time.monotonic(), device, controls):
+            self._publish()
+
+    def _heartbeat_callback(self, message: Any) -> None:
+        self._stick.heartbeat_s = message.data
+        self._status = replace(self._status, heartbeat_s=message.data)
+        self._send_status(self._status)
+
+    def _behavior_callback(self, status: BehaviorStatus) -> None:
+        self._stick.observe_behavior(status)
+        if self._pad and status.warnings > self._warnings:
+            self._pad.rumble()
+        self._warnings = status.warnings
+
+    def _poll_pad(self, *, is_repeat: bool = False) -> None:
+        assert self._pad
+        previous, state = self._pad_state, self._pad.poll()
+        self._pad_state = state
+        if state is None and previous is not None:
+            self._fast_poll.cancel()
+            self._mapping = JoyMapping(self._settings)
+            self._stick.unplug("gamepad", "the gamepad was unplugged")
+            self.get_logger().warning("the gamepad was unplugged")
+            self._publish()
+        elif state is not None and (is_repeat or state != previous):
+            if previous is None:
+                self._fast_poll.reset()
+                self.get_logger().info(f"using the gamepad {self._pad.name}")
+            self._observe_joy("gamepad", *state)
+
+    def _repeat(self) -> None:
+        if self._pad:
+            self._poll_pad(is_repeat=True)
+        if self._pad_state is None:
+            self._publish()
+
+    def _publish(self) -> None:
+        intent = self._stick.intent(time.monotonic())
+        # The arbiter judges a press by the command and status that it has, so those go first.
+        self._send_velocity(intent.linear_mps, intent.angular_radps)
+        if intent.status != self._status:
+            self._status = intent.status
+            self._send_status(intent.status)
+        if intent.gripper:
+            self._gripper.publish(String(data=intent.gripper))
+        if intent.acknowledges:
+            self._acknowledge.publish(Empty())
+        if intent.resets:
+            self._reset.publish(Empty())
+
+    def _report(self) -> None:
+        note = self._status.note
+        level = DiagnosticStatus.WARN if note else DiagnosticStatus.OK
+        self.diagnose(note or "armed", {"device": self._status.device}, level=level)
+
+
+def main() -> None:
+    run_node(JoystickNode)
+
+
+if __name__ == "__main__":
+    main()
