@@ -28,7 +28,7 @@ class _Limit:
         if target != self._target:
             self._target, self._rise_per_s = target, (target - self.value) / lift_s
             step_s = 0.0  # the time before now belonged to the old target
-        if target >= self.value:
+        if target > self.value:
             self.value = min(self.value + self._rise_per_s * step_s, target)
         else:
             self.value = max(self.value - fall_per_s * step_s, target) if fall_per_s else target

@@ -1,0 +1,175 @@
+"""Stories about what outranks engagement."""
+
+import math
+
+import pytest
+
+from affect_teleop.behavior.latches import Latches, load_latches, save_latches
+from affect_teleop.behavior.settings import PolicySettings
+from affect_teleop.errors import UserError
+from affect_teleop.status import OperatorStatus
+from support.drive import CENTRED, FULL_AHEAD, HIGH, Drive
+
+FULL_BACK = (-0.5, 0.0)
+
+
+def sonar(**ranges_m):
+    def each_tick(policy, now_s):
+        for way in policy.ways:
+            for frame, range_m in ranges_m.items():
+                way.observe_range(now_s, frame, range_m, max_range_m=5.0)
+
+    return each_tick
+
+
+def laser(ranges_by_degree, elsewhere_m=4.0):
+    ranges_m = [ranges_by_degree.get(degree, elsewhere_m) for degree in range(-180, 180)]
+    layout = {"first_rad": -math.pi, "step_rad": math.radians(1), "min_range_m": 0.1}
+
+    def each_tick(policy, now_s):
+        for way in policy.ways:
+            way.observe_scan(now_s, "laser", ranges_m, **layout)
+
+    return each_tick
+
+
+def echo(delay_s, is_centred=False):
+    return lambda policy, now_s: policy.observe_operator(
+        now_s, OperatorStatus(is_centred=is_centred, heartbeat_s=now_s - delay_s)
+    )
+
+
+def test_an_emergency_stop_clears_only_with_every_source_released_and_a_reset():
+    drive = Drive.following()
+    policy = drive.policy
+    policy.observe_gripper(drive.now_s, "raise")
+    for source in ("wall", "desk"):
+        policy.observe_estop(source, True)
+    assert (drive.run(0.05).velocity, drive.decisions[-1].gripper) == (CENTRED, "hold")
+    policy.observe_estop("wall", False)
+    policy.reset(drive.now_s)
+    assert drive.centre_and_acknowledge().behavior == "stop"
+    policy.observe_estop("desk", False)
+    assert drive.centre_and_acknowledge().behavior == "stop"
+    policy.reset(drive.now_s)
+    assert drive.run(2, stick=FULL_AHEAD).velocity == CENTRED
+    drive.centre_and_acknowledge().run(0.25, stick=FULL_AHEAD)
+    assert 0 < drive.velocity[0] < 0.2  # no lurch
+
+
+def test_an_emergency_stop_outlives_a_restart(tmp_path):
+    policy = Drive.following().policy
+    policy.observe_estop("wall", True)
+    save_latches(policy.latches, tmp_path)
+    drive = Drive(load_latches(tmp_path)).run(4, engagement=HIGH)
+    drive.policy.reset(drive.now_s)
+    assert drive.acknowledge().decisions[-1].status.is_estopped
+
+
+def test_unreadable_latches_count_as_an_emergency_stop(tmp_path):
+    assert load_latches(tmp_path) == Latches()
+    save_latches(Latches(), tmp_path)
+    next(tmp_path.iterdir()).write_text("{")
+    assert load_latches(tmp_path).is_estopped
+
+
+def test_a_quarter_second_without_a_command_means_zero_until_the_stick_is_centred():
+    drive = Drive.following()
+    assert drive.run(0.2, stick=None).velocity == FULL_AHEAD
+    assert drive.run(0.1).velocity == CENTRED
+    assert drive.run(5, stick=FULL_AHEAD).velocity == CENTRED
+    assert drive.run(0.05, stick=CENTRED).run(0.05, stick=FULL_AHEAD).velocity == FULL_AHEAD
+
+
+def test_a_sender_that_is_quiet_while_centred_needs_no_ceremony():
+    drive = Drive.following().run(0.05, stick=CENTRED).run(5, stick=None)
+    assert drive.run(0.05, stick=FULL_AHEAD).velocity == FULL_AHEAD
+
+
+@pytest.mark.parametrize("command", [(math.nan, 0.0), (0.1, math.inf)])
+def test_a_command_that_is_no_number_means_zero(command):
+    assert Drive.following().run(0.05, stick=command).velocity == CENTRED
+
+
+def test_commands_that_the_network_delayed_are_not_acted_on():
+    drive = Drive.following()
+    assert drive.run(2, each_tick=echo(0.1)).velocity == FULL_AHEAD
+    assert drive.run(0.05, each_tick=echo(0.3)).velocity == CENTRED
+    drive.run(1, stick=CENTRED, each_tick=echo(0.3, is_centred=True))  # late, so it arms nothing
+    assert drive.run(1, stick=FULL_AHEAD, each_tick=echo(0.01)).velocity == CENTRED
+    drive.run(0.1, stick=CENTRED, each_tick=echo(0.01, is_centred=True))
+    assert drive.run(0.05, stick=FULL_AHEAD).velocity == FULL_AHEAD
+
+
+def test_a_lost_robot_is_sent_nothing_old_when_it_returns():
+    drive = Drive.following()
+    drive.policy.observe_gripper(drive.now_s, "open")
+    drive.run(0.5, each_tick=lambda policy, now_s: policy.observe_robot(now_s, False))
+    drive.run(0.5, each_tick=lambda policy, now_s: policy.observe_robot(now_s, True))
+    assert (drive.velocity, drive.decisions[-1].gripper) == (CENTRED, "hold")
+    assert drive.run(0.05, stick=CENTRED).run(0.05, stick=FULL_AHEAD).velocity == FULL_AHEAD
+
+
+@pytest.mark.parametrize(
+    ("senses", "ahead_mps", "back_mps"),
+    [
+        (sonar(front=0.6), 0.05, 0.5),
+        (sonar(front=-math.inf), 0.05, 0.5),
+        (sonar(front=1.0), 0.5, 0.5),
+        (sonar(front=math.inf, sonar_0_at_90=0.1), 0.5, 0.5),
+        (sonar(sonar_3_at_10=0.3, sonar_4_at_350=5.0), 0.05, 0.5),
+        (sonar(sonar_1_at_50=0.5), 0.5, 0.5),
+        (sonar(sonar_12_at_170=0.3), 0.5, 0.05),
+        (laser({5: 0.5}), 0.05, 0.5),
+        (laser({179: 0.5}), 0.5, 0.05),
+        (laser({90: 0.3, 45: 0.6, 0: 0.0, 1: math.nan}), 0.5, 0.5),
+    ],
+)
+def test_an_obstacle_limits_only_the_way_towards_it(senses, ahead_mps, back_mps):
+    drive = Drive.following()
+    assert drive.run(0.05, each_tick=senses).velocity[0] == pytest.approx(ahead_mps)
+    assert drive.run(0.05, stick=FULL_BACK).velocity[0] == pytest.approx(-back_mps)
+
+
+def test_the_stopping_distance_grows_with_speed_and_creeping_keeps_the_curve():
+    drive = Drive.following().run(1, stick=(0.2, 0.0), each_tick=sonar(front=0.6))
+    assert drive.velocity == (0.2, 0.0)
+    assert drive.run(0.05, stick=(0.5, 1.0)).velocity == pytest.approx((0.05, 0.1))
+
+
+@pytest.mark.parametrize("failure", [None, sonar(a=3.0), sonar(a=3.0, b=math.nan)])
+def test_a_range_sensor_that_falls_silent_means_creeping(failure):
+    drive = Drive.following().run(1, each_tick=sonar(a=3.0, b=3.0))
+    assert drive.run(0.9, each_tick=failure).velocity == FULL_AHEAD
+    assert drive.run(0.2).velocity == (0.05, 0.0)
+
+
+def test_a_configured_sensor_is_missed_even_if_it_never_spoke():
+    drive = Drive.following(range_sensors=("scan",))
+    assert drive.velocity == (0.05, 0.0)
+    assert drive.run(2, each_tick=laser({}, elsewhere_m=math.nan)).velocity == (0.05, 0.0)
+    assert drive.run(1.1, each_tick=laser({})).velocity == FULL_AHEAD
+
+
+def test_a_bump_stops_motion_that_way_and_backing_away_stays_allowed():
+    drive = Drive.following()
+    drive.policy.observe_bumper(drive.now_s, "front")
+    assert drive.policy.velocity(drive.now_s) == CENTRED
+    assert drive.run(0.05, stick=FULL_BACK).velocity == FULL_BACK
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"low_below": 7.0},
+        {"high_from": 8.9},
+        {"command_timeout_s": 5.0},
+        {"slow_share": 0.8},
+        {"stress_below": 0.9},
+        {"max_linear_mps": -0.5},
+        {"range_sensors": ("lidar",)},
+    ],
+)
+def test_unsafe_or_contradictory_settings_are_refused_by_name(settings):
+    with pytest.raises(UserError, match=next(iter(settings))):
+        PolicySettings(**settings)

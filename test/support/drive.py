@@ -1,0 +1,62 @@
+"""Minutes of driving through the policy, without a clock."""
+
+from affect_teleop.behavior.latches import Latches
+from affect_teleop.behavior.policy import Policy
+from affect_teleop.behavior.settings import PolicySettings
+
+TICKS_PER_S = 20
+FULL_AHEAD, CENTRED = (0.5, 0.0), (0.0, 0.0)
+HIGH, MEDIUM, LOW, UNKNOWN = 8.0, 5.0, 2.0, float("nan")
+
+
+class Drive:
+    """Inputs persist from one `run` to the next; None is silence."""
+
+    def __init__(self, latches=Latches(), **settings):
+        self.ticks = 0
+        self.policy = Policy(PolicySettings(**settings), 0.0, latches)
+        self.inputs = {"engagement": None, "stress": None, "stick": CENTRED, "each_tick": None}
+        self.decisions = [self.policy.step(0.0)]
+
+    @classmethod
+    def following(cls, **settings):
+        drive = cls(**settings)
+        return drive.run(3.5, engagement=HIGH).acknowledge().run(2, stick=FULL_AHEAD)
+
+    @property
+    def now_s(self):
+        return self.ticks / TICKS_PER_S
+
+    @property
+    def behavior(self):
+        return self.decisions[-1].status.behavior
+
+    @property
+    def velocity(self):
+        return self.decisions[-1].linear_mps, self.decisions[-1].angular_radps
+
+    @property
+    def said(self):
+        return [decision.sentence for decision in self.decisions if decision.sentence]
+
+    def run(self, duration_s, **inputs):
+        self.inputs |= inputs
+        for tick in range(round(duration_s * TICKS_PER_S)):
+            self.ticks += 1
+            for name in ("engagement", "stress"):
+                is_due = self.ticks % TICKS_PER_S == 0 or (tick == 0 and name in inputs)
+                if is_due and self.inputs[name] is not None:
+                    getattr(self.policy, f"observe_{name}")(self.now_s, self.inputs[name])
+            if self.inputs["each_tick"]:
+                self.inputs["each_tick"](self.policy, self.now_s)
+            if self.inputs["stick"] is not None:
+                self.policy.observe_velocity(self.now_s, *self.inputs["stick"])
+            self.decisions.append(self.policy.step(self.now_s))
+        return self
+
+    def acknowledge(self):
+        self.policy.acknowledge(self.now_s)
+        return self.run(1 / TICKS_PER_S)
+
+    def centre_and_acknowledge(self):
+        return self.run(0.1, stick=CENTRED).acknowledge()
