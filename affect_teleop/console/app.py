@@ -1,0 +1,31 @@
+"""The console without ROS: a window, what it has heard, and what its user does."""
+
+from collections.abc import Callable
+
+from affect_teleop.console.interaction import Interaction
+from affect_teleop.console.screen import Screen
+from affect_teleop.console.settings import ConsoleSettings
+from affect_teleop.console.state import ConsoleState
+from affect_teleop.sdl import pygame
+from affect_teleop.status import Status
+from affect_teleop.ui.window import Window
+
+
+class Console:
+    def __init__(self, settings: ConsoleSettings, send: Callable[[Status], None]) -> None:
+        self.state = ConsoleState(settings.timeline_s)
+        self.interaction = Interaction(send, is_experimenter=settings.view == "experimenter")
+        self._window = Window(f"affect_teleop: {settings.view}", (settings.width, settings.height))
+        self._screen = Screen(settings, self.interaction)
+
+    def read_input(self, now_s: float) -> None:
+        events = self._window.events()
+        if any(event.type in (pygame.WINDOWEXPOSED, pygame.WINDOWSIZECHANGED) for event in events):
+            self._screen.invalidate()
+        self.interaction.step(events, self.state.trial.fresh(now_s), now_s)
+
+    def draw(self, now_s: float) -> None:
+        pygame.display.update(self._screen.draw(self._window.canvas(), self.state, now_s))
+
+    def close(self) -> None:
+        self._window.close()

@@ -1,0 +1,51 @@
+"""What appears over the world for a while: captions, prompts and help."""
+
+from affect_teleop.console.interaction import Interaction
+from affect_teleop.console.state import ConsoleState
+from affect_teleop.ui import theme, widgets
+from affect_teleop.ui.box import Box
+from affect_teleop.ui.canvas import Canvas
+
+_DRIVING_HELP = [
+    ("Drive", "hold the arrows, or W A S D", "left stick, holding button 4"),
+    ("Go on after a stop", "Enter", "button 0"),
+    ("Emergency stop", "Space or Esc", "button 1"),
+    ("Clear it", "hold Enter for 2 s", "hold button 0 for 2 s"),
+    ("Grip, release", "Q, E", "buttons 2, 3"),
+    ("Raise, lower", "R, F", "pad up, down"),
+]
+_TRIAL_HELP = [
+    ("Start, end a trial", "F2, F3", ""),
+    ("Ask for ratings now", "F4", ""),
+    ("Marker, typed note", "M, N", ""),
+]
+
+
+def draw_overlays(
+    canvas: Canvas, box: Box, state: ConsoleState, interaction: Interaction, now_s: float
+) -> None:
+    inside = box.inset(24, 20)
+    source, trial = state.physiology.fresh(now_s), state.trial.last
+    if source and source.prompt:
+        widgets.banner(
+            canvas, Box.around(box.centre, inside.width, 84), source.prompt, theme.BLUE, 21
+        )
+    if caption := state.caption.fresh(now_s):
+        height = 38 if canvas.text_width(caption[:200], 17) < inside.width - 70 else 58
+        widgets.banner(canvas, inside.cut_bottom(height)[0], f"“{caption}”", theme.INK)
+    if interaction.rating and trial:
+        heading = f"The robot waits while you answer · {len(trial.questions)} to go"
+        interaction.rating.draw(canvas, box, heading)
+    elif interaction.is_help_shown:
+        _draw_help(canvas, box, _DRIVING_HELP + (_TRIAL_HELP if interaction.runs_trials else []))
+
+
+def _draw_help(canvas: Canvas, area: Box, entries: list[tuple[str, str, str]]) -> None:
+    box = Box.around(area.centre, 720, 50 + 30 * (len(entries) + 1))
+    inside = widgets.card(canvas, box, "Controls", "H closes this")
+    table = [("", "Keyboard", "Gamepad, as shipped"), *entries]
+    for number, (row, entry) in enumerate(zip(inside.rows(len(table)), table, strict=True)):
+        for cell, text in zip(row.columns(3), entry, strict=True):
+            canvas.text(text, cell, 15, bold=number == 0)
+        if number:
+            canvas.stroke(row.at(0, 0), row.at(1, 0), theme.PAGE)

@@ -1,0 +1,112 @@
+"""The operator's window."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Odometry
+from std_msgs.msg import Float32, Float64MultiArray, String
+
+from affect_teleop.console.app import Console
+from affect_teleop.console.screen import FRAME_RATE_HZ
+from affect_teleop.console.settings import ConsoleSettings
+from affect_teleop.console.state import EstimateDetail
+from affect_teleop.nodes.shell import EVENTS, LATEST, SENSOR, Shell, run_node
+from affect_teleop.signals.channels import CHANNELS
+from affect_teleop.signals.sources.status import SourceStatus, sample_topic
+from affect_teleop.status import (
+    BehaviorStatus,
+    KeyControls,
+    OperatorStatus,
+    QualityStatus,
+    RobotStatus,
+    Status,
+    WorldStatus,
+)
+from affect_teleop.trial_status import RatingAnswer, TrialCommand, TrialStatus
+
+_INPUT_RATE_HZ = 60
+
+
+def _now(callback: Callable[..., None]) -> Callable[..., None]:
+    """The callback, with the time as its last argument."""
+    return lambda *values: callback(*values, time.monotonic())
+
+
+class ConsoleNode(Shell):
+    """Every subscription is best-effort, so that a slow window can hold no publisher back."""
+
+    def __init__(self) -> None:
+        super().__init__("console")
+        settings = self.declare_settings(ConsoleSettings())
+        self._senders: dict[type[Status], Callable[[Status], None]] = {
+            KeyControls: self.status_publisher(KeyControls),
+            TrialCommand: self.status_publisher(TrialCommand, EVENTS),
+            RatingAnswer: self.status_publisher(RatingAnswer, EVENTS),
+        }
+        self._console = Console(settings, lambda status: self._senders[type(status)](status))
+        self._state = self._console.state
+        self._subscribe_robot()
+        if settings.view == "experimenter":
+            self._subscribe_physiology(settings.source)
+        self.every(1 / _INPUT_RATE_HZ, self._read_input)
+        self.every(1 / FRAME_RATE_HZ, _now(self._console.draw))
+
+    def _subscribe_robot(self) -> None:
+        state = self._state
+        self.subscribe_status(BehaviorStatus, _now(state.behavior.put), LATEST)
+        self.subscribe_status(OperatorStatus, _now(state.operator.put), LATEST)
+        self.subscribe_status(RobotStatus, _now(state.robot.put), LATEST)
+        self.subscribe_status(SourceStatus, _now(state.physiology.put), LATEST)
+        self.subscribe_status(TrialStatus, _now(state.trial.put), LATEST)
+        self.subscribe_status(WorldStatus, _now(state.put_world), LATEST)
+        self.create_subscription(Odometry, "odom", self._odometry_callback, LATEST)
+        self._subscribe_data(String, "speech", state.caption.put)
+
+    def _subscribe_physiology(self, source: str) -> None:
+        self.subscribe_status(QualityStatus, _now(self._state.quality.put), LATEST)
+        self._subscribe_data(Float32, "engagement", self._state.put_index)
+        self._subscribe_data(Float32, "stress", self._state.stress.put)
+        self.create_subscription(
+            DiagnosticArray, "engagement/detail", self._detail_callback, SENSOR
+        )
+        for channel in CHANNELS:
+            callback = partial(self._samples_callback, channel)
+            self._subscribe_data(Float64MultiArray, sample_topic(channel, source), callback)
+
+    def _subscribe_data(self, kind: Any, topic: str, put: Callable[[Any, float], None]) -> None:
+        self.create_subscription(kind, topic, lambda message: _now(put)(message.data), SENSOR)
+
+    def _samples_callback(self, channel: str, data: Any, now_s: float) -> None:
+        if len(data) % 2 == 0:
+            times_s, values = np.reshape(data, (-1, 2)).T
+            self._state.traces.push(channel, times_s, values, now_s)
+
+    def _detail_callback(self, message: Any) -> None:
+        for status in message.status:
+            detail = EstimateDetail.from_keys({each.key: each.value for each in status.values})
+            self._state.detail.put(detail, time.monotonic())
+
+    def _odometry_callback(self, message: Any) -> None:
+        position, turn = message.pose.pose.position, message.pose.pose.orientation
+        pose = position.x, position.y, 2 * math.atan2(turn.z, turn.w)
+        self._state.put_odometry(pose, time.monotonic())
+
+    def _read_input(self) -> None:
+        self._console.read_input(time.monotonic())
+        self.is_finished = self._console.interaction.is_closed
+
+    def close(self) -> None:
+        self._console.close()
+
+
+def main() -> None:
+    run_node(ConsoleNode)
+
+
+if __name__ == "__main__":
+    main()

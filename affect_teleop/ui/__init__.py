@@ -1,0 +1,1 @@
+"""Drawing and input that the console and the calibration share."""

@@ -1,0 +1,60 @@
+"""Keyboard and gamepad events as the same few gestures."""
+
+from enum import Enum, auto
+
+from affect_teleop.sdl import pygame
+
+_PUSHED, _RELEASED = 0.6, 0.3  # apart, so that a trembling stick counts once
+_CONFIRM_BUTTON = 0
+
+
+class Gesture(Enum):
+    LEFT = auto()
+    RIGHT = auto()
+    UP = auto()
+    DOWN = auto()
+    CONFIRM = auto()
+
+
+_KEYS = {
+    pygame.K_LEFT: Gesture.LEFT,
+    pygame.K_RIGHT: Gesture.RIGHT,
+    pygame.K_UP: Gesture.UP,
+    pygame.K_DOWN: Gesture.DOWN,
+    pygame.K_RETURN: Gesture.CONFIRM,
+    pygame.K_KP_ENTER: Gesture.CONFIRM,
+}
+_HAT = {(-1, 0): Gesture.LEFT, (1, 0): Gesture.RIGHT, (0, 1): Gesture.UP, (0, -1): Gesture.DOWN}
+_AXES = {0: (Gesture.LEFT, Gesture.RIGHT), 1: (Gesture.UP, Gesture.DOWN)}
+
+
+class Navigation:
+    def __init__(self) -> None:
+        self._held: dict[tuple[str, int], Gesture] = {}  # by the key, hat or axis that holds it
+
+    def is_held(self, gesture: Gesture) -> bool:
+        return gesture in self._held.values()
+
+    def read(self, event: pygame.event.Event) -> Gesture | None:
+        """The gesture that this event begins."""
+        if event.type in (pygame.KEYDOWN, pygame.KEYUP):
+            is_down = event.type == pygame.KEYDOWN
+            return self._hold(("key", event.key), _KEYS.get(event.key) if is_down else None)
+        if event.type == pygame.JOYBUTTONDOWN and event.button == _CONFIRM_BUTTON:
+            return Gesture.CONFIRM
+        if event.type == pygame.JOYHATMOTION:
+            return self._hold(("hat", event.hat), _HAT.get(event.value))
+        if event.type == pygame.JOYAXISMOTION and event.axis in _AXES:
+            if abs(event.value) >= _PUSHED:
+                return self._hold(("axis", event.axis), _AXES[event.axis][event.value > 0])
+            if abs(event.value) <= _RELEASED:
+                return self._hold(("axis", event.axis), None)
+        if event.type in (pygame.WINDOWFOCUSLOST, pygame.JOYDEVICEREMOVED):
+            self._held.clear()
+        return None
+
+    def _hold(self, control: tuple[str, int], gesture: Gesture | None) -> Gesture | None:
+        before = self._held.pop(control, None)
+        if gesture is not None:
+            self._held[control] = gesture
+        return gesture if gesture is not before else None

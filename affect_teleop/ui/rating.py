@@ -1,0 +1,78 @@
+"""One question on the scale from 1 to 9, answered by keyboard or gamepad."""
+
+from dataclasses import dataclass
+
+from affect_teleop.sdl import pygame
+from affect_teleop.ui import theme, widgets
+from affect_teleop.ui.box import Box
+from affect_teleop.ui.canvas import CENTRE, RIGHT, Canvas
+from affect_teleop.ui.navigation import Gesture, Navigation
+from affect_teleop.ui.questions import QUESTIONS, SCALE
+
+_MIDDLE = 5
+_STEPS = {Gesture.LEFT: -1, Gesture.RIGHT: 1}
+# By position, since some layouts need Shift for digits.
+_DIGITS = {getattr(pygame, f"KSCAN_{row}{value}"): value for row in ("", "KP_") for value in SCALE}
+_HELP = [("1–9", "or"), ("← →", "choose"), ("↓", "skip"), ("Enter", "confirm")]
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    value: int | None  # None when skipped
+
+
+class RatingPrompt:
+    """Nothing is chosen at first: a default would anchor the answer, or be confirmed by mistake."""
+
+    def __init__(self, question: str) -> None:
+        self.question = question
+        self._choice: Answer | None = None
+        self._navigation = Navigation()
+
+    def handle(self, event: pygame.event.Event) -> Answer | None:
+        """The answer, once it is confirmed."""
+        gesture = self._navigation.read(event)
+        value = self._choice.value if self._choice else None
+        if event.type == pygame.KEYDOWN and event.scancode in _DIGITS:
+            self._choose(_DIGITS[event.scancode])
+        elif gesture is Gesture.CONFIRM:
+            return self._choice
+        elif gesture is Gesture.DOWN:
+            self._choose(None)
+        elif gesture is not None:
+            moved = _MIDDLE if value is None else value + _STEPS.get(gesture, 0)
+            self._choose(moved if moved in SCALE else value)
+        return None
+
+    def _choose(self, value: int | None) -> None:
+        self._choice = Answer(self.question, value)
+
+    def draw(self, canvas: Canvas, area: Box, heading: str) -> None:
+        inside = widgets.card(canvas, Box.around(area.centre, 760, 400)).inset(26, 14)
+        row, inside = inside.cut_top(24, gap=6)
+        canvas.text(heading, row, 15, theme.MUTED, align=CENTRE)
+        row, inside = inside.cut_top(56, gap=18)
+        wording = QUESTIONS.get(self.question, f"How would you rate your {self.question}?")
+        canvas.text(wording, row, 30, bold=True, align=CENTRE)
+        row, inside = inside.cut_top(66, gap=6)
+        for value, cell in zip(SCALE, row.columns(len(SCALE), gap=10), strict=True):
+            self._draw_option(canvas, cell, value, str(value), size=26)
+        row, inside = inside.cut_top(24, gap=14)
+        canvas.text("not at all", row, 16, theme.MUTED)
+        canvas.text("moderately", row, 16, theme.MUTED, align=CENTRE)
+        canvas.text("extremely", row, 16, theme.MUTED, align=RIGHT)
+        row, inside = inside.cut_top(38, gap=30)
+        self._draw_option(canvas, Box.around(row.centre, 200, 38), None, "Skip this one", size=16)
+        keys, gamepad = inside.rows(2)
+        widgets.key_help(canvas, keys, _HELP, size=14)
+        hint = "On a gamepad: choose with the stick or pad, confirm with the first button"
+        canvas.text(hint, gamepad, 13, theme.MUTED, align=CENTRE)
+
+    def _draw_option(
+        self, canvas: Canvas, box: Box, value: int | None, label: str, size: float
+    ) -> None:
+        is_chosen = self._choice == Answer(self.question, value)
+        fill = theme.BLUE if is_chosen else theme.PAGE
+        canvas.fill(box, fill, radius=8)
+        canvas.text(label, box, size, theme.ink_on(fill), bold=is_chosen, align=CENTRE)

@@ -1,0 +1,72 @@
+"""A console without ROS, and a drive for it to show."""
+
+import math
+
+from affect_teleop.console.state import EstimateDetail
+from affect_teleop.sdl import pygame
+from affect_teleop.signals.sources.status import SourceStatus
+from affect_teleop.signals.synthetic import SyntheticOperator
+from affect_teleop.status import (
+    BehaviorStatus,
+    OperatorStatus,
+    QualityStatus,
+    RobotStatus,
+    WorldStatus,
+)
+
+WALLS = [[0, 0, 6, 0], [6, 0, 6, 4], [6, 4, 0, 4], [0, 4, 0, 0], [3, 0, 3, 1.5]]
+SONAR = [[0.1, 0.0, math.radians(bearing), 1.1] for bearing in (90, 50, 30, 10, -10, -30, -50, -90)]
+
+
+def post(kind, **attributes):
+    assert pygame.event.post(pygame.event.Event(kind, **attributes))
+
+
+def key_down(key, text="", scancode=0):
+    post(pygame.KEYDOWN, key=key, unicode=text, scancode=scancode, mod=0)
+
+
+def key_up(key):
+    post(pygame.KEYUP, key=key, unicode="", scancode=0, mod=0)
+
+
+def tap(key, text="", scancode=0):
+    key_down(key, text, scancode)
+    key_up(key)
+
+
+def tap_digit(digit):
+    tap(ord(str(digit)), str(digit), getattr(pygame, f"KSCAN_{digit}"))
+
+
+def pixels():
+    return pygame.image.tobytes(pygame.display.get_surface(), "RGB")
+
+
+class Drive:
+    """Tells a console's state what the nodes would, ten times a second."""
+
+    def __init__(self, state, **operator_options):
+        self.state = state
+        self.now_s = 0.0
+        self.operator = SyntheticOperator(**operator_options)
+
+    def go(self, duration_s, index=7.5, **behavior):
+        state = self.state
+        behavior = {"behavior": "follow", "reason": "engagement is high"} | behavior
+        for _ in range(round(duration_s * 10)):
+            now_s = self.now_s = self.now_s + 0.1
+            samples = self.operator.read(now_s)
+            for channel, (times_s, values) in samples.items():
+                state.traces.push(channel, times_s, values, now_s)
+            state.quality.put(QualityStatus(dict.fromkeys(state.traces.by_channel, "")), now_s)
+            state.physiology.put(SourceStatus("synthetic operator", synthetic=True), now_s)
+            state.put_index(index, now_s)
+            state.detail.put(EstimateDetail(confidence=index / 10), now_s)
+            state.behavior.put(BehaviorStatus(**behavior), now_s)
+            state.operator.put(OperatorStatus("keys"), now_s)
+            robot = RobotStatus("Pioneer", True, "", 12.6, "closed", "up", True, SONAR)
+            state.robot.put(robot, now_s)
+            pose = [3 + math.cos(now_s / 4), 2.6 + math.sin(now_s / 4) / 2, now_s / 4 + 1.57]
+            world = WorldStatus(pose, WALLS, [[1, 1], [5, 3]], 0, [4.5, 0.3, 5.7, 1.3], 0, 0, now_s)
+            state.put_world(world, now_s)
