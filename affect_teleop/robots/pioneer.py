@@ -1,0 +1,151 @@
+"""The Pioneer protocol (P2OS, AROS, ARCOS).
+
+Its watchdog keeps the last speeds, and any packet revives them. So every attempt to connect starts
+with STOP, and the keep-alive is the present speeds, never PULSE.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+
+from affect_teleop.robots.driver import Driver, LinkError
+from affect_teleop.robots.pioneer_frames import FrameReader, command
+from affect_teleop.robots.pioneer_models import MODELS, Model
+from affect_teleop.robots.pioneer_status import STATUS_TYPES, StatusDecoder
+from affect_teleop.robots.port import Port
+from affect_teleop.robots.report import Pose, Report
+from affect_teleop.robots.settings import BridgeSettings
+
+BAUDS = (9600, 38400, 19200, 115200, 57600)
+
+_SYNC0, _SYNC1, _SYNC2 = 0, 1, 2
+_OPEN, _CLOSE, _ENABLE, _SETA, _SETV, _SETRV, _VEL, _RVEL, _SETRA = 1, 2, 4, 5, 6, 10, 11, 21, 23
+_STOP, _GRIPPER, _BUMPSTALL, _E_STOP = 29, 33, 44, 55
+_EITHER_BUMPER = 3
+_GRIPPER_CODES = {"open": 1, "close": 2, "raise": 4, "lower": 5, "hold": 15}
+_HALT_GRIPPER = command(_GRIPPER, _GRIPPER_CODES["hold"])
+
+_CLOSE_PAUSE_S = 0.2
+_REPLY_S = 0.6
+_GRIPPER_REPEAT_S = 0.3  # nothing is acknowledged, so noise may have eaten the last one
+
+_speed_command = functools.cache(command)  # a few thousand at most, and on the hot path
+
+
+class PioneerDriver(Driver):
+    STOP = command(_STOP)
+    BRAKE = command(_E_STOP)
+    FAREWELL = (STOP + _HALT_GRIPPER + command(_ENABLE, 0), command(_CLOSE))
+
+    def __init__(self, settings: BridgeSettings) -> None:
+        super().__init__(settings)
+        self._bauds = (settings.baud,) if settings.baud else BAUDS
+        self._search = itertools.cycle(self._bauds)
+        self._heard_baud: int | None = None
+        self._silent_attempts = 0
+        self._frames = FrameReader()
+        self._decoder = StatusDecoder(MODELS["p3dx-sh"], Pose())
+        self._model = MODELS["p3dx-sh"]
+        self._gripper_action = "hold"
+        self._gripper_sent_s = -math.inf
+        self._is_gripper_moving = False
+
+    def connect(self, port: Port) -> str:
+        baud = self._next_baud()
+        # The robot may be running at any rate, and must not wait for the search to get there.
+        for each in self._bauds if self._heard_baud is None else (self._heard_baud,):
+            port.set_baud(each)
+            port.send(self.STOP)
+        port.set_baud(baud)
+        port.send(self.STOP + _HALT_GRIPPER + command(_CLOSE), _CLOSE_PAUSE_S)
+        port.send(self.STOP)  # to a robot plugged in during that pause, SYNC0 is a PULSE
+        port.discard_input()
+        self._frames = FrameReader()
+        self._silent_attempts += 1
+        for sync in (_SYNC0, _SYNC1, _SYNC2):
+            port.write(command(sync))
+            reply = next(self._payloads(port, baud), None)
+            if reply is None:
+                raise LinkError("no Pioneer answers; check its power, its cable and `baud`")
+            if reply[0] != sync:
+                raise LinkError("the robot is in another session, which is being closed")
+        name, _, subclass, *_ = [*reply[1:].decode("ascii", "replace").split("\0"), "", ""]
+        self._model = self._model_of(subclass)
+        self._open(port, baud)
+        return f"{name} ({subclass})"
+
+    def motion(self, linear_mps: float, angular_radps: float) -> bytes:
+        # Towards zero, but for the error of floating point: 0.29 x 1000 is not below 290.
+        mmps, degps = int(linear_mps * 1000.000001), int(angular_radps * 57.29578)
+        return _speed_command(_VEL, mmps) + _speed_command(_RVEL, degps)
+
+    def upkeep(self, gripper_action: str, now_s: float) -> bytes:
+        previous = self._gripper_action
+        if gripper_action == previous:
+            is_at_rest = previous == "hold" and not self._is_gripper_moving
+            if is_at_rest or now_s < self._gripper_sent_s + _GRIPPER_REPEAT_S:
+                return b""
+        self._gripper_action, self._gripper_sent_s = gripper_action, now_s
+        # An action runs on to its end, so one that gives way to another must be halted.
+        gives_way = previous not in ("hold", gripper_action) and gripper_action != "hold"
+        halt = _HALT_GRIPPER if gives_way else b""
+        return halt + command(_GRIPPER, _GRIPPER_CODES[gripper_action])
+
+    def feed(self, data: bytes, now_s: float) -> list[Report]:
+        reports = [*filter(None, map(self._decoder.decode, self._frames.feed(data)))]
+        if reports:
+            self._is_gripper_moving = "moving" in (reports[-1].gripper, reports[-1].lift)
+        return reports
+
+    def _next_baud(self) -> int:
+        """A rate that has worked gets three attempts in four; a reboot may have changed it."""
+        if self._heard_baud is not None and self._silent_attempts % 4 < 3:
+            return self._heard_baud
+        return next(self._search)
+
+    def _payloads(self, port: Port, baud: int) -> Iterator[bytes]:
+        for data in port.read_for(_REPLY_S):
+            for payload in self._frames.feed(data):
+                self._heard_baud, self._silent_attempts = baud, 0
+                yield payload
+
+    def _model_of(self, subclass: str) -> Model:
+        model = MODELS.get((self.settings.pioneer.subclass or subclass).lower())
+        if model is None:
+            raise LinkError(
+                f"the units of a Pioneer {subclass!r} are unknown; "
+                f"set pioneer.subclass to the nearest of {', '.join(MODELS)}"
+            )
+        return model
+
+    def _open(self, port: Port, baud: int) -> None:
+        settings, model, ramps = self.settings, self._model, self.settings.pioneer
+        turn_degps2 = round(math.degrees(ramps.turn_acceleration_radps2))
+        for packet in (
+            command(_OPEN),
+            command(_SETV, min(math.ceil(settings.max_linear_mps * 1000), model.top_mmps)),
+            command(
+                _SETRV, min(math.ceil(math.degrees(settings.max_angular_radps)), model.top_degps)
+            ),
+            command(_SETA, round(ramps.acceleration_mps2 * 1000)),
+            command(_SETA, -round(ramps.deceleration_mps2 * 1000)),
+            command(_SETRA, turn_degps2),
+            command(_SETRA, -turn_degps2),
+            command(_BUMPSTALL, _EITHER_BUMPER),
+            self.motion(0.0, 0.0),
+            _HALT_GRIPPER,
+            command(_ENABLE, 1),
+        ):
+            port.send(packet, pause_s=0.005)
+        self._gripper_action = "hold"
+        self._decoder = StatusDecoder(model, self._decoder.pose)
+        # Packets from before ENABLE still say that the motors are off.
+        report = None
+        for payload in self._payloads(port, baud):
+            if payload[0] in STATUS_TYPES:
+                report = self._decoder.decode(payload)
+            if report and not report.fault:
+                return
+        if report is None:
+            raise LinkError("the robot answered, but sends no status")

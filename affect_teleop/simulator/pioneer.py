@@ -1,0 +1,173 @@
+"""A Pioneer's firmware, with its handshake and the watchdog that any packet revives."""
+
+import math
+
+from affect_teleop.robots.pioneer_models import MODELS
+from affect_teleop.simulator.body import LIFT_TRAVEL_M
+from affect_teleop.simulator.emulator import Emulator
+from affect_teleop.simulator.geometry import towards
+from affect_teleop.simulator.pioneer_packets import gripper_packet, status_packet
+from affect_teleop.simulator.pioneer_wire import packet, take_commands
+from affect_teleop.simulator.world import World
+
+_CYCLE_S = 0.1
+_WATCHDOG_S = 2.0
+_SONAR_FIRING_S = 0.04  # each array of eight fires one disc this often
+_SYNCED = 3  # steps of the handshake
+_BAUDS = (9600, 19200, 38400, 57600, 115200)
+_NAMES = {
+    0: "pulse", 1: "open", 2: "close", 4: "enable", 5: "seta", 6: "setv", 7: "seto", 10: "setrv",
+    11: "vel", 21: "rvel", 23: "setra", 28: "sonar", 29: "stop", 32: "vel2", 33: "gripper",
+    37: "griprequest", 44: "bumpstall", 50: "hostbaud", 55: "e_stop",
+}  # fmt: skip
+_GRIPPER_STEPS = {
+    1: ("open",), 2: ("close",), 3: ("stop paddles",), 4: ("raise",), 5: ("lower",),
+    6: ("stop lift",), 7: ("close", "raise"), 8: ("open", "lower"), 15: ("hold",),
+}  # fmt: skip
+
+
+class PioneerEmulator(Emulator):
+    BOOT_S = 0.8
+
+    def __init__(self, world: World, baud: int = 9600, subclass: str = "p3dx-sh") -> None:
+        super().__init__(world, baud)
+        self.is_stop_button_pressed = False
+        self._subclass = subclass
+        self._model = MODELS.get(subclass.lower(), MODELS["p3dx-sh"])
+        self._reset()
+
+    @property
+    def due_s(self) -> float:
+        return self._status_at_s
+
+    def _reset(self) -> None:
+        self._heard = bytearray()
+        self._origin = self.world.odometry
+        self._heard_s = -math.inf
+        self._top_mps = self._model.top_mmps / 1000
+        self._top_radps = math.radians(self._model.top_degps)
+        self._bumpstall = 0
+        self.world.gripper.halt_paddles()
+        self.world.gripper.halt_lift()
+        self._close()
+
+    def _close(self) -> None:
+        self._sync_step = 0
+        self._status_at_s = math.inf
+        self._gripper_packets = 0.0
+        self.are_motors_on = self._is_sonar_on = False
+
+    def _run(self, data: bytes, now_s: float) -> bytes:
+        said = b""
+        self._heard += data
+        for number, argument in take_commands(self._heard):
+            self._heard_s = now_s
+            if self._sync_step < _SYNCED:
+                said += self._sync(number)
+            elif number in _NAMES:
+                self._obey(_NAMES[number], argument or 0, now_s)
+        self.are_motors_on &= not self.is_stop_button_pressed
+        if now_s >= self._status_at_s:
+            said += self._cycle(now_s)
+        return said
+
+    def _may_drive(self, now_s: float) -> bool:
+        pushed_side = {"front": 1, "rear": 2}.get(self.world.bumper, 0)
+        heading_side = 1 if self.setpoint[0] > 0 else 2 if self.setpoint[0] < 0 else 0
+        is_stalled = self._bumpstall & pushed_side & heading_side
+        return self.are_motors_on and not is_stalled and now_s - self._heard_s < _WATCHDOG_S
+
+    def _sync(self, number: int) -> bytes:
+        if number not in (0, self._sync_step):
+            self._sync_step = 0
+            return b""
+        self._sync_step = number + 1
+        self.on_command("sync", number)
+        identity = f"simulated\0Pioneer\0{self._subclass}\0" if self._sync_step == _SYNCED else ""
+        return packet(bytes([number]) + identity.encode())
+
+    def _obey(self, name: str, value: int, now_s: float) -> None:
+        if name in ("vel", "rvel", "vel2"):
+            self._set_speeds(name, value)
+            self.on_command("velocity", name)
+        elif name in ("stop", "e_stop"):
+            self.setpoint = (0.0, 0.0)
+            if name == "e_stop":
+                self.world.ahead.brake()
+                self.world.turn.brake()
+            self.on_command("stop", name)
+        elif name == "gripper":
+            for step in _GRIPPER_STEPS.get(value, ()):
+                self._move_gripper(step)
+                self.on_command("gripper", step)
+        else:
+            self._configure(name, value, now_s)
+            self.on_command(name, value)
+
+    def _set_speeds(self, name: str, value: int) -> None:
+        linear_mps, angular_radps = self.setpoint
+        if name == "vel":
+            linear_mps = value / 1000
+        elif name == "rvel":
+            angular_radps = math.radians(value)
+        else:
+            left, right = ((byte + 128) % 256 - 128 for byte in divmod(value % 65536, 256))
+            linear_mps = (left + right) / 2 * 0.02
+            angular_radps = (right - left) / 2 * 20 * self._model.turn_per_mm
+        self.setpoint = (
+            towards(0.0, linear_mps, self._top_mps),
+            towards(0.0, angular_radps, self._top_radps),
+        )
+
+    def _move_gripper(self, step: str) -> None:
+        gripper = self.world.gripper
+        if step in ("open", "close"):
+            gripper.goal_opening = float(step == "open")
+        if step in ("raise", "lower"):
+            gripper.goal_height_m = LIFT_TRAVEL_M * (step == "raise")
+        if step in ("stop paddles", "hold"):
+            gripper.halt_paddles()
+        if step in ("stop lift", "hold"):
+            gripper.halt_lift()
+
+    def _configure(self, name: str, value: int, now_s: float) -> None:
+        ramp = "acceleration" if value > 0 else "deceleration"
+        match name:
+            case "open":
+                self._status_at_s, self._is_sonar_on = now_s + _CYCLE_S, True
+            case "close":
+                self._close()
+            case "enable":
+                self.are_motors_on = bool(value) and self._status_at_s < math.inf
+            case "seta" if value:
+                setattr(self.world.ahead, ramp, abs(value) / 1000)
+            case "setra" if value:
+                setattr(self.world.turn, ramp, math.radians(abs(value)))
+            case "setv":
+                self._top_mps = abs(value) / 1000
+            case "setrv":
+                self._top_radps = math.radians(abs(value))
+            case "seto":
+                self._origin = self.world.odometry
+            case "sonar":
+                self._is_sonar_on = bool(value)
+            case "griprequest":
+                self._gripper_packets = value if value <= 1 else math.inf
+            case "bumpstall":
+                self._bumpstall = value
+            case "hostbaud" if 0 <= value < len(_BAUDS):
+                self.baud = _BAUDS[value]
+
+    def _cycle(self, now_s: float) -> bytes:
+        ends_s = self._status_at_s
+        self._status_at_s = max(ends_s + _CYCLE_S, now_s + _CYCLE_S / 2)
+        arrays = range(len(self._model.sonars) // 8 if self._is_sonar_on else 0)
+        firings = range(int((ends_s - _CYCLE_S) / _SONAR_FIRING_S), int(ends_s / _SONAR_FIRING_S))
+        sonars = [8 * array + firing % 8 for firing in firings for array in arrays]
+        flags = sum(2 << array for array in arrays)
+        flags |= self.are_motors_on | self.is_stop_button_pressed << 5
+        said = status_packet(self.world, self._model, self._origin, flags, sonars)
+        if self._gripper_packets > 0:
+            self._gripper_packets -= 1
+            said += gripper_packet(self.world)
+        return said

@@ -1,0 +1,154 @@
+"""An emulated robot behind a real pseudo-terminal, which notes all that reaches it, and when."""
+
+import math
+import pkgutil
+import random
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from affect_teleop.simulator.settings import EMULATORS
+from affect_teleop.simulator.terminal import Terminal
+from affect_teleop.simulator.world import World
+from support.ros import wait_until
+
+
+class Command(NamedTuple):
+    time_s: float  # time.monotonic(), once the line has carried the write that it was part of
+    name: str  # velocity, stop, gripper, or a Pioneer's sync, open, enable, close, ...
+    value: object  # for gripper: open, close, raise, lower or hold
+    linear_mps: float  # the firmware's setpoints after the command
+    angular_radps: float
+
+    @property
+    def is_zero(self):
+        return self.name in ("velocity", "stop") and not (self.linear_mps or self.angular_radps)
+
+    @property
+    def is_motion(self):
+        return self.name == "velocity" and not self.is_zero
+
+
+class Wire(Terminal):
+    """A context manager. The floor is open, with no cans, unless `in_room`."""
+
+    def __init__(self, folder, protocol="pioneer", *, in_room=False, **emulator_options):
+        self.commands = []
+        self.received = []  # (time_s, bytes), as soon as the host has written them
+        self.sent = []  # (time_s, bytes), as they are handed to the host
+        self._is_cut = False
+        self._noise = 0.0
+        self._random = random.Random(0)
+        world = World()
+        if not in_room:
+            world.walls, world.cans = [(-1e4, -1.0, -1e4, 1.0)], []
+        emulator = pkgutil.resolve_name(EMULATORS[protocol])(world, **emulator_options)
+        emulator.on_command = lambda name, value: self.commands.append(
+            Command(time.monotonic(), name, value, *emulator.setpoint)
+        )
+        super().__init__(emulator, Path(folder) / "robot")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def carry(self, data, *, to_robot):
+        now_s = time.monotonic()
+        data = b"" if self._is_cut else super().carry(data, to_robot=to_robot)
+        if self._noise:
+            chance = self._random
+            data = bytes(
+                chance.randrange(256) if chance.random() < self._noise else b for b in data
+            )
+        if data:
+            (self.received if to_robot else self.sent).append((now_s, data))
+        return data
+
+    @property
+    def raw(self):
+        return b"".join(data for _, data in self.received)
+
+    @property
+    def setpoint(self):
+        return self.emulator.setpoint
+
+    @property
+    def speed(self):
+        """How the robot really moves, in m/s and rad/s."""
+        with self.world() as world:
+            return world.ahead.speed, world.turn.speed
+
+    def since(self, time_s, name=None):
+        return [c for c in self.commands if c.time_s >= time_s and name in (None, c.name)]
+
+    def wait_for(self, matches, since_s=0.0, timeout_s=20.0):
+        """The first command since then that matches."""
+        return wait_until(
+            lambda: next(filter(matches, self.since(since_s)), None), timeout_s, "a command"
+        )
+
+    def wait_for_zero(self, since_s=0.0, timeout_s=20.0):
+        return self.wait_for(lambda command: command.is_zero, since_s, timeout_s)
+
+    def wait_for_motion(self, since_s=0.0, timeout_s=20.0):
+        return self.wait_for(lambda command: command.is_motion, since_s, timeout_s)
+
+    def bump(self, side="front"):
+        """Press a Pioneer's bumper until `bump("")`. Gives the time of the packet that says so."""
+        with self.world() as world:
+            world.pressed_bumper = side
+        offsets = {"rear": 15, "front": 16}
+        return self._wait_for_status(
+            lambda frame: all(bool(frame[at]) == (name == side) for name, at in offsets.items())
+        )
+
+    def place_obstacle(self, distance_m=0.3, bearing_deg=0.0):
+        """A wall that far from the robot's edge. Gives the time of the packet that shows it."""
+        with self.world() as world:
+            middle = world.pose.ahead(0, 0, math.radians(bearing_deg)).ahead(0.27 + distance_m)
+            world.walls.append((*middle.ahead(0, 1)[:2], *middle.ahead(0, -1)[:2]))
+
+        def has_echo(frame):
+            starts = range(24, 24 + 3 * frame[22], 3)
+            return any(frame[at] + 256 * frame[at + 1] < 1000 * distance_m + 130 for at in starts)
+
+        return self._wait_for_status(has_echo)
+
+    def clear_obstacles(self):
+        with self.world() as world:
+            world.walls = [(-1e4, -1.0, -1e4, 1.0)]
+
+    def give_can(self):
+        """Put a can between the paddles, ready to be gripped."""
+        with self.world() as world:
+            world.cans = [world.pose.ahead(0.36)[:2]]
+
+    def pull_cable(self, *, usb=False):
+        """The RS-232 lead goes dead silently. With `usb`, the device itself disappears."""
+        self._is_cut = True
+        if usb:
+            self.close()
+
+    def replug(self):
+        self._is_cut = False
+        if self._closing.is_set():
+            self._start()
+
+    def add_noise(self, share=0.3):
+        """Garble that share of the bytes, both ways, until `add_noise(0)`."""
+        self._noise = share
+
+    def reboot(self):
+        with self.world():
+            self.emulator.reboot(time.monotonic())
+
+    def _wait_for_status(self, matches):
+        first = len(self.sent)
+
+        def found():
+            frames = [each for each in self.sent[first:] if each[1][3:4] in (b"\x32", b"\x33")]
+            return next((time_s for time_s, frame in frames if matches(frame)), None)
+
+        return wait_until(found, what="a status packet")
