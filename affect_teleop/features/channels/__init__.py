@@ -1,0 +1,1 @@
+"""One processor per kind of signal; `processors.PROCESSORS` lists them."""

@@ -1,0 +1,69 @@
+"""A respiration belt: how fast and how deep."""
+
+import numpy as np
+
+from affect_teleop.features.blocks import Blocks
+from affect_teleop.features.ledger import Series, Track, Windows
+from affect_teleop.features.processor import ChannelProcessor, Context, Tick
+from affect_teleop.features.reasons import FLAT, Codes, first_fault
+from affect_teleop.features.streaming import Filter, Streak, Tail
+from affect_teleop.signals.recording import Floats
+
+_FLAT_S = 20
+_INTERVAL_EDGES_S = np.geomspace(1.5, 15, 49)  # 40 to 4 breaths a minute
+_MIN_WAVE_POWER = 0.3  # over that of the steps between samples; white noise has 0.16 at most
+
+
+class Breathing(ChannelProcessor):
+    min_rate_hz = 4
+    max_rate_hz = 8
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, "resp")
+        ledger, bins = context.ledger, len(_INTERVAL_EDGES_S) - 1
+        self._wave, self._steps, self._crossings = Series(ledger), Series(ledger), Series(ledger)
+        self._counts, self._sums_s = Track(ledger, bins), Track(ledger, bins)
+        self._flat = Streak()
+
+    def judge(self, blocks: Blocks) -> Codes:
+        is_still = blocks.values.min(axis=1) == blocks.values.max(axis=1)
+        return first_fault((self._flat(is_still) >= _FLAT_S, FLAT))
+
+    def restart(self, rate_hz: int) -> None:
+        self._band_pass = Filter(2, (0.1, 0.7), "bandpass", rate_hz)
+        self._raw, self._filtered = Tail(1), Tail(1)
+        self._breaths_s = Tail(1, fill=np.nan)
+
+    def digest(self, blocks: Blocks, tick: Tick) -> None:
+        shape, raw = blocks.values.shape, self._raw(blocks.values.ravel())
+        wave = self._filtered(self._band_pass(raw[1:]))
+        self._wave.put(blocks.first, wave[1:].reshape(shape))
+        self._steps.put(blocks.first, (raw[1:] - raw[:-1]).reshape(shape))
+        is_above = wave > 0
+        crosses = is_above[1:] != is_above[:-1]
+        self._crossings.put(blocks.first, crosses.reshape(shape).sum(axis=1, dtype=np.float64))
+
+        rising = np.flatnonzero(crosses & is_above[1:])
+        if not len(rising):
+            return
+        early_s = wave[rising + 1] / (wave[rising + 1] - wave[rising]) / blocks.rate_hz
+        breaths_s = self._breaths_s(blocks.times_s().ravel()[rising] - early_s)
+        intervals_s = breaths_s[1:] - breaths_s[:-1]
+        bins = _INTERVAL_EDGES_S.searchsorted(intervals_s) - 1
+        keep = (bins >= 0) & (bins < len(_INTERVAL_EDGES_S) - 1)
+        known = blocks.first + rising[keep] // blocks.rate_hz
+        self._counts.add(known, bins[keep], 1.0)
+        self._sums_s.add(known, bins[keep], intervals_s[keep])
+
+    def measure(self, windows: Windows) -> dict[str, Floats]:
+        counts, sums_s = windows.summed(self._counts), windows.summed(self._sums_s)
+        below = counts.cumsum(axis=1)
+        middle = np.arange(len(counts)), (2 * below >= below[:, -1:]).argmax(axis=1)
+        depth, steps = windows.sd(self._wave), windows.sd(self._steps)
+        is_breathing = (steps > 0) & (depth**2 > _MIN_WAVE_POWER * steps**2)
+        unless_noise = np.where(is_breathing, 1.0, np.nan)
+        return {
+            "resp_rate_per_min": 60 * counts[middle] / sums_s[middle] * unless_noise,
+            "resp_crossing_rate_per_min": 30 * windows.mean(self._crossings) * unless_noise,
+            "resp_log_depth": np.log(depth) * unless_noise,
+        }

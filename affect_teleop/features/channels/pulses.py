@@ -1,0 +1,117 @@
+"""Single pulses, in either polarity: their peaks, heights and intervals."""
+
+import numpy as np
+
+from affect_teleop.features.blocks import Blocks, Flags
+from affect_teleop.features.channels.motion import Motion
+from affect_teleop.features.channels.pulse_wave import PulseChannel
+from affect_teleop.features.intervals import IntervalStatistics
+from affect_teleop.features.ledger import Largest, Series, Windows
+from affect_teleop.features.processor import Context, Events, Tick
+from affect_teleop.features.quality import is_outside
+from affect_teleop.features.reasons import Codes, first_fault, reason_code
+from affect_teleop.features.rises import Smoother, Wave
+from affect_teleop.features.streaming import RunningMedian, Streak, frames, vertex_offset
+from affect_teleop.signals.recording import Floats
+
+_MOVING = reason_code("the limb is moving")
+_NO_PULSE = reason_code("no pulse for 3 s")
+_SILENCE_S = 3
+_LONGEST_RISE_S = 1.5
+_NEAR_S = (0.3, 0.18)  # before and after a peak: no steeper rise may lie here
+_AROUND_S = (2.0, 0.75)  # and none that is much steeper here
+_MIN_STEEPNESS = 0.45  # a dicrotic wave stays below this share of its pulse's slope
+_POLARITY_MEMORY_S = 20
+_POLARITY_MARGIN = 0.15
+
+
+class Pulses(PulseChannel):
+    min_rate_hz = 25
+
+    def __init__(self, context: Context) -> None:
+        motion = context.require("acc")
+        assert isinstance(motion, Motion)
+        super().__init__(context, "ppg", gate="ppg pulses")
+        self._motion = motion
+        self._intervals = IntervalStatistics(context, "ppg")
+        self._heights, self._highest = Series(context.ledger), Largest(context.ledger)
+        self._usual_height = RunningMedian(31)
+        self._skew, self._seconds_seen, self._is_inverted = 0.0, 0, False
+
+    def restart(self, rate_hz: int) -> None:
+        self._smoother = Smoother(rate_hz, cutoff_hz=6.0, history_s=2)
+        self._silence = Streak()
+        self._intervals.restart()
+
+    def digest(self, blocks: Blocks, tick: Tick) -> Codes:
+        wave = self._smoother(blocks)
+        is_inverted = self._inverted_seconds(wave)
+        found = []
+        for inverted in set(is_inverted.tolist()):
+            pulses = _pulses(wave.upside_down() if inverted else wave)
+            found.append(pulses[:, is_inverted[pulses[0].astype(np.int64)] == inverted])
+        pulses = np.concatenate(found, axis=1)
+        places, times_s, heights = pulses[:, np.lexsort(pulses[1::-1])]
+        rows = places.astype(np.int64)
+
+        is_moving = np.zeros(len(blocks), dtype=bool)
+        if self._motion.is_moving is not None:
+            is_moving = self._motion.is_moving[blocks.first - tick.first : blocks.stop - tick.first]
+        is_usual = ~is_outside(heights / self._usual_height(heights), self.settings.level_range)
+        is_sound = is_usual & ~is_moving[rows]
+        known = blocks.first + rows
+        self._intervals.add_beats(times_s, known, is_sound)
+        self._heights.add(known[is_sound], heights[is_sound])
+        self._highest.add(known[is_sound], heights[is_sound])
+        columns = {"height_au": heights[is_usual]}
+        tick.report("pulses", Events(times_s[is_usual], known[is_usual], columns))
+        silent_s = self._silence(np.bincount(rows, minlength=len(blocks)) == 0)
+        return first_fault((is_moving, _MOVING), (silent_s >= _SILENCE_S, _NO_PULSE))
+
+    def _inverted_seconds(self, wave: Wave) -> Flags:
+        """A pulse rises faster than it falls, and its peak is narrower than its trough."""
+        size = 2 * wave.rate_hz
+        start = len(wave.slopes) - (wave.seconds + 1) * wave.rate_hz
+        skews = _skewness(frames(wave.slopes[start:], size, wave.rate_hz))
+        skews += 0.5 * _skewness(frames(wave.values[start + 1 :], size, wave.rate_hz))
+        verdicts = []
+        for skew in skews.tolist():
+            self._seconds_seen += 1
+            self._skew += (skew - self._skew) / min(self._seconds_seen, _POLARITY_MEMORY_S)
+            if abs(self._skew) > _POLARITY_MARGIN:
+                self._is_inverted = self._skew < 0
+            verdicts.append(self._is_inverted)
+        return np.array(verdicts)
+
+    def take(self, tick: Tick) -> None:
+        super().take(tick)
+        self._intervals.finish(tick)
+
+    def measure(self, windows: Windows) -> dict[str, Floats]:
+        unless_irregular = np.where(self._intervals.is_regular(windows), 1.0, np.nan)
+        return self._intervals.measure(windows) | {
+            "ppg_amp_mean_au": windows.mean(self._heights) * unless_irregular,
+            "ppg_amp_max_au": windows.largest(self._highest) * unless_irregular,
+            "ppg_amp_sd_au": windows.sd(self._heights) * unless_irregular,
+        }
+
+
+def _skewness(rows: Floats) -> Floats:
+    centred = rows - rows.sum(axis=1, keepdims=True) / rows.shape[1]
+    squares = centred * centred
+    skewness: Floats = (squares * centred).sum(axis=1) / (squares.sum(axis=1) ** 1.5 + 1e-300)
+    return skewness * rows.shape[1] ** 0.5
+
+
+def _pulses(wave: Wave) -> Floats:
+    """Three rows: in which new second each pulse becomes known, its peak's time, and its height."""
+    troughs, peaks, steepest = wave.rises(_LONGEST_RISE_S)
+    keep = np.ones(len(peaks), dtype=bool)
+    for (before_s, after_s), share in ((_NEAR_S, 1.0), (_AROUND_S, _MIN_STEEPNESS)):
+        before, after = round(before_s * wave.rate_hz), round(after_s * wave.rate_hz)
+        keep &= steepest >= share * frames(wave.slopes, before + after)[peaks - before].max(axis=1)
+    troughs, peaks = troughs[keep], peaks[keep]
+    tops = wave.values[peaks]
+    offsets = vertex_offset(wave.values[peaks - 1], tops, wave.values[peaks + 1])
+    times_s = wave.times_s[peaks] + offsets / wave.rate_hz
+    return np.array((wave.rows(peaks), times_s, tops - wave.values[troughs]))

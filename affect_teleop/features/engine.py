@@ -1,0 +1,136 @@
+"""The one feature engine of training, evaluation and live runs."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from affect_teleop.features.catalog import EVENT_CHANNELS, FEATURES, checked_names
+from affect_teleop.features.inlet import Inlet
+from affect_teleop.features.pipeline import Pipeline
+from affect_teleop.features.processor import Tick
+from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.features.table import FeatureTable, joined
+from affect_teleop.settings import require
+
+LONGEST_WINDOW_S = 86_400
+SHORTEST_STEP_S = 0.01
+LONGEST_SILENCE_S = 3600  # a longer leap without any sample is a clock jump, and gets no rows
+_CLOCK_RESET_S = 5.0
+_LONGEST_TICK_S = 1024
+_ROUNDING = 1e-9
+
+
+class FeatureEngine:
+    """Causal, bounded in memory, and with the same numbers however the samples are chunked.
+
+    It works in whole seconds: a window is rounded to them, and a row between two holds the
+    values of the earlier one.
+    """
+
+    def __init__(
+        self,
+        windows_s: Sequence[float],
+        step_s: float = 1.0,
+        features: Sequence[str] | None = None,
+        settings: FeatureSettings = FeatureSettings(),  # noqa: B008 (frozen)
+    ) -> None:
+        require(
+            len(windows_s) > 0 and all(1 <= each <= LONGEST_WINDOW_S for each in windows_s),
+            f"a window must last from 1 to {LONGEST_WINDOW_S} s",
+        )
+        require(SHORTEST_STEP_S <= step_s < math.inf, f"a step must be {SHORTEST_STEP_S} s or more")
+        self.windows_s = tuple(float(window_s) for window_s in windows_s)
+        self.features = tuple(FEATURES) if features is None else checked_names(features)
+        self.on_tick: Callable[[Tick, Pipeline], None] | None = None  # to watch events and faults
+        self._step_s, self._settings = step_s, settings
+        self._lengths_s = np.array([round(window_s) for window_s in windows_s])
+        self._inlets: dict[str, Inlet] = {}
+        self._pipeline = Pipeline(self.features, self.windows_s, settings)
+        self._second: int | None = None  # the first one not yet processed
+        self._until_s = -math.inf
+        self._first_stamp_s = math.inf
+
+    @property
+    def channels(self) -> set[str]:
+        """Those that the features use. Samples of others are dropped."""
+        return self._pipeline.channels
+
+    def push(self, channel: str, times_s: ArrayLike, values: ArrayLike) -> None:
+        """Take samples in any chunks. The arrays must not change until they are advanced over."""
+        stamps_s, samples = np.asarray(times_s, np.float64), np.asarray(values, np.float64)
+        if stamps_s.ndim != 1 or stamps_s.shape != samples.shape:
+            raise ValueError(f"{channel} needs one time for each value, in two flat arrays")
+        if not len(samples):
+            return
+        if self._second is None and math.isfinite(stamps_s[0]):
+            self._first_stamp_s = min(self._first_stamp_s, stamps_s[0])
+        if channel in self.channels:
+            if channel not in self._inlets:
+                is_sampled = channel not in EVENT_CHANNELS
+                self._inlets[channel] = Inlet(self._settings.gap_s, is_sampled=is_sampled)
+            self._inlets[channel].push(stamps_s, samples)
+
+    def advance(self, until_s: float) -> FeatureTable:
+        """The rows not yet given that end by this time. All earlier samples must be pushed."""
+        if not math.isfinite(until_s):
+            return self._rows(0, 0)
+        if self._second is None:
+            self._begin(min(self._first_stamp_s, until_s))
+        elif until_s < self._until_s - _CLOCK_RESET_S:
+            inlets = self._inlets.items()
+            self._inlets = {name: inlet.after_clock_reset(until_s) for name, inlet in inlets}
+            self._restart(min(self._next_stamp_s(until_s - LONGEST_SILENCE_S), until_s))
+        tables = []
+        while self._until_s < until_s:
+            if until_s - self._until_s > LONGEST_SILENCE_S:
+                resume_s = min(self._next_stamp_s(self._until_s - 1), until_s - 1)
+                if resume_s - self._until_s > LONGEST_SILENCE_S:
+                    self._restart(resume_s)
+            tables.append(self._step_to(min(until_s, self._until_s + _LONGEST_TICK_S)))
+        return joined(tables or [self._rows(0, 0)])
+
+    def quality(self) -> dict[str, str]:
+        """For each channel in use that has sent anything, its present fault; empty when good."""
+        return {channel: self._pipeline.fault(channel) for channel in self._inlets}
+
+    def _next_stamp_s(self, from_s: float) -> float:
+        return min((inlet.earliest_s(from_s) for inlet in self._inlets.values()), default=math.inf)
+
+    def _begin(self, time_s: float) -> None:
+        self._until_s, self._second = time_s, math.floor(time_s)
+        self._pipeline.ledger.open(self._second, self._second, keep_s=1)
+
+    def _restart(self, time_s: float) -> None:
+        """No window may span a jump of the clock."""
+        self._pipeline = Pipeline(self.features, self.windows_s, self._settings)
+        self._begin(time_s)
+
+    def _step_to(self, until_s: float) -> FeatureTable:
+        assert self._second is not None
+        stop = math.floor(until_s + _ROUNDING)
+        if stop > self._second:
+            tick = self._pipeline.take(self._second, stop, self._inlets)
+            self._second = stop
+            if self.on_tick:
+                self.on_tick(tick, self._pipeline)
+        first_row, stop_row = (
+            math.floor((time_s + _ROUNDING) / self._step_s) + 1
+            for time_s in (self._until_s, until_s)
+        )
+        self._until_s = until_s
+        return self._rows(first_row, stop_row)
+
+    def _rows(self, first: int, stop: int) -> FeatureTable:
+        times_s = np.arange(first, stop, dtype=np.float64) * self._step_s
+        shape = (len(times_s), len(self.windows_s), len(self.features))
+        if 0 in shape:
+            values, reasons = np.empty(shape), np.empty(shape, dtype=np.uint16)
+        else:
+            ends = np.floor(times_s + _ROUNDING).astype(np.int64)
+            starts = (ends[:, None] - self._lengths_s).ravel()
+            values, reasons = self._pipeline.measure(starts, ends.repeat(len(self.windows_s)))
+        return FeatureTable(
+            times_s, self.features, self.windows_s, values.reshape(shape), reasons.reshape(shape)
+        )

@@ -1,0 +1,1 @@
+"""Detectors for the electrocardiogram and the impedance cardiogram."""

@@ -1,0 +1,89 @@
+"""The streaming R-wave detector.
+
+Every sharp deflection is a candidate. One network judges its shape; two more compare it with its
+neighbours in shape, height and rhythm, each building on the verdicts of the one before. No verdict
+feeds back, so nothing can lock on to noise, and any chunking gives the same beats.
+"""
+
+import numpy as np
+
+from affect_teleop.features.blocks import Indices
+from affect_teleop.features.heart import networks
+from affect_teleop.features.heart.candidates import LOOK_AHEAD_S, SHAPE_REACH, CandidateFinder
+from affect_teleop.features.heart.neighbours import BEHIND
+from affect_teleop.features.heart.resampling import RATE_HZ
+from affect_teleop.features.heart.shortlist import ROUNDS_AHEAD_S, Shortlist
+from affect_teleop.features.processor import Events
+from affect_teleop.features.streaming import vertex_offset
+from affect_teleop.signals.recording import Floats
+
+_REFRACTORY_S = 0.2
+_WAITS_S = LOOK_AHEAD_S + np.cumsum(
+    [*ROUNDS_AHEAD_S, _REFRACTORY_S]
+)  # each round, then the verdict
+_RIVALS = np.array([-3, -2, -1, 1, 2, 3])
+_LOBE_REACH = 7  # samples
+_BIPHASIC_SHARE = 0.75
+
+
+class RWaveDetector:
+    """Finds the R waves of one unbroken stretch of ECG. Times count from its first sample."""
+
+    def __init__(self, rate_hz: int) -> None:
+        self._shape_network, *self._round_networks = networks.load_networks(networks.BUNDLED)
+        self._finder = CandidateFinder(rate_hz)
+        self._shortlist: Shortlist | None = None
+        self._done = [0] * len(_WAITS_S)  # rows of the shortlist that are through each step
+        self._seconds = 0
+        self._polarity = 0.0
+
+    def push(self, seconds_mv: Floats, *, is_last: bool = False) -> Events:
+        """The R waves that these rows of samples settle; with the last, all that remain."""
+        shortlist = self._extend(Shortlist.of(self._finder.push(seconds_mv), self._shape_network))
+        self._seconds += len(seconds_mv)
+        now_s = np.inf if is_last else self._seconds
+        ready = [int((shortlist.times_s + wait_s).searchsorted(now_s)) for wait_s in _WAITS_S]
+        *rounds, verdicts = map(slice, self._done, ready)
+        self._done = ready
+        for index, (network, rows) in enumerate(zip(self._round_networks, rounds, strict=True)):
+            if rows.stop > rows.start:
+                shortlist.scores[rows, index + 1], _ = network.judge(
+                    shortlist.evidence(index, rows)
+                )
+        beats = _winners(shortlist.times_s, shortlist.scores[:, -1], verdicts)
+        times_s = shortlist.times_s[beats]
+        known = np.minimum(times_s + _WAITS_S[-1], self._seconds - 1).astype(np.int64)
+        return Events(self._keep_to_one_lobe(times_s, shortlist.shapes[beats]), known)
+
+    def _extend(self, later: Shortlist) -> Shortlist:
+        dropped = max(0, self._done[-1] - BEHIND)
+        self._shortlist = (
+            later if self._shortlist is None else self._shortlist.slide(dropped, later)
+        )
+        self._done = [count - dropped for count in self._done]
+        return self._shortlist
+
+    def _keep_to_one_lobe(self, times_s: Floats, shapes: Floats) -> Floats:
+        """Where R and S are about as tall, the taller changes, and intervals would jitter."""
+        peaks = shapes[:, SHAPE_REACH]
+        lobes = shapes[:, SHAPE_REACH - _LOBE_REACH : SHAPE_REACH + _LOBE_REACH + 1]
+        lobes = lobes / -peaks[:, None]
+        each, at = np.arange(len(peaks)), lobes[:, 1:-1].argmax(axis=1) + 1
+        shares = lobes[each, at]
+        lags = at - _LOBE_REACH + vertex_offset(lobes[each, at - 1], shares, lobes[each, at + 1])
+        for index, (sign, share) in enumerate(np.column_stack([np.sign(peaks), shares]).tolist()):
+            # The very first beat has no polarity to keep to, and takes its earlier lobe.
+            if share > _BIPHASIC_SHARE and (sign * self._polarity or lags[index]) < 0:
+                times_s[index] += lags[index] / RATE_HZ
+                sign = -sign
+            self._polarity = 0.8 * self._polarity + sign
+        return times_s
+
+
+def _winners(times_s: Floats, scores: Floats, rows: slice) -> Indices:
+    """The believed candidates that have no likelier one too close to be another beat."""
+    believed: Indices = rows.start + np.flatnonzero(scores[rows] > 0)
+    rivals = believed[:, None] + _RIVALS
+    is_close = abs(times_s.take(rivals, mode="clip") - times_s[believed, None]) < _REFRACTORY_S
+    is_likelier = scores.take(rivals, mode="clip") > scores[believed, None]
+    return believed[~(is_close & is_likelier).any(axis=1)]

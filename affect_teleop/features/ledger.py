@@ -1,0 +1,179 @@
+"""Summaries per second, from which any window is added up without touching a sample again."""
+
+from functools import cached_property
+
+import numpy as np
+
+from affect_teleop.features.blocks import Indices
+from affect_teleop.features.reasons import CODE_LIMIT, Codes
+from affect_teleop.signals.recording import Floats
+
+_MOMENTS = 6  # sums of 1, x, x², t, t² and t·x
+
+
+class Ledger:
+    """Columns are the recent seconds. A processor books its rows before any second is opened."""
+
+    def __init__(self) -> None:
+        self.origin = 0  # times count from here, so that Unix times cost no precision
+        self.first = 0
+        self.moments = np.zeros((0, _MOMENTS, 0))
+        self.maxima = np.zeros((0, 0))
+        self.tracks: list[Track] = []
+        self.gates: dict[str, Gate] = {}
+
+    def open(self, first: int, stop: int, keep_s: int) -> None:
+        """Make room for these seconds, and forget what no window can reach any more."""
+        if not self.maxima.shape[-1]:
+            self.origin = self.first = first - 1
+        forgotten = max(0, first - keep_s - self.first)
+        self.first += forgotten
+        width = stop + 1 - self.first  # reduceat needs a column after the last
+
+        def moved(table: Floats) -> Floats:
+            fresh = np.zeros((*table.shape[:-1], width))
+            kept = table[..., forgotten:]
+            fresh[..., : kept.shape[-1]] = kept
+            return fresh
+
+        self.moments, self.maxima = moved(self.moments), moved(self.maxima)
+        for track in self.tracks:
+            track.table = moved(track.table)
+
+    def columns(self, first: int, count: int) -> slice:
+        return slice(first - self.first, first - self.first + count)
+
+
+class Series:
+    """Numbers whose count, mean, SD and slope are wanted per window."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self.row = ledger, len(ledger.moments)
+        ledger.moments = np.zeros((self.row + 1, _MOMENTS, 0))
+
+    def put(self, first: int, values: Floats) -> None:
+        """One value for each second from `first` on, or a row of them."""
+        ledger = self._ledger
+        moments = ledger.moments[self.row, :, ledger.columns(first, len(values))]
+        times_s = np.arange(first - ledger.origin, first - ledger.origin + len(values), 1.0)
+        if values.ndim == 1:
+            count, total, squares = 1, values, values * values
+        else:
+            count, total, squares = values.shape[1], values.sum(1), (values * values).sum(1)
+        moments[0], moments[1], moments[2] = count, total, squares
+        moments[3], moments[4], moments[5] = count * times_s, count * times_s**2, times_s * total
+
+    def add(self, seconds: Indices, values: Floats) -> None:
+        """Events, each booked to the second in which it became known. These have no slope."""
+        moments, columns = self._ledger.moments[self.row], seconds - self._ledger.first
+        np.add.at(moments[0], columns, 1.0)
+        np.add.at(moments[1], columns, values)
+        np.add.at(moments[2], columns, values * values)
+
+
+class Largest:
+    """Positive numbers whose maximum is wanted per window; it is 0 where there are none."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self.row = ledger, len(ledger.maxima)
+        ledger.maxima = np.zeros((self.row + 1, 0))
+
+    def put(self, first: int, values: Floats) -> None:
+        self._ledger.maxima[self.row, self._ledger.columns(first, len(values))] = values
+
+    def add(self, seconds: Indices, values: Floats) -> None:
+        np.maximum.at(self._ledger.maxima[self.row], seconds - self._ledger.first, values)
+
+
+class Track:
+    """A vector per second, such as a spectrum, whose sum is wanted per window."""
+
+    def __init__(self, ledger: Ledger, size: int) -> None:
+        self._ledger = ledger
+        self.table = np.zeros((size, 0))
+        ledger.tracks.append(self)
+
+    def put(self, first: int, rows: Floats) -> None:
+        self.table[: rows.shape[1], self._ledger.columns(first, len(rows))] = rows.T
+
+    def add(self, seconds: Indices, places: Indices, amounts: Floats | float) -> None:
+        np.add.at(self.table, (places, seconds - self._ledger.first), amounts)
+
+
+class Gate:
+    """A verdict on every second. Features name the gates that must be open for most of a window."""
+
+    def __init__(self, ledger: Ledger, name: str) -> None:
+        self._ledger = ledger
+        self.valid = Series(ledger)
+        self.latest_fault = Largest(ledger)  # second * CODE_LIMIT + code
+        self.longest_period = Largest(ledger)
+        self.first = 0
+        self.faults: Codes = np.zeros(0, dtype=np.int64)  # of the latest seconds, from `first` on
+        ledger.gates[name] = self
+
+    def put(self, first: int, faults: Codes) -> None:
+        ledger, self.first, self.faults = self._ledger, first, faults
+        ledger.moments[self.valid.row, 0, ledger.columns(first, len(faults))] = faults == 0
+        if np.count_nonzero(faults):
+            ages = np.arange(len(faults), dtype=np.float64) + (first - ledger.origin)
+            self.latest_fault.put(first, np.where(faults, ages * CODE_LIMIT + faults, 0.0))
+
+
+class Windows:
+    """Statistics of some spans of whole seconds, as one number per span."""
+
+    def __init__(self, ledger: Ledger, starts: Indices, stops: Indices) -> None:
+        self._ledger = ledger
+        self.lengths_s = stops - starts
+        self._starts, self._stops = starts - ledger.first, np.maximum(stops - ledger.first, 1)
+        edges = self._edges(0)
+        self.moments: Floats = np.add.reduceat(ledger.moments, edges, axis=-1)[..., ::2]
+        self.maxima: Floats = np.maximum.reduceat(ledger.maxima, edges, axis=-1)[..., ::2]
+
+    def _edges(self, skip_s: int) -> Indices:
+        edges = np.repeat(self._stops, 2)
+        edges[::2] = np.minimum(np.maximum(self._starts + skip_s, 0), self._stops - 1)
+        return edges
+
+    def count(self, series: Series) -> Floats:
+        return self.moments[series.row, 0, :]
+
+    def total(self, series: Series) -> Floats:
+        return self.moments[series.row, 1, :]
+
+    def mean(self, series: Series) -> Floats:
+        return self._means[series.row, :]
+
+    def sd(self, series: Series) -> Floats:
+        return self._sds[series.row, :]
+
+    def slope_per_min(self, series: Series) -> Floats:
+        return self._slopes_per_min[series.row, :]
+
+    def largest(self, largest: Largest) -> Floats:
+        return self.maxima[largest.row, :]
+
+    def per_valid_min(self, amounts: Floats, gate: Gate) -> Floats:
+        return 60 * amounts / self.count(gate.valid)
+
+    def summed(self, track: Track, skip_s: int = 0) -> Floats:
+        """A row per span, leaving out its first `skip_s` seconds."""
+        sums: Floats = np.add.reduceat(track.table, self._edges(skip_s), axis=-1)
+        return np.ascontiguousarray(sums[:, ::2].T)
+
+    @cached_property
+    def _means(self) -> Floats:
+        return self.moments[:, 1] / self.moments[:, 0]
+
+    @cached_property
+    def _sds(self) -> Floats:
+        count, total, squares = self.moments[:, 0], self.moments[:, 1], self.moments[:, 2]
+        spread = np.maximum(squares - total * self._means, 0)
+        return np.where(count > 1, np.sqrt(spread / (count - 1)), np.nan)
+
+    @cached_property
+    def _slopes_per_min(self) -> Floats:
+        count, _, _, times, time_squares, products = self.moments.swapaxes(0, 1)
+        slopes: Floats = (products - times * self._means) / (time_squares - times * times / count)
+        return 60 * slopes

@@ -1,0 +1,44 @@
+"""Signs of a bad signal that several channels share. Each gives one flag per second."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from affect_teleop.features.blocks import Flags
+from affect_teleop.features.reasons import CLIPPED, FLAT, Codes, first_fault
+from affect_teleop.signals.recording import Floats
+
+
+def flat_or_clipped(values: Floats, clipped_share: float) -> Codes:
+    """Clipping is inferred only from a large share at one extreme: clean peaks repeat values too."""
+    lowest, highest = values.min(axis=1), values.max(axis=1)
+    sample = values[:, :: max(1, values.shape[1] // 100)]
+    at_top, at_bottom = (sample == highest[:, None]).sum(1), (sample == lowest[:, None]).sum(1)
+    is_clipped = np.maximum(at_top, at_bottom) > clipped_share * sample.shape[1]
+    return first_fault((lowest == highest, FLAT), (is_clipped, CLIPPED))
+
+
+def is_outside(values: Floats, limits: tuple[float, ...]) -> Flags:
+    return (values < limits[0]) | (values > limits[1])
+
+
+def roughness(values: Floats) -> Floats:
+    """Power of the steps over power about the mean: 2 for white noise, near 0 for a smooth wave."""
+    steps = values[:, 1:] - values[:, :-1]
+    centred = values - values.sum(axis=1, keepdims=True) / values.shape[1]
+    ratio: Floats = (steps * steps).sum(axis=1) / (centred * centred).sum(axis=1)
+    return ratio
+
+
+def is_mains(values: Floats, mains_hz: tuple[int, ...]) -> Flags:
+    """Whether over half of the power is at a mains frequency."""
+    centred = values - values.sum(axis=1, keepdims=True) / values.shape[1]
+    hum = np.einsum("st,wt->sw", centred, _mains_waves(values.shape[1], mains_hz))
+    verdicts: Flags = (hum * hum).sum(axis=1) > 0.5 * np.einsum("st,st->s", centred, centred)
+    return verdicts
+
+
+@lru_cache(maxsize=16)
+def _mains_waves(rate_hz: int, mains_hz: tuple[int, ...]) -> Floats:
+    phases = 2 * np.pi * np.outer(mains_hz, np.arange(rate_hz)) / rate_hz
+    return np.sqrt(2 / rate_hz) * np.concatenate((np.sin(phases), np.cos(phases)))

@@ -1,0 +1,38 @@
+"""Why something is missing, as small numbers that fit in arrays. Code 0 means that all is well."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.int64]
+
+CODE_LIMIT = 4096
+_TEXTS = [""]
+
+
+def reason_code(text: str) -> int:
+    """The number for these words. Keep measured values out of them: every text is kept."""
+    if text not in _TEXTS:
+        _TEXTS.append(text)
+    return _TEXTS.index(text)
+
+
+def reason_text(code: int) -> str:
+    return _TEXTS[code]
+
+
+def first_fault(*rules: tuple[NDArray[np.bool_], int]) -> Codes:
+    """Per element, the code of the first rule that holds, or 0."""
+    codes = np.zeros(len(rules[0][0]), dtype=np.int64)
+    for holds, code in reversed(rules):
+        codes[holds] = code
+    return codes
+
+
+NO_SAMPLES = reason_code("no samples")
+GAP = reason_code("a gap in the samples")
+BACKWARDS = reason_code("the time stamps went backwards")
+FLAT = reason_code("flat")
+CLIPPED = reason_code("clipped")
+NOISE = reason_code("only noise")
+MAINS = reason_code("mostly mains hum")
+TOO_SLOW = reason_code("sampled too slowly")

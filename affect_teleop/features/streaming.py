@@ -1,0 +1,100 @@
+"""State that carries a calculation from one chunk to the next without changing its result."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import signal
+
+from affect_teleop.features.blocks import Flags, Indices
+from affect_teleop.signals.recording import Floats
+
+
+class Filter:
+    """A causal Butterworth filter that starts as if its first input had always been there."""
+
+    def __init__(
+        self, order: int, edges_hz: float | tuple[float, float], kind: str, rate_hz: float
+    ):
+        self._forward, self._backward, self._rest = _butterworth(order, edges_hz, kind, rate_hz)
+        self._state: Floats | None = None
+
+    def __call__(self, values: Floats) -> Floats:
+        """Filter the samples in reading order, and keep their shape."""
+        flat = values.ravel()
+        state = self._rest * flat[0] if self._state is None else self._state
+        # lfilter costs a fifth of sosfilt per call; at up to four poles it is as exact.
+        output: Floats
+        output, self._state = signal.lfilter(self._forward, self._backward, flat, zi=state)
+        return output.reshape(values.shape)
+
+
+@lru_cache(maxsize=64)
+def _butterworth(
+    order: int, edges_hz: float | tuple[float, float], kind: str, rate_hz: float
+) -> tuple[Floats, Floats, Floats]:
+    forward, backward = signal.butter(order, edges_hz, kind, fs=rate_hz)
+    return forward, backward, signal.lfilter_zi(forward, backward)
+
+
+class Tail:
+    """Puts the latest `size` earlier elements in front of each chunk."""
+
+    def __init__(self, size: int, fill: float | None = None) -> None:
+        """Before the first chunk there is `fill`, or else copies of the first element."""
+        self._size, self._fill = size, fill
+        self._kept: NDArray[Any] | None = None
+
+    def __call__(self, values: NDArray[Any]) -> NDArray[Any]:
+        if self._kept is None:
+            fill = values[0] if self._fill is None else self._fill
+            self._kept = np.full((self._size, *values.shape[1:]), fill, dtype=values.dtype)
+        joined = np.concatenate((self._kept, values))
+        self._kept = joined[len(values) :].copy()
+        return joined
+
+
+class Streak:
+    """Counts for how many elements in a row something has been true."""
+
+    def __init__(self, length: int = 0) -> None:
+        self._length = length
+
+    def __call__(self, flags: Flags) -> Indices:
+        places = np.arange(1, len(flags) + 1)
+        lengths = places - np.maximum.accumulate(np.where(flags, -self._length, places))
+        self._length = int(lengths[-1]) if len(lengths) else self._length
+        return lengths
+
+
+class RunningMedian:
+    """The median of each element with those just before it, `size` in all."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._tail = Tail(size - 1, fill=np.inf)
+        self._seen = 0
+
+    def __call__(self, values: Floats) -> Floats:
+        ordered = np.sort(frames(self._tail(values), self._size), axis=1)
+        rows = np.arange(len(values))
+        if self._seen >= self._size:
+            return ordered[:, self._size // 2]
+        counts = np.minimum(rows + self._seen + 1, self._size)
+        self._seen += len(values)
+        return ordered[rows, counts // 2]
+
+
+def frames(values: NDArray[Any], size: int, hop: int = 1) -> NDArray[Any]:
+    """Overlapping views of a contiguous array, at a tenth of sliding_window_view's cost per call."""
+    count = max(0, (len(values) - size) // hop + 1)
+    stride = values.itemsize
+    return np.ndarray((count, size), values.dtype, values, strides=(hop * stride, stride))
+
+
+def vertex_offset(before: Floats, at: Floats, after: Floats) -> Floats:
+    """Where a parabola through three neighbours peaks, in samples from the middle one."""
+    bend = before - 2 * at + after
+    offset = 0.5 * (before - after) / np.where(bend < 0, bend, -np.inf)
+    return np.minimum(np.maximum(offset, -0.5), 0.5)
