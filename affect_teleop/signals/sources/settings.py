@@ -3,10 +3,19 @@
 from dataclasses import dataclass
 
 from affect_teleop.settings import require, suggest
+from affect_teleop.signals.read_options import ReadOptions, parse_assignments
 
 PLAYED_SOURCES = ("synthetic", "replay")
 LIVE_SOURCES = ("lsl", "topics", "serial")
 MAX_SPEED = 1000.0
+_LAUNCH_ARGUMENTS = {
+    "--channel": "channels",
+    "--unit": "units",
+    "--rate": "rate",
+    "--stream": "stream",
+    "--sensor-port": "sensor_port",
+    "--baseline": "baseline",
+}
 
 
 def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
@@ -20,6 +29,7 @@ class SourceSettings:
     speed: float = 1.0  # of replay and of the synthetic operator
     baseline: str = ""  # the resting stretch, A:B in seconds; empty: its own, or a guided one
     sensor: str = ""  # a preset in config/sensors, or the path of one
+    stream: str = ""  # look only at streams with this name, type or source_id
     channels: tuple[str, ...] = ()  # NAME=SOURCE each: what feeds our channel
     units: tuple[str, ...] = ()  # NAME=UNIT each, where the source does not say or is wrong
     rate: float = 0.0  # in Hz, where the source does not say; 0 is not given
@@ -49,3 +59,15 @@ class SourceSettings:
             not self.recording or (self.source in ("", "replay") and not self.sensor),
             f"a recording and {self.sensor or self.source} cannot both be the source: drop one",
         )
+        self.read_options()
+
+    def read_options(self) -> ReadOptions:
+        channels = parse_assignments(self.channels, "channels")
+        return ReadOptions(channels, parse_assignments(self.units, "units"), self.rate or None)
+
+
+def in_launch_words(message: str) -> str:
+    """Remedies name a command's options; a launch has arguments for the same."""
+    for option, argument in _LAUNCH_ARGUMENTS.items():
+        message = message.replace(f"{option} ", f"{argument}:=")
+    return message

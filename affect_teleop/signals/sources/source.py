@@ -1,6 +1,5 @@
 """What every source of samples offers."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -17,7 +16,8 @@ class Batch:
     samples: Samples
     until_s: float  # no sample before this time is still to come
     has_ended: bool = False
-    current_from_s: float = -math.inf  # what lies before it is being caught up with
+    is_behind: bool = False  # more is due already, so read again as soon as this is dealt with
+    current_from_s: float = 0.0  # what lies before it is being caught up with
     unbroken_from_s: float = 0.0  # the latest jump of a sender's clock; no window may span it
     faults: dict[str, str] = field(default_factory=dict)  # channels not to be trusted now, and why
     notes: tuple[str, ...] = ()  # news for the user, each given once
@@ -26,9 +26,14 @@ class Batch:
 class Source(Protocol):
     label: str
     is_synthetic: bool
+    is_live: bool
+    channels: tuple[str, ...]  # those that it may send
     baseline_s: Span | None  # None where the operator has yet to be asked to rest
 
     def read(self, now_s: float) -> Batch:
         """Never blocks. `now_s` is `time.monotonic()`; call about ten times a second."""
+
+    def resume(self, from_s: float | None) -> None:
+        """The reader wants what can be had from this time on; None is from the present."""
 
     def close(self) -> None: ...

@@ -24,13 +24,15 @@ class SourceStatus(Status):
     phase: str = "waiting"  # waiting, baseline, running or ended
     baseline_s: list[float] | None = None
     prompt: str = ""  # what the operator should do now, or empty
-    is_guided: bool = False  # the source has no baseline, so the engagement node takes one
+    is_live: bool = False  # there is an operator, who can be asked to rest
     until_s: float = 0.0  # all samples before this time have been sent
-    marks: dict[str, float] = field(default_factory=dict)  # the batch's last time, per channel
-    current_from_s: float | None = None  # None while all of it is being caught up with
+    marks: dict[str, list[float]] = field(default_factory=dict)  # each message's first, last time
+    is_behind: bool = False  # the next batch waits for an answer to this one
+    current_from_s: float = 0.0  # what lies before it is being caught up with
     unbroken_from_s: float = 0.0
     faults: dict[str, str] = field(default_factory=dict)
     sent_s: float = 0.0  # on the monotonic clock, which the two nodes share
+    listener_id: str = ""  # the engagement node that the batch is meant for
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,7 @@ class ListenerStatus(Status):
 
     TOPIC = "engagement/progress"
 
-    started_s: float = 0.0  # tells a restarted node from the one before
-    until_s: float = 0.0  # how far it has taken the samples in
-    has_baseline: bool = False
+    id: str = ""  # tells a restarted node from the one before
+    until_s: float | None = 0.0  # how far it has taken samples in; None when any start will do
     baseline_s: list[float] | None = None
     prompt: str = ""

@@ -1,0 +1,62 @@
+"""The options of every command that reads sensors."""
+
+import argparse
+import os
+from functools import partial
+from typing import TYPE_CHECKING
+
+from affect_teleop.cli.recording_options import add_recording_options
+from affect_teleop.errors import import_extra
+from affect_teleop.graph.network import network_environment
+from affect_teleop.signals.sources.settings import LIVE_SOURCES, PLAYED_SOURCES, SourceSettings
+
+if TYPE_CHECKING:
+    from affect_teleop.signals.sources.live import Feed
+    from affect_teleop.signals.sources.source import Source
+
+
+def add_source_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("where the signals come from")
+    add = group.add_argument
+    add("--source", choices=(*LIVE_SOURCES, *PLAYED_SOURCES), default="")
+    add("--sensor", default="", help="a preset in config/sensors, or the path of one")
+    add("--stream", default="", help="only streams with this name, type or source_id")
+    add("--sensor-port", default="", metavar="DEVICE", help="of a serial sensor")
+    add("--sensor-baud", type=int, default=SourceSettings.sensor_baud, metavar="BAUD")
+    add("--recording", default="", metavar="PATH", help="play this instead of reading sensors")
+    add("--namespace", default="", help="the ROS namespace of the source topics")
+    add("--network", choices=("local", "lan"), default="local", help="lan looks beyond this host")
+    add_recording_options(parser)
+
+
+def source_settings(arguments: argparse.Namespace) -> SourceSettings:
+    return SourceSettings(
+        source=arguments.source,
+        sensor=arguments.sensor,
+        stream=arguments.stream,
+        sensor_port=arguments.sensor_port,
+        sensor_baud=arguments.sensor_baud,
+        recording=arguments.recording,
+        network=arguments.network,
+        channels=tuple(arguments.channel),
+        units=tuple(arguments.unit),
+        rate=arguments.rate or 0.0,
+    )
+
+
+def open_command_source(settings: SourceSettings, namespace: str = "") -> "Source":
+    """As `open_source`, but it also serves topics, and insists that a named device is there."""
+    from affect_teleop.signals.sources.opening import check_live, open_source
+    from affect_teleop.signals.sources.presets import resolved
+
+    if resolved(settings).source in LIVE_SOURCES:
+        check_live(resolved(settings))
+    return open_source(settings, open_topics=partial(_open_topics, namespace=namespace))
+
+
+def _open_topics(settings: SourceSettings, namespace: str) -> "Feed":
+    os.environ |= network_environment(settings.network)
+    import_extra("rclpy", extra="ros", purpose="The source topics")
+    from affect_teleop.nodes.topic_feed import CommandFeed
+
+    return CommandFeed(settings, namespace)

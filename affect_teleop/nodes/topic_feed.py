@@ -1,0 +1,56 @@
+"""Subscribes a `TopicFeed` to what other nodes publish."""
+
+import threading
+import time
+from functools import partial
+from typing import Any
+
+import rclpy
+import std_msgs.msg
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from affect_teleop.nodes.samples import BEST_EFFORT_SAMPLES, SamplePublisher, subscribe_samples
+from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.signals.sources.streams import Stream
+from affect_teleop.signals.sources.topics import PURDUE_STREAMS, TopicFeed
+
+
+class NodeFeed(TopicFeed):
+    def __init__(self, node: Any, settings: SourceSettings) -> None:
+        super().__init__(settings, SamplePublisher(node).publish)
+        # Stamps look like Unix time, but a step of the wall clock does not move them.
+        self._unix_minus_steady_s = time.time() - time.monotonic()
+        subscribe_samples(node, self.add_stamped)
+        for stream in PURDUE_STREAMS:
+            kind, receive = getattr(std_msgs.msg, stream.type), partial(self._receive, stream)
+            node.create_subscription(kind, stream.id, receive, BEST_EFFORT_SAMPLES)
+
+    def _receive(self, stream: Stream, message: Any) -> None:
+        self.add_bare(stream, message.data, time.monotonic() + self._unix_minus_steady_s)
+
+
+class CommandFeed(NodeFeed):
+    """For a command, which has no node: brings its own, and spins it in a thread."""
+
+    def __init__(self, settings: SourceSettings, namespace: str) -> None:
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self._node = rclpy.create_node("sensor_reader", namespace=namespace, context=self._context)
+        super().__init__(self._node, settings)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._thread.start()
+
+    def _spin(self) -> None:
+        executor = SingleThreadedExecutor(context=self._context)
+        executor.add_node(self._node)
+        while not self._closing.is_set():
+            executor.spin_once(timeout_sec=0.1)
+        executor.shutdown()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+        self._node.destroy_node()
+        self._context.try_shutdown()

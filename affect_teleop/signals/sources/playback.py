@@ -1,0 +1,50 @@
+"""Plays a tape: at once up to the baseline's end, and from there on time."""
+
+from affect_teleop.signals.sources.source import Batch
+from affect_teleop.signals.sources.stopwatch import Stopwatch
+from affect_teleop.signals.sources.tapes import Tape
+
+_SLICE_SAMPLES = 8000  # 128 kB, which a default socket buffer takes whole
+_CURRENT_S = 1.0  # of the wall clock: what was due longer ago is being caught up with
+
+
+class Playback:
+    is_live = False
+
+    def __init__(self, tape: Tape, speed: float, stopwatch: Stopwatch) -> None:
+        self.label = tape.label
+        self.is_synthetic = tape.is_synthetic
+        self.baseline_s = tape.baseline_s
+        self.channels = tuple(tape.rates_hz)
+        self._notes = tape.notes
+        self._tape = tape
+        self._speed = speed
+        self._stopwatch = stopwatch
+        self._start_s = tape.baseline_s[1] if tape.baseline_s else 0.0
+        self._position_s: float | None = 0.0
+        total_hz = sum(rate_hz or 1.0 for rate_hz in tape.rates_hz.values())
+        self._slice_s = max(_SLICE_SAMPLES / total_hz, speed * _CURRENT_S / 2)
+
+    def read(self, now_s: float) -> Batch:
+        if self._position_s is None or self._position_s >= self._start_s:
+            self._stopwatch.start(now_s)
+        # From the start each time, never from the last read, so that nothing adds up to a drift.
+        elapsed_s = self._stopwatch.elapsed_s(now_s)
+        due_s = min(self._start_s + elapsed_s * self._speed, self._tape.end_s)
+        from_s = due_s if self._position_s is None else self._position_s
+        self._position_s = until_s = max(from_s, min(due_s, from_s + self._slice_s))
+        notes, self._notes = self._notes, ()
+        return Batch(
+            self._tape.between(from_s, until_s),
+            until_s,
+            has_ended=until_s >= self._tape.end_s,
+            is_behind=until_s < due_s or from_s < self._start_s,
+            current_from_s=self._start_s + max(elapsed_s - _CURRENT_S, 0) * self._speed,
+            notes=notes,
+        )
+
+    def resume(self, from_s: float | None) -> None:
+        self._position_s = from_s
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,100 @@
+"""Samples from a board that prints a line of numbers for each."""
+
+import math
+import re
+from collections import Counter
+
+import numpy as np
+import serial
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.signals.sources.streams import Column, Stream
+from affect_teleop.signals.sources.wiring import Delivery, Wiring
+
+# As the Arduino plotter takes them: `512,300` or `gsr:2.1 pulse:300`.
+_FIELD = re.compile(r"(?:([^\s,;:=]+)\s*[:=]\s*)?([^\s,;:=]+)")
+_LONGEST_LINE_BYTES = 1024
+_READ_BYTES = 65536
+_LAYOUT_LINES = 5  # this many alike tell what a whole line looks like
+_RETRY_S = 0.5
+
+Layout = tuple[str, ...]  # a label for each number, empty where the line gives none
+
+
+def open_port(settings: SourceSettings) -> serial.SerialBase:
+    try:
+        return serial.serial_for_url(
+            settings.sensor_port, settings.sensor_baud, timeout=0, exclusive=True
+        )
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"cannot open the sensor's port {settings.sensor_port} ({error}): "
+            "plug it in, or see affect-teleop doctor for the ports"
+        ) from error
+
+
+def parse_line(line: bytes) -> tuple[Layout, list[float]]:
+    """Empty for a line that is not all numbers, such as a greeting."""
+    fields = _FIELD.findall(line.decode(errors="replace"))
+    try:
+        return tuple(label for label, _ in fields), [float(number) for _, number in fields]
+    except ValueError:
+        return (), []
+
+
+class SerialFeed:
+    is_realtime = True
+
+    def __init__(self, settings: SourceSettings) -> None:
+        self.label = f"live serial sensor on {settings.sensor_port}"
+        self.wiring = Wiring(settings)
+        self._settings = settings
+        self._port: serial.SerialBase | None = None
+        self._retry_s = -math.inf
+        self._unfinished = b""
+        self._layouts: Counter[Layout] = Counter()
+
+    def poll(self, now_s: float) -> Delivery:
+        try:
+            *lines, unfinished = (self._unfinished + self._read(now_s)).split(b"\n")
+        except (OSError, UserError):  # unplugged; the channels go silent until it is back
+            self.close()
+        else:
+            self._unfinished = unfinished[:_LONGEST_LINE_BYTES]
+            self._receive([parse_line(line) for line in lines if line.strip()], now_s)
+        return self.wiring.deliver()
+
+    def _read(self, now_s: float) -> bytes:
+        if self._port is None and now_s >= self._retry_s:
+            self._retry_s = now_s + _RETRY_S
+            self._port = open_port(self._settings)
+        # A terminal hands over 4 kB at a time.
+        port = self._port
+        return b"".join(iter(lambda: port.read(_READ_BYTES), b"")) if port else b""
+
+    def _receive(self, lines: list[tuple[Layout, list[float]]], now_s: float) -> None:
+        if not self.wiring.streams:
+            self._learn_layout([layout for layout, _ in lines if layout], now_s)
+        elif lines:
+            stream = self.wiring.streams[0]
+            expected = tuple(column.label for column in stream.columns)
+            # A garbled line still took its turn, so it stays as a missing sample.
+            missing = [math.nan] * len(expected)
+            rows = [values if layout == expected else missing for layout, values in lines]
+            self.wiring.receive(stream, np.full(len(rows), now_s), np.array(rows))
+
+    def _learn_layout(self, layouts: list[Layout], now_s: float) -> None:
+        self._layouts.update(layouts)
+        for layout, count in self._layouts.most_common(1):
+            if count >= _LAYOUT_LINES:
+                self.wiring.offer([Stream(repr(now_s), "serial", tuple(map(Column, layout)))])
+        if len(self._layouts) > 100:  # noise, as at a wrong baud rate
+            self._layouts.clear()
+
+    def close(self) -> None:
+        if self._port is not None:
+            self._port.close()
+        self._port, self._unfinished = None, b""
+        self._layouts.clear()
+        self.wiring.offer([])

@@ -1,0 +1,144 @@
+"""One rising clock for live channels, whatever their senders' clocks do."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.sources.sample_clock import JUMP_BACK_S
+from affect_teleop.signals.sources.source import Samples
+
+_EVENT_CHANNELS = ("ibi",)  # silent for minutes on a wrist that moves
+_SLOWEST_STEP_S = 2.5
+_REALTIME_JUMP_S = 5.0
+_ANY_SPEED_JUMP_S = 600.0
+_DRIFT = 1e-3  # of a device's clock against ours; crystals are ten times better
+
+
+@dataclass
+class _Track:
+    offset_s: float  # the sender's clock minus ours
+    last_s: float = -math.inf
+    heard_s: float = -math.inf
+    step_s: float = _SLOWEST_STEP_S
+    shortest_step_s: float = math.inf
+    anchor: tuple[float, float] | None = None  # an arrival, and the sample time that it brought
+
+    @property
+    def whole_until_s(self) -> float:
+        """The next sample cannot be earlier."""
+        is_known = math.isfinite(self.shortest_step_s)
+        return self.last_s + (0.9 * self.shortest_step_s if is_known else 0.0)
+
+    def lateness_s(self, now_s: float) -> float:
+        arrived_s, time_s = self.anchor or (now_s, self.last_s)
+        return (now_s - arrived_s) * (1 - _DRIFT) - (self.last_s - time_s)
+
+
+class Timeline:
+    """Time moves with the samples, so a sender may run at any speed.
+
+    Channels that share a clock stay aligned to the microsecond. With `is_realtime`, a sender that
+    falls behind the wall clock is late, and smaller steps ahead count as jumps.
+    """
+
+    def __init__(self, silence_s: float, *, is_realtime: bool, start_s: float = 0.0) -> None:
+        self.until_s = self.unbroken_from_s = start_s
+        self.latest_s = start_s
+        self._silence_s = silence_s
+        self._is_realtime = is_realtime
+        self._jump_s = _REALTIME_JUMP_S if is_realtime else _ANY_SPEED_JUMP_S
+        self._tracks: dict[str, _Track] = {}
+        self._offsets_s: list[float] = []  # of the clocks in use, the newest first
+        self._latest_heard_s = math.inf
+        self._whole_until_s = start_s
+        self._untaken: dict[str, list[tuple[Floats, Floats]]] = defaultdict(list)
+
+    def set_origin(self, origin_stamp_s: float, first_stamp_s: float) -> None:
+        """Before any sample: the stamp that stands for the timeline's start, and the earliest."""
+        self._offsets_s = [origin_stamp_s - self.until_s]
+        self.until_s = self.latest_s = first_stamp_s - self._offsets_s[0]
+
+    def add(self, channel: str, stamps: Floats, values: Floats, now_s: float) -> None:
+        steps_s = np.diff(stamps)
+        cuts = 1 + np.flatnonzero((steps_s < -JUMP_BACK_S) | (steps_s > self._jump_s))
+        for piece in zip(np.split(stamps, cuts), np.split(values, cuts), strict=True):
+            self._add_unbroken(channel, *piece, now_s)
+
+    def reconnect(self, channel: str) -> None:
+        """Its sender started again, so how late the one before ran says nothing."""
+        if channel in self._tracks:
+            self._tracks[channel].anchor = None
+
+    def take(self, now_s: float) -> Samples:
+        """The samples added since the last call. Moves `until_s` on."""
+        faults = self.faults(now_s)
+        regular = [name for name in self._tracks if name not in _EVENT_CHANNELS]
+        pacers = [self._tracks[name] for name in regular or self._tracks if name not in faults]
+        whole_until_s = min((track.whole_until_s for track in pacers), default=self._whole_until_s)
+        # One read behind, which gives events that were sent along with these samples time to come.
+        self.until_s = max(self.until_s, min(whole_until_s, self._whole_until_s))
+        self._whole_until_s = whole_until_s
+        untaken, self._untaken = self._untaken, defaultdict(list)
+        return {name: joined(pieces) for name, pieces in untaken.items()}
+
+    def faults(self, now_s: float) -> dict[str, str]:
+        faults = {}
+        for name, track in self._tracks.items():
+            allowed_s = self._silence_s + track.step_s
+            if name in _EVENT_CHANNELS:
+                continue
+            if now_s - track.heard_s > allowed_s:
+                faults[name] = "the sender is silent: check that it runs, and the sensor's battery"
+            elif self._is_realtime and track.lateness_s(now_s) > allowed_s:
+                faults[name] = "samples arrive late: check the radio link, or restart the sender"
+        return faults
+
+    def _add_unbroken(self, channel: str, stamps: Floats, values: Floats, now_s: float) -> None:
+        track = self._track(channel, stamps, now_s)
+        # Rounded, since at Unix time's size a float is a fraction of a microsecond out.
+        times_s = np.round(stamps - track.offset_s, 6) if track.offset_s else stamps
+        before_s = np.maximum.accumulate(np.concatenate([[track.last_s], times_s[:-1]]))
+        is_new = times_s > before_s
+        if not is_new.any():
+            return
+        steps_s = (times_s - before_s)[is_new]
+        track.last_s, track.heard_s = float(times_s[is_new][-1]), now_s
+        track.anchor = track.anchor or (now_s, track.last_s)
+        track.step_s = min(float(steps_s[-2:].min()), _SLOWEST_STEP_S)
+        if channel not in _EVENT_CHANNELS:
+            track.shortest_step_s = min(track.shortest_step_s, float(steps_s.min()))
+        if track.last_s > self.latest_s:
+            self.latest_s, self._latest_heard_s = track.last_s, now_s
+        is_new &= times_s >= self.until_s
+        self._untaken[channel].append((times_s[is_new], values[is_new]))
+
+    def _track(self, channel: str, stamps: Floats, now_s: float) -> _Track:
+        """The channel's track, on a clock that puts these stamps at about the present."""
+        old = self._tracks.get(channel)
+        present_s = self.latest_s + max(now_s - self._latest_heard_s, 0.0)
+        earliest_s = old.last_s - JUMP_BACK_S if old else self.until_s - self._jump_s
+
+        def fits(offset_s: float) -> bool:
+            return bool(earliest_s <= stamps[0] - offset_s <= present_s + self._jump_s)
+
+        if old and fits(old.offset_s):
+            return old
+        offset_s = next(filter(fits, self._offsets_s), None)
+        if offset_s is None:
+            # No sample is from the future, so the last one marks the present.
+            start_s = max(present_s - (stamps[-1] - stamps[0]), self.latest_s + 1e-3)
+            offset_s = float(stamps[0] - start_s)
+            in_use = {track.offset_s for track in self._tracks.values() if track is not old}
+            self._offsets_s = [offset_s, *in_use]
+        if old:
+            self.unbroken_from_s = max(self.unbroken_from_s, float(stamps[0] - offset_s))
+        self._tracks[channel] = _Track(offset_s, old.last_s if old else -math.inf)
+        return self._tracks[channel]
+
+
+def joined(pieces: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    times_s, values = zip(*pieces, strict=True)
+    return np.concatenate(times_s), np.concatenate(values)

@@ -1,0 +1,131 @@
+"""From the rows of a sender's streams to timed samples of our channels, in our units."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals.channels import (
+    CHANNELS,
+    implausible,
+    likely_units,
+    to_our_unit,
+    typical_size,
+)
+from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.sources.sample_clock import SampleClock, is_same_rate
+from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.signals.sources.streams import Stream, Wire, choose_wires
+from affect_teleop.signals.units import UNSTATED, find_unit
+
+_IRREGULAR_CHANNELS = ("ibi", "hr")
+_SLOWEST_EVENED_HZ = 2.0
+
+
+Chunk = tuple[str, Floats, Floats]  # a channel, its sender's stamps, and values in our units
+
+
+@dataclass
+class Delivery:
+    chunks: list[Chunk] = field(default_factory=list)
+    reconnected: list[str] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+class Wiring:
+    def __init__(self, settings: SourceSettings) -> None:
+        self.streams: tuple[Stream, ...] = ()
+        self.wires: dict[str, Wire] = {}
+        self._settings = settings
+        self._options = settings.read_options()
+        self._clocks: dict[str, SampleClock] = {}
+        self._problems = choose_wires((), self._options.channels)[1]
+        self._units: dict[Wire, str] = {}  # once the values have borne them out
+        self._unit_faults: dict[str, str] = {}
+        self._delivery = Delivery()
+
+    def offer(self, streams: Iterable[Stream]) -> None:
+        """These are the streams that exist now."""
+        if (streams := tuple(streams)) == self.streams:
+            return
+        self.streams, before = streams, self.wires
+        wanted = self._settings.stream
+        self.wires, self._problems = choose_wires(
+            (each for each in streams if not wanted or each.matches(wanted)), self._options.channels
+        )
+        self._clocks = {key: each for key, each in self._clocks.items() if key in self.used_ids}
+        self._units = {wire: unit for wire, unit in self._units.items() if wire.stream in streams}
+        for channel, wire in self.wires.items():
+            if before.get(channel) != wire:
+                self._delivery.reconnected.append(channel)
+                self._delivery.notes.append(f"{channel} comes from {wire}")
+
+    @property
+    def used_ids(self) -> set[str]:
+        return {wire.stream.id for wire in self.wires.values()}
+
+    def unit(self, channel: str) -> str | None:
+        """As the user or the sender states it."""
+        unit = self._options.units.get(channel) or self.wires[channel].column.unit
+        return None if find_unit(unit, (UNSTATED,)) else unit
+
+    def declared_hz(self, stream: Stream) -> float:
+        return stream.rate_hz or self._settings.rate
+
+    def receive(self, stream: Stream, stamps: Floats, rows: Floats, shift_s: float = 0.0) -> None:
+        """`shift_s` is added to the times after they were evened out."""
+        wires = {name: wire for name, wire in self.wires.items() if wire.stream.id == stream.id}
+        is_stamped = np.isfinite(stamps)
+        if not wires or not is_stamped.any():
+            return
+        stamps, rows = stamps[is_stamped], rows[is_stamped]
+        is_slow = 0 < stream.rate_hz < _SLOWEST_EVENED_HZ
+        if is_slow or all(name in _IRREGULAR_CHANNELS for name in wires):
+            times_s = stamps + 2e-6 * np.arange(len(stamps))  # one packet may bring two intervals
+        else:
+            times_s, rows = self._even_out(stream, stamps, rows)
+        for channel, wire in wires.items() if len(times_s) else ():
+            values = self._converted(channel, rows[:, wire.index])
+            self._delivery.chunks.append((channel, times_s + shift_s, values))
+
+    def deliver(self) -> Delivery:
+        delivery, self._delivery = self._delivery, Delivery()
+        delivery.faults = self._unit_faults | self._problems
+        return delivery
+
+    def _even_out(self, stream: Stream, stamps: Floats, rows: Floats) -> tuple[Floats, Floats]:
+        declared_hz = self.declared_hz(stream)
+        clock = self._clocks.setdefault(stream.id, SampleClock(declared_hz))
+        was_measured = clock.rate_hz is not None
+        timed = clock.time(stamps, rows)
+        measured_hz = None if was_measured else clock.rate_hz
+        if declared_hz and measured_hz and not is_same_rate(declared_hz, measured_hz):
+            self._delivery.notes.append(
+                f"{stream.name} should come at {declared_hz:g} Hz but comes at "
+                f"{measured_hz:.4g} Hz, which is used instead"
+            )
+        return timed
+
+    def _converted(self, channel: str, values: Floats) -> Floats:
+        wire = self.wires[channel]
+        if wire not in self._units and typical_size(channel, values) is not None:
+            try:
+                self._units[wire] = _checked_unit(channel, values, self.unit(channel))
+                self._unit_faults.pop(channel, None)
+            except UserError as error:
+                self._unit_faults[channel] = str(error)
+                return np.full(len(values), np.nan)
+        return to_our_unit(channel, values, self._units.get(wire))
+
+
+def _checked_unit(channel: str, values: Floats, stated: str | None) -> str:
+    """Too much is a wrong unit. Too little may be a loose sensor, which quality checks report."""
+    ours = CHANNELS[channel]
+    if stated is None and ours.gives_only_times and (likely := likely_units(channel, values)):
+        return likely[0].name
+    size = typical_size(channel, to_our_unit(channel, values, stated)) or 0.0
+    if size > ours.plausible[1]:
+        raise implausible(channel, values, f"is said to be in {stated}")
+    return stated or ours.unit
