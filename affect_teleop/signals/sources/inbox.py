@@ -18,6 +18,10 @@ class Inbox:
             lambda: deque(maxlen=_MAX_MESSAGES)
         )
 
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._statuses)
+
     def add_samples(self, channel: str, times_s: Floats, values: Floats) -> None:
         if len(times_s):
             self._messages[channel].append((times_s, values))

@@ -31,6 +31,7 @@ class Sender:
             label=source.label,
             synthetic=source.is_synthetic,
             is_live=source.is_live,
+            is_guided=source.baseline_s is None,
             is_behind=True,
         )
 

@@ -25,6 +25,7 @@ class SourceStatus(Status):
     baseline_s: list[float] | None = None
     prompt: str = ""  # what the operator should do now, or empty
     is_live: bool = False  # there is an operator, who can be asked to rest
+    is_guided: bool = False  # the source has no baseline, so `baseline_s` is the listener's
     until_s: float = 0.0  # all samples before this time have been sent
     marks: dict[str, list[float]] = field(default_factory=dict)  # each message's first, last time
     is_behind: bool = False  # the next batch waits for an answer to this one

@@ -21,6 +21,7 @@ class Tape(Protocol):
     is_synthetic: bool
     baseline_s: Span | None
     end_s: float
+    recording: Recording | None
     notes: tuple[str, ...]
     rates_hz: dict[str, float | None]
 
@@ -29,17 +30,17 @@ class Tape(Protocol):
 
 class RecordingTape:
     def __init__(self, recording: Recording, baseline_s: Span | None) -> None:
-        self.recording = recording
+        self.recording: Recording | None = recording
+        self._signals = recording.signals
         self.is_synthetic = recording.is_synthetic
         self.label = f"replay of {'synthetic ' * self.is_synthetic}{recording.name}"
         self.baseline_s = baseline_s
         self.notes = recording.notes
-        self.end_s = recording.duration_s
+        self.end_s = recording.end_s
         self.rates_hz = {name: signal.rate_hz for name, signal in recording.signals.items()}
 
     def between(self, from_s: float, until_s: float) -> Samples:
-        signals = self.recording.signals
-        return {name: signal.between(from_s, until_s) for name, signal in signals.items()}
+        return {name: signal.between(from_s, until_s) for name, signal in self._signals.items()}
 
 
 class SyntheticTape:
@@ -47,6 +48,7 @@ class SyntheticTape:
     is_synthetic = True
     notes: tuple[str, ...] = ()
     end_s = math.inf
+    recording: Recording | None = None
 
     def __init__(self, seed: int, kit: str, baseline_s: Span | None) -> None:
         self.baseline_s: Span | None = baseline_s or BASELINE_S

@@ -1,0 +1,88 @@
+"""Baselines on disk: this launch's, for a restarted node, and each person's of today."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from affect_teleop.private_files import write_private
+from affect_teleop.settings import require
+
+FORMAT = "affect_teleop baseline"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Baseline:
+    states: dict[str, dict[str, Any]]  # by the model's role
+    span_s: list[float] | None = None  # on this launch's clock
+    person: str = ""
+    day: str = ""
+
+
+def baseline_folder() -> Path:
+    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
+    return home / "affect_teleop" / "baselines"
+
+
+def stored_baselines(person: str) -> list[Path]:
+    """Every file that holds a baseline of this person."""
+    return sorted(baseline_folder().glob(f"{_file_prefix(person)}*.json"))
+
+
+def _file_prefix(person: str) -> str:
+    return f"{quote(person, safe='')}@"  # quoting leaves no @, slash or wildcard in the name
+
+
+class BaselineStore:
+    def __init__(self, state_dir: str, person: str) -> None:
+        self._launch_file = Path(state_dir, "baseline.json") if state_dir else None
+        self._person = person
+
+    def of_this_launch(self) -> Baseline | None:
+        return _read(self._launch_file) if self._launch_file else None
+
+    def keep_for_this_launch(self, baseline: Baseline) -> None:
+        if self._launch_file:
+            _write(self._launch_file, baseline)
+
+    def of_today(self, setup: str) -> Baseline | None:
+        """`setup` names the sensors and features: resting values of others would not compare."""
+        stored = _read(self._persons_file(setup)) if self._person else None
+        is_theirs = stored and (stored.person, stored.day) == (self._person, str(date.today()))
+        return stored if is_theirs else None
+
+    def keep_for_today(self, setup: str, baseline: Baseline) -> None:
+        if self._person:
+            stored = Baseline(baseline.states, None, self._person, str(date.today()))
+            _write(self._persons_file(setup), stored)
+
+    def _persons_file(self, setup: str) -> Path:
+        digest = hashlib.sha256(setup.encode()).hexdigest()[:12]
+        return baseline_folder() / f"{_file_prefix(self._person)}{digest}.json"
+
+
+def _write(path: Path, baseline: Baseline) -> None:
+    write_private(path, json.dumps({"format": FORMAT, "version": VERSION} | asdict(baseline)))
+
+
+def _read(path: Path) -> Baseline | None:
+    """None for a missing or damaged file, since the baseline can be taken again."""
+    try:
+        parts = json.loads(path.read_bytes())
+        require(
+            parts["version"] <= VERSION,
+            f"{path} has format version {parts['version']}, newer than the {VERSION} that this "
+            "release reads: update affect_teleop, or set reuse_baseline to false",
+        )
+        states = {
+            role: {name: float(value) for name, value in state.items() if value is not None}
+            for role, state in parts["states"].items()
+        }
+        return Baseline(states, parts["span_s"], parts["person"], parts["day"])
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        return None

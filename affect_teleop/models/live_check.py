@@ -1,0 +1,47 @@
+"""Whether models and a source can work together, known before anything moves."""
+
+from affect_teleop.errors import UserError
+from affect_teleop.models.baseline import check_baseline, default_baseline
+from affect_teleop.models.live_estimators import ENGAGEMENT, STRESS
+from affect_teleop.models.live_settings import EngagementSettings
+from affect_teleop.models.model import Model
+from affect_teleop.models.model_file import load_model
+from affect_teleop.settings import require
+from affect_teleop.signals.sources.opening import check_source, given_baseline, load_tape
+from affect_teleop.signals.sources.presets import resolved
+from affect_teleop.signals.sources.settings import LIVE_SOURCES, SourceSettings, in_launch_words
+
+
+def load_models(settings: EngagementSettings) -> dict[str, Model]:
+    """By role."""
+    require(bool(settings.model), "name a model: a file, or the bundled starter or synthetic")
+    models = {}
+    for role, name in ((ENGAGEMENT, settings.model), (STRESS, settings.stress_model)):
+        if name:
+            models[role] = load_model(name)
+            models[role].check_role(role)
+    return models
+
+
+def check(engagement: EngagementSettings, source: SourceSettings) -> None:
+    """Raises UserError, worded for launch arguments."""
+    try:
+        _check(engagement, resolved(source))
+    except UserError as error:
+        raise UserError(in_launch_words(str(error))) from error
+
+
+def _check(engagement: EngagementSettings, source: SourceSettings) -> None:
+    models = load_models(engagement).values()
+    if source.source in LIVE_SOURCES:
+        check_source(source)
+        span_s = given_baseline(source) or ((0.0, engagement.rest_s) if engagement.rest_s else None)
+        recording = None
+    else:
+        tape = load_tape(source, default_baseline)
+        for model in models:
+            model.check_channels(tape.rates_hz, tape.label)
+        span_s, recording = tape.baseline_s, tape.recording
+    for model in models:
+        if span_s and model.predictor.needs_baseline:
+            check_baseline(span_s, recording, min(model.windows_s))

@@ -1,0 +1,71 @@
+"""The engagement model and the optional stress model, run side by side on batches of samples."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from affect_teleop.errors import UserError
+from affect_teleop.models.baseline import Span
+from affect_teleop.models.estimator import Estimate, Estimator
+from affect_teleop.models.model import Model
+from affect_teleop.signals.sources.source import Samples
+
+ENGAGEMENT, STRESS = "engagement", "stress"
+
+
+class Estimators:
+    def __init__(self, models: Mapping[str, Model]) -> None:
+        self.models = models  # by role
+        self.span_s: Span | None = None
+        self.until_s = 0.0
+        self.start_afresh({})
+
+    def start_afresh(self, states: Mapping[str, dict[str, Any]], from_s: float = 0.0) -> None:
+        """Forget the samples before this time, and go on from these resting values where there are any."""
+        self._estimators = {role: Estimator(m, self.span_s) for role, m in self.models.items()}
+        self._latest_s: dict[str, float] = {}
+        self._from_s = from_s
+        self.restore(states)
+
+    def restore(self, states: Mapping[str, dict[str, Any]]) -> None:
+        for role, estimator in self._estimators.items() if states else ():
+            estimator.restore_baseline(states.get(role, {}))
+
+    def set_baseline(self, span_s: Span) -> None:
+        self.span_s = span_s
+        for estimator in self._estimators.values():
+            estimator.set_baseline(span_s)
+
+    @property
+    def baseline_fault(self) -> str:
+        """Poor signal for the stress model alone leaves only stress unknown."""
+        return self._estimators[ENGAGEMENT].baseline_fault
+
+    def baseline_states(self) -> dict[str, dict[str, Any]]:
+        return {role: each.baseline_state() or {} for role, each in self._estimators.items()}
+
+    def take(self, samples: Samples, until_s: float) -> dict[str, list[Estimate]]:
+        for channel, (times_s, values) in samples.items():
+            # A restarted source may send some of them again.
+            first = times_s.searchsorted(self._latest_s.get(channel, -math.inf), side="right")
+            first = max(first, times_s.searchsorted(self._from_s))
+            if first < len(times_s):
+                self._latest_s[channel] = times_s[-1]
+                for estimator in self._estimators.values():
+                    estimator.push(channel, times_s[first:], values[first:])
+        is_due = self._latest_s and math.floor(until_s) > math.floor(self.until_s)
+        self.until_s = max(self.until_s, until_s)
+        return {role: e.advance(until_s) if is_due else [] for role, e in self._estimators.items()}
+
+    def quality(self) -> dict[str, str]:
+        return {
+            name: fault for e in self._estimators.values() for name, fault in e.quality().items()
+        }
+
+    def can_do_without(self, role: str, channels: Mapping[str, str]) -> bool:
+        try:
+            if channels:
+                self.models[role].check_channels(self._latest_s.keys() - channels.keys(), "")
+        except UserError:
+            return False
+        return True
