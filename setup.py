@@ -16,6 +16,7 @@ setup(
         "": ["py.typed", "*.xml", "*.cfg", "*.yaml", "*.txt", "*.html", "*.css", "*.json", "*.md"],
         PACKAGE: ["config/*.yaml", "config/*/*.yaml"],
         f"{PACKAGE}.behavior": ["clips/*"],
+        f"{PACKAGE}.study.games": ["wordlists/*"],
         f"{PACKAGE}.models": ["bundled/*"],
     },
     data_files=[

@@ -18,8 +18,10 @@ class JoystickSettings:
     stamped: bool = False
     device_name: str = ""
     deadzone: float = 0.05
-    scale_linear: float = 0.5  # m/s at full stick
-    scale_angular: float = 1.0  # rad/s at full stick
+    max_linear_mps: float = 0.5  # full stick; the launcher copies the arbiter's
+    max_angular_radps: float = 1.0
+    invert_linear: bool = False
+    invert_angular: bool = False
     axis_linear: int = 1
     axis_angular: int = 0
     axis_lift: int = 7
@@ -34,8 +36,7 @@ class JoystickSettings:
     def __post_init__(self) -> None:
         require(0 <= self.deadzone <= 0.5, "deadzone must be from 0 to 0.5")
         require(self.frozen_after_s >= 0, "frozen_after_s must be 0 (off) or more")
-        for name in ("scale_linear", "scale_angular"):
-            require(getattr(self, name) != 0, f"{name} must not be 0")
+        require(min(self.max_linear_mps, self.max_angular_radps) > 0, "speeds must be above 0")
         needed = ("axis_linear", "axis_angular", "enable_button", "acknowledge_button")
         for name in (*needed, "estop_button"):
             require(getattr(self, name) >= 0, f"{name} cannot be left unused")
@@ -61,8 +62,8 @@ class JoyMapping:
             and bool(buttons[index])
             for name in BUTTONS
         }
-        forward = self._axis(axes, settings.axis_linear)
-        left = self._axis(axes, settings.axis_angular)
+        forward = self._axis(axes, settings.axis_linear) * (-1 if settings.invert_linear else 1)
+        left = self._axis(axes, settings.axis_angular) * (-1 if settings.invert_angular else 1)
         lift = self._axis(axes, settings.axis_lift) if 0 <= settings.axis_lift < len(axes) else 0.0
         if math.isnan(forward + left + lift):
             fault = "an axis is missing or not a number: check axis_linear and axis_angular"

@@ -102,8 +102,8 @@ class Stick:
             heartbeat_s=self.heartbeat_s,
         )
         return Intent(
-            controls.forward * self._settings.scale_linear,
-            controls.left * self._settings.scale_angular,
+            controls.forward * self._settings.max_linear_mps,
+            controls.left * self._settings.max_angular_radps,
             self._gripper_action(controls),
             acknowledges,
             self._take_reset(now_s),

@@ -60,9 +60,9 @@ class ArbiterNode(Shell):
         self._listen(String, "bumper", policy.observe_bumper, SENSOR)
         self.create_subscription(Range, "range", self._range_callback, SENSOR)
         self.create_subscription(LaserScan, "scan", self._scan_callback, LATEST)
-        self.create_subscription(Bool, "estop", self._estop_callback, EVENTS)
+        self.subscribe_with_info(Bool, "estop", self._estop_callback, EVENTS)
         # A reliable subscription would not hear a best-effort publisher at all.
-        self.create_subscription(Bool, "estop", self._estop_callback, SENSOR)
+        self.subscribe_with_info(Bool, "estop", self._estop_callback, SENSOR)
         self.subscribe_status(OperatorStatus, self._operator_callback, LATEST)
         self.subscribe_status(KeyControls, self._keys_callback, SENSOR)
         self.subscribe_status(RobotStatus, self._robot_callback, LATEST)
@@ -144,7 +144,7 @@ class ArbiterNode(Shell):
     def _look_for_kept_estop(self) -> None:
         """Hear a stop that was pressed before we started. Asking sooner upsets other publishers."""
         if any(end.qos_profile.durability == KEPT.durability for end in self._estop_publishers()):
-            self.create_subscription(Bool, "estop", self._estop_callback, KEPT)
+            self.subscribe_with_info(Bool, "estop", self._estop_callback, KEPT)
             self._kept_estop_search.cancel()
 
     def _keys_callback(self, keys: KeyControls) -> None:

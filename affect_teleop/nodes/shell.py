@@ -1,5 +1,6 @@
 """What every node shares: parameters from a dataclass, steady timers, QoS and a clean exit."""
 
+import functools
 import os
 import signal
 import sys
@@ -73,7 +74,18 @@ class Shell(Node):  # type: ignore[misc]
 
     def every(self, period_s: float, callback: Callable[[], None]) -> Any:
         """A timer that a step of the wall clock cannot disturb."""
-        return self.create_timer(period_s, callback, clock=self._steady_clock)
+        # Hidden in a lambda, or a callback with any parameter would be handed the timer's info.
+        return self.create_timer(period_s, lambda: callback(), clock=self._steady_clock)
+
+    def subscribe_with_info(
+        self, kind: Any, topic: str, callback: Callable[[Any, dict[str, Any]], None], qos: Any
+    ) -> None:
+        @functools.wraps(callback)  # rclpy reads from the signature that the info is wanted
+        def receive(*taken: Any) -> None:
+            # The events executor passes the message and its info as one tuple, the others as two.
+            callback(*(taken[0] if len(taken) == 1 else taken))
+
+        self.create_subscription(kind, topic, receive, qos)
 
     def status_publisher(self, kind: type[Status], qos: Any = NEWEST) -> Callable[[Status], None]:
         publisher = self.create_publisher(String, kind.TOPIC, qos)

@@ -1,0 +1,155 @@
+"""Which nodes run, and with what. Mistakes are found here, before any node starts."""
+
+import os
+import sys
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from affect_teleop.behavior.joy_mapping import JoystickSettings
+from affect_teleop.behavior.settings import ArbiterSettings
+from affect_teleop.behavior.voice import SpeechSettings, check_phrases
+from affect_teleop.console.settings import ConsoleSettings
+from affect_teleop.errors import UserError
+from affect_teleop.graph.arguments import ARGUMENTS, Arguments, parse_texts
+from affect_teleop.graph.config_file import read_config
+from affect_teleop.graph.plan import NodePlan, Plan
+from affect_teleop.models.live_settings import EngagementSettings
+from affect_teleop.robots.settings import BridgeSettings
+from affect_teleop.settings import flatten, require, updated
+from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.simulator.settings import SimulatorSettings
+
+DEFAULTS: dict[str, Any] = {
+    "physiology": SourceSettings(),
+    "engagement": EngagementSettings(),
+    "joystick": JoystickSettings(),
+    "arbiter": ArbiterSettings(),
+    "bridge": BridgeSettings(),
+    "simulator": SimulatorSettings(),
+    "speech": SpeechSettings(),
+    "console": ConsoleSettings(),
+}
+
+
+def describe_graph(texts: Mapping[str, str], state_dir: Path) -> Plan:
+    """`texts` are the launch arguments as typed; `state_dir` lasts as long as the graph."""
+    graph = _Graph(parse_texts(texts), state_dir)
+    if graph.arguments.side != "operator":
+        graph.add_robot_side()
+    if graph.arguments.side != "robot":
+        graph.add_signals()
+        graph.add_operator_side()
+    require(
+        find_spec("rclpy") is not None,
+        "ROS 2 is missing: source an installation, or in the project's folder run "
+        "pip install '.[ros]'",
+    )
+    arguments = graph.arguments
+    # A demo must never reach a real base that listens to /cmd_vel.
+    namespace = arguments.namespace or ("sim" if arguments.robot == "sim" else "")
+    return Plan(
+        nodes=graph.nodes,
+        namespace="/" + namespace.strip("/"),
+        remappings=[(rule.partition("=")[0], rule.partition("=")[2]) for rule in arguments.remap],
+        network=arguments.network,
+        notes=graph.notes,
+    )
+
+
+class _Graph:
+    def __init__(self, given: Mapping[str, Any], state_dir: Path) -> None:
+        self._state_dir = state_dir
+        self._config = read_config(Path(given["config"]), DEFAULTS) if "config" in given else {}
+        # A parameter with an argument's name is that argument, so that all nodes agree on it.
+        from_config = {
+            name: value
+            for parameters in self._config.values()
+            for name, value in parameters.items()
+            if name in ARGUMENTS
+        }
+        self._given = {*from_config, *given}
+        self.arguments = updated(Arguments(), from_config | dict(given))
+        self.nodes: list[NodePlan] = []
+        self.notes: list[str] = []
+
+    def add_robot_side(self) -> None:
+        arguments = self.arguments
+        self._add("arbiter")
+        if arguments.robot == "sim":
+            port = str(self._state_dir / "serial")
+            has_script = arguments.scripted_driver and arguments.joystick == "gamepad"
+            self._add("simulator", port=port, scripted_driver=has_script)
+            self._add("bridge", port=port, robot=arguments.protocol)
+        elif arguments.robot != "none":
+            from affect_teleop.robots.port import check_port
+
+            check_port(self._add("bridge"))
+
+    def add_signals(self) -> None:
+        from affect_teleop.signals.sources.presets import resolved
+
+        arguments = self.arguments
+        is_simulated = arguments.robot == "sim"
+        require(
+            is_simulated or bool(arguments.source or arguments.recording or arguments.sensor),
+            f"robot:={arguments.robot} is real, so name what reads the operator: sensor:=NAME, "
+            "recording:=FILE, or source:=lsl, serial, topics, synthetic or none",
+        )
+        if arguments.source == "none":
+            for name in ("recording", "model", "stress_model"):
+                require(name not in self._given, f"source:=none uses no {name}: drop one of them")
+            return
+        source = resolved(self._settings("physiology")).source
+        bundled = "synthetic" if source == "synthetic" else "starter"
+        require(
+            is_simulated or bool(arguments.model),
+            f"robot:={arguments.robot} is real, so name the model: model:=FILE or model:={bundled}",
+        )
+        if not arguments.model:
+            self.notes.append(f"using the bundled {bundled} model; model:=FILE names another")
+
+        from affect_teleop.models.live_check import check
+
+        engagement = self._add("engagement", source=source, model=arguments.model or bundled)
+        check(engagement, self._add("physiology", source=source))
+
+    def add_operator_side(self) -> None:
+        arguments = self.arguments
+        if arguments.joystick != "none":
+            self._add("joystick")
+        if arguments.speech:
+            check_phrases(self._add("speech").phrases)
+        if arguments.console and _has_display():
+            self._add("console")
+        elif arguments.console:
+            self.notes.append("there is no display, so the console stays closed")
+        self.nodes.append(NodePlan("story", "story", {}))
+
+    def _settings(self, node: str, **chosen: Any) -> Any:
+        defaults = DEFAULTS[node]
+        shared = {name: getattr(self.arguments, name) for name in self._given}
+        shared["state_dir"] = str(self._state_dir)
+        configured = self._config.get("arbiter", {}) | self._config.get(node, {})
+        # What the arbiter shares with others, such as full speed, is written once.
+        values = {
+            name: value
+            for name, value in (configured | shared).items()
+            if name in flatten(defaults)
+        }
+        try:
+            return updated(defaults, values | chosen)
+        except UserError as error:
+            raise UserError(f"{node}: {error}") from None
+
+    def _add(self, node: str, **chosen: Any) -> Any:
+        settings, defaults = self._settings(node, **chosen), flatten(DEFAULTS[node])
+        changed = {key: value for key, value in flatten(settings).items() if value != defaults[key]}
+        self.nodes.append(NodePlan(node, node, changed))
+        return settings
+
+
+def _has_display() -> bool:
+    variables = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
+    return sys.platform != "linux" or any(os.environ.get(name) for name in variables)

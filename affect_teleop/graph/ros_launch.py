@@ -1,0 +1,66 @@
+"""The graph as a description for `ros2 launch`."""
+
+import atexit
+import difflib
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+
+from affect_teleop.graph.arguments import ARGUMENTS, describe
+from affect_teleop.graph.description import describe_graph
+from affect_teleop.graph.plan import NodePlan, Plan
+
+
+def launch_description(fixed: Mapping[str, str]) -> Any:
+    """`fixed` are the arguments that the launch file decides itself."""
+    declarations = [
+        DeclareLaunchArgument(name, default_value="", description=describe(name))
+        for name in ARGUMENTS
+        if name not in fixed
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=_actions, args=[fixed])])
+
+
+def _actions(context: Any, fixed: Mapping[str, str]) -> list[Any]:
+    # A file that includes ours shares its own arguments with us, so only near misses are typos.
+    texts = {
+        name: text
+        for name, text in context.launch_configurations.items()
+        if difflib.get_close_matches(name, ARGUMENTS, cutoff=0.8) and name != "ros_namespace"
+    }
+    folder = tempfile.TemporaryDirectory(prefix="affect-teleop-")
+    atexit.register(folder.cleanup)
+    plan = describe_graph(texts | dict(fixed), Path(folder.name))
+    nodes = [_node_action(node, plan, Path(folder.name)) for node in plan.nodes]
+    return [*(LogInfo(msg=note) for note in plan.notes), *nodes]
+
+
+def _node_action(node: NodePlan, plan: Plan, state_dir: Path) -> Any:
+    exits: list[int] = []
+
+    def on_exit(event: Any, context: Any) -> Any:
+        ends_run = node.ends_run(event.returncode, was_restarted=bool(exits))
+        exits.append(event.returncode)
+        return (
+            Shutdown(reason=f"{node.name} ended") if ends_run and not context.is_shutdown else None
+        )
+
+    return Node(
+        executable=sys.executable,
+        arguments=node.python_arguments,
+        name=node.name,
+        exec_name=node.name,
+        namespace=plan.namespace.lstrip("/") or None,  # relative, so that a pushed one applies
+        ros_arguments=plan.ros_arguments(node, state_dir),
+        additional_env=plan.environment,
+        output="screen",
+        respawn=True,
+        respawn_delay=0.2,
+        on_exit=on_exit,
+    )

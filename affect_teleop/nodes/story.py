@@ -1,0 +1,56 @@
+"""Prints what happens. It is a process of its own, so that a blocked terminal holds up nothing."""
+
+import os
+import sys
+import time
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from std_msgs.msg import String
+
+from affect_teleop.behavior.story import Story
+from affect_teleop.nodes.shell import LATEST, SENSOR, Shell, run_node
+from affect_teleop.signals.sources.status import SourceStatus
+from affect_teleop.status import BehaviorStatus, OperatorStatus, RobotStatus, WorldStatus
+
+
+class StoryNode(Shell):
+    def __init__(self) -> None:
+        super().__init__("story")
+        self._story = story = Story()
+        self._started_at_s = time.monotonic()
+        self.subscribe_status(BehaviorStatus, lambda it: self._tell(story.behavior(it)), LATEST)
+        self.subscribe_status(OperatorStatus, lambda it: self._tell(story.operator(it)), LATEST)
+        self.subscribe_status(RobotStatus, lambda it: self._tell(story.robot(it)), LATEST)
+        self.subscribe_status(WorldStatus, lambda it: self._tell(story.world(it)), LATEST)
+        self.subscribe_status(SourceStatus, lambda it: self._tell(story.prompt(it.prompt)), LATEST)
+        self.create_subscription(String, "speech", lambda it: self._tell(f'"{it.data}"'), SENSOR)
+        self.create_subscription(
+            DiagnosticArray, "engagement/detail", self._detail_callback, LATEST
+        )
+
+    def _detail_callback(self, message: Any) -> None:
+        for status in message.status:
+            values = {each.key: each.value for each in status.values}
+            line = self._story.source(
+                values.get("source", ""),
+                is_synthetic=values.get("synthetic") == "True",
+                target=values.get("target", ""),
+                caveat=values.get("caveat", ""),
+            )
+            self._tell(line)
+
+    def _tell(self, line: str) -> None:
+        try:
+            if line:
+                print(f"{time.monotonic() - self._started_at_s:6.1f} s  {line}", flush=True)
+        except OSError:  # nobody reads any more
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main() -> None:
+    run_node(StoryNode)
+
+
+if __name__ == "__main__":
+    main()

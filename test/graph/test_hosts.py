@@ -1,0 +1,85 @@
+"""Two machines, and many."""
+
+import contextlib
+import sys
+import time
+
+import pytest
+
+from support import faults
+from support.hosts import Link, needs_namespaces, stock_environment
+from support.rig import ENABLE, QUIET, JoyHand, ProcessHand, SplitRig, drive_off
+from support.wire import Wire
+
+pytestmark = pytest.mark.realtime
+
+
+@pytest.fixture
+def link():
+    with contextlib.closing(Link()) as made:
+        yield made
+
+
+def run_words(wire, *more):
+    return ("run", "robot:=pioneer", f"port:={wire.port}", "source:=none", JoyHand.argument, *more)
+
+
+@needs_namespaces
+def test_it_drives_over_a_poor_link_and_never_acts_on_what_was_delayed(link, ros, wire):
+    rig = SplitRig(ros, wire, link)
+    for fault in faults.NETWORK_FAULTS:
+        rig.drive()
+        assert faults.time_to_stop_s(rig, fault) < 2.0, fault.name
+        assert not faults.moves_by_itself(rig, fault, watch_s=1.2), fault.name
+
+    # A whole gesture, centring included, waits in the network and then arrives at once.
+    rig.drive().hand.set()
+    time.sleep(0.3)
+    link.is_stalled, since_s = True, time.monotonic()
+    for forward in (0.0, 1.0, 0.0):
+        rig.hand.set(ENABLE, forward=forward)
+        time.sleep(0.4)
+    link.is_stalled = False
+    time.sleep(1.0)
+    assert not any(command.is_motion for command in wire.since(since_s))
+
+    link.delay_s, link.loss = 0.03, 0.05
+    rig.drive()
+
+
+@needs_namespaces
+def test_by_default_nothing_leaves_the_machine_and_no_other_host_is_obeyed(link, ros, wire):
+    robot, stranger = link.robot, link.operator
+    ros.start(
+        *(*robot.prefix, sys.executable, "-m", "affect_teleop", *run_words(wire, *QUIET)),
+        env=stock_environment(),
+    )
+    insisting = stock_environment(ROS_STATIC_PEERS=robot.address)
+    remote = ProcessHand(ros, "remote_hand.py", *stranger.prefix, words=["/"], env=insisting)
+    wire.wait_for_zero()
+    assert robot.udp_frames_sent == 0
+    with pytest.raises(AssertionError, match="never reached"):
+        drive_off(remote, wire, speed_mps=0.05, timeout_s=5)
+    assert (stranger.udp_frames_sent > 0, robot.udp_frames_sent) == (True, 0)
+
+    # The same program on the robot's own host, as ROS comes, is obeyed.
+    local = ProcessHand(ros, "remote_hand.py", *robot.prefix, words=["/"], env=stock_environment())
+    drive_off(local, wire)
+
+
+def test_two_pairs_under_different_namespaces_do_not_cross(ros, wire, tmp_path):
+    (tmp_path / "other").mkdir()
+    with Wire(tmp_path / "other") as other_wire:
+        wires = {"a": wire, "b": other_wire}
+        for name, each in wires.items():
+            ros.start_command(*run_words(each, *QUIET, "adapt:=false", f"namespace:={name}"))
+        hands = {name: JoyHand(ros, f"/{name}/joy") for name in wires}
+        drive_off(hands["a"], wire)
+        other_wire.wait_for_zero()
+        assert not any(command.is_motion for command in other_wire.commands)
+        drive_off(hands["b"], other_wire)
+        since_s = time.monotonic()
+        hands["b"].set(faults.ESTOP)
+        other_wire.wait_for_zero(since_s)
+        time.sleep(0.3)
+        assert wire.setpoint == (0.5, 0.0)

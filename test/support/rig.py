@@ -1,0 +1,138 @@
+"""The real graph between a pretended operator and an emulated robot."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import Joy
+from std_msgs.msg import Float32
+
+from affect_teleop.status import BehaviorStatus
+from support.hosts import stock_environment
+from support.ros import wait_until
+
+ACKNOWLEDGE, ESTOP, CLOSE, OPEN, ENABLE = range(5)
+QUIET = ("console:=false", "speech:=false")
+
+
+class JoyHand:
+    """Publishes `joy` as the stock driver does: on each change, and repeated."""
+
+    argument = "joystick:=topic"
+
+    def __init__(self, ros, topic="joy", rate_hz=20.0):
+        self.message = None
+        self._publisher = ros.repeat(Joy, topic, lambda: self.message, rate_hz)
+        self.set()
+
+    def set(self, *pressed, forward=0.0, left=0.0):
+        buttons = [int(index in pressed) for index in range(11)]
+        self.send(Joy(axes=[left, forward, *[0.0] * 6], buttons=buttons))
+
+    def send(self, message):
+        self.message = message
+        if message is not None:
+            self._publisher.publish(message)
+
+
+class ProcessHand:
+    """Tells a script in this folder what to hold, in a line of JSON."""
+
+    def __init__(self, ros, script, *prefix, words=(), **options):
+        path = Path(__file__).with_name(script)
+        self.process = ros.start(
+            *prefix, sys.executable, path, *words, stdin=subprocess.PIPE, bufsize=0, **options
+        )
+
+    def set(self, *pressed, forward=0.0, left=0.0):
+        self.tell(pressed=pressed, forward=forward, left=left)
+
+    def tell(self, **order):
+        self.process.stdin.write(json.dumps(order).encode() + b"\n")
+
+
+class PadHand(ProcessHand):
+    """The joystick node with SDL's virtual gamepad, which exists only inside its process."""
+
+    argument = "joystick:=none"
+
+    def __init__(self, ros):
+        super().__init__(ros, "virtual_pad.py")
+        self.tell(plugged=True)
+
+
+def drive_off(hand, wire, speed_mps=0.5, timeout_s=40.0):
+    """As an operator would: centre, acknowledge, push the stick, and try again if nothing moves."""
+    deadline_s = time.monotonic() + timeout_s
+    while time.monotonic() < deadline_s:
+        for pressed in ((), (ACKNOWLEDGE,), ()):
+            hand.set(*pressed)
+            time.sleep(0.15)
+        hand.set(ENABLE, forward=1.0)
+        for _ in range(150):
+            time.sleep(0.01)
+            if wire.setpoint[0] >= speed_mps - 0.01:
+                return
+    raise AssertionError(f"the robot never reached {speed_mps} m/s; it is at {wire.setpoint}")
+
+
+class Rig:
+    """Without a `source` among the words, the rig itself publishes `engagement`."""
+
+    def __init__(self, ros, wire, *words, hand=None, robot="pioneer", **options):
+        self.ros, self.wire = ros, wire
+        self.hand = hand or JoyHand(ros)
+        self.engagement = 8.0
+        if not any(str(word).startswith(("source:=", "recording:=")) for word in words):
+            words += ("source:=none",)
+            ros.repeat(Float32, "engagement", lambda: Float32(data=self.engagement), 5.0)
+        self.statuses = ros.listen_status(BehaviorStatus)
+        self.details = ros.listen(DiagnosticArray, "engagement/detail")
+        self.launcher = ros.start_command(
+            *("run", f"robot:={robot}", f"port:={wire.port}", self.hand.argument, *QUIET, *words),
+            **options,
+        )
+
+    @property
+    def status(self):
+        return wait_until(lambda: self.statuses, what="the arbiter")[-1]
+
+    @property
+    def estimates(self):
+        return [{each.key: each.value for each in it.status[0].values} for it in self.details]
+
+    def pid(self, node):
+        return wait_until(lambda: self.launcher.nodes().get(node), what=f"the {node} process")
+
+    def drive(self, speed_mps=0.5):
+        if self.status.is_estopped:
+            self.hand.set()
+            time.sleep(0.15)
+            self.hand.set(ACKNOWLEDGE)
+            wait_until(lambda: not self.status.is_estopped, what="the reset")
+        drive_off(self.hand, self.wire, speed_mps)
+        return self
+
+
+class SplitRig:
+    """The operator's side on one host of a `hosts.Link`, and the robot's on the other."""
+
+    def __init__(self, ros, wire, link):
+        self.wire, self.link = wire, link
+        words = ("robot:=pioneer", f"port:={wire.port}", "source:=none", JoyHand.argument, *QUIET)
+        for side in ("operator", "robot"):
+            ros.start(
+                *(*getattr(link, side).prefix, sys.executable, "-m", "affect_teleop", "run"),
+                *(*words, "network:=lan", f"side:={side}"),
+                env=stock_environment(),
+            )
+        self.hand = ProcessHand(
+            ros, "remote_hand.py", *link.operator.prefix, words=["/"], env=stock_environment()
+        )
+
+    def drive(self):
+        drive_off(self.hand, self.wire)
+        return self
