@@ -39,7 +39,7 @@ class Link:
         self._gate.set_fault(f"connecting on {settings.port}")
         self._output: tuple[Pacer, Port] | None = None
         self._robot_name = ""
-        self._report = Report()
+        self._report: Report | None = None  # the latest of this connection
         self._echoes: dict[int, Echo] = {}
         self._threads = [
             threading.Thread(target=work, daemon=True)
@@ -73,8 +73,8 @@ class Link:
 
     def status(self) -> RobotStatus:
         with self._lock:
-            report, echoes = self._report, sorted(self._echoes.values())
-            note, is_connected = self._gate.note(), self._output is not None
+            report, echoes = self._report or Report(), sorted(self._echoes.values())
+            note, is_connected = self._gate.note(), self._report is not None
         return RobotStatus(
             name=self._robot_name,
             is_connected=is_connected,
@@ -117,7 +117,7 @@ class Link:
                 self._transmit()
 
     def _lose(self, error: Exception) -> None:
-        self._output, self._report, self._echoes = None, Report(), {}
+        self._output, self._report, self._echoes = None, None, {}
         self._gate.set_fault(f"no link on {self._port_name}: {error}")
 
     def _keep_open(self) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from affect_teleop.robots.driver import Driver, LinkError
 from affect_teleop.robots.pioneer_frames import FrameReader, command
 from affect_teleop.robots.pioneer_models import MODELS, Model
-from affect_teleop.robots.pioneer_status import STATUS_TYPES, StatusDecoder
+from affect_teleop.robots.pioneer_status import StatusDecoder
 from affect_teleop.robots.port import Port
 from affect_teleop.robots.report import Pose, Report
 from affect_teleop.robots.settings import BridgeSettings
@@ -26,7 +26,7 @@ _EITHER_BUMPER = 3
 _GRIPPER_CODES = {"open": 1, "close": 2, "raise": 4, "lower": 5, "hold": 15}
 _HALT_GRIPPER = command(_GRIPPER, _GRIPPER_CODES["hold"])
 
-_CLOSE_PAUSE_S = 0.2
+_STOPS_AFTER_CLOSE = 9  # about 0.2 s
 _REPLY_S = 0.6
 _GRIPPER_REPEAT_S = 0.3  # nothing is acknowledged, so noise may have eaten the last one
 
@@ -45,34 +45,19 @@ class PioneerDriver(Driver):
         self._heard_baud: int | None = None
         self._silent_attempts = 0
         self._frames = FrameReader()
-        self._decoder = StatusDecoder(MODELS["p3dx-sh"], Pose())
-        self._model = MODELS["p3dx-sh"]
+        self._decoder = StatusDecoder(MODELS["p3dx-sh"], Pose())  # until the robot names its own
         self._gripper_action = "hold"
         self._gripper_sent_s = -math.inf
         self._is_gripper_moving = False
 
     def connect(self, port: Port) -> str:
         baud = self._next_baud()
-        # The robot may be running at any rate, and must not wait for the search to get there.
-        for each in self._bauds if self._heard_baud is None else (self._heard_baud,):
-            port.set_baud(each)
-            port.send(self.STOP)
-        port.set_baud(baud)
-        port.send(self.STOP + _HALT_GRIPPER + command(_CLOSE), _CLOSE_PAUSE_S)
-        port.send(self.STOP)  # to a robot plugged in during that pause, SYNC0 is a PULSE
-        port.discard_input()
-        self._frames = FrameReader()
-        self._silent_attempts += 1
-        for sync in (_SYNC0, _SYNC1, _SYNC2):
-            port.write(command(sync))
-            reply = next(self._payloads(port, baud), None)
-            if reply is None:
-                raise LinkError("no Pioneer answers; check its power, its cable and `baud`")
-            if reply[0] != sync:
-                raise LinkError("the robot is in another session, which is being closed")
-        name, _, subclass, *_ = [*reply[1:].decode("ascii", "replace").split("\0"), "", ""]
-        self._model = self._model_of(subclass)
-        self._open(port, baud)
+        self._end_old_session(port, baud)
+        self._sync(port, baud, _SYNC0)
+        self._sync(port, baud, _SYNC1)
+        identity = self._sync(port, baud, _SYNC2).decode("ascii", "replace")
+        name, _, subclass, *_ = f"{identity}\0\0".split("\0")
+        self._open(port, baud, self._model_of(subclass))
         return f"{name} ({subclass})"
 
     def motion(self, linear_mps: float, angular_radps: float) -> bytes:
@@ -104,6 +89,29 @@ class PioneerDriver(Driver):
             return self._heard_baud
         return next(self._search)
 
+    def _end_old_session(self, port: Port, baud: int) -> None:
+        # The robot may be running at any rate, and must not wait for the search to get there.
+        for each in self._bauds if self._heard_baud is None else (self._heard_baud,):
+            port.set_baud(each)
+            port.send(self.STOP)
+        port.set_baud(baud)
+        port.send(self.STOP + _HALT_GRIPPER + command(_CLOSE))
+        # CLOSE needs a pause, during which the cable may come back: SYNC0 would then be a PULSE.
+        for _ in range(_STOPS_AFTER_CLOSE):
+            port.send(self.STOP)
+        port.discard_input()
+        self._frames = FrameReader()
+
+    def _sync(self, port: Port, baud: int, step: int) -> bytes:
+        port.write(command(step))
+        reply = next(self._payloads(port, baud), None)
+        if reply is None:
+            self._silent_attempts += 1
+            raise LinkError("no Pioneer answers; check its power, its cable and `baud`")
+        if reply[0] != step:
+            raise LinkError("the robot is still in an old session, which is being closed")
+        return reply[1:]
+
     def _payloads(self, port: Port, baud: int) -> Iterator[bytes]:
         for data in port.read_for(_REPLY_S):
             for payload in self._frames.feed(data):
@@ -119,8 +127,8 @@ class PioneerDriver(Driver):
             )
         return model
 
-    def _open(self, port: Port, baud: int) -> None:
-        settings, model, ramps = self.settings, self._model, self.settings.pioneer
+    def _open(self, port: Port, baud: int, model: Model) -> None:
+        settings, ramps = self.settings, self.settings.pioneer
         turn_degps2 = round(math.degrees(ramps.turn_acceleration_radps2))
         for packet in (
             command(_OPEN),
@@ -143,8 +151,7 @@ class PioneerDriver(Driver):
         # Packets from before ENABLE still say that the motors are off.
         report = None
         for payload in self._payloads(port, baud):
-            if payload[0] in STATUS_TYPES:
-                report = self._decoder.decode(payload)
+            report = self._decoder.decode(payload) or report
             if report and not report.fault:
                 return
         if report is None:

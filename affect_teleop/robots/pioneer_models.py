@@ -1,4 +1,4 @@
-"""Units and sonar positions of each Pioneer subclass. The figures are those of ARIA's params/."""
+"""Units and sonar positions of each Pioneer subclass, after ARIA's parameter files."""
 
 import math
 from typing import NamedTuple
@@ -33,6 +33,7 @@ _UPPER_FRONT = _array((-20, 136, 90), (24, 119, 50), (58, 78, 30), (77, 27, 10))
 _UPPER_REAR = _array((-191, -136, -90), (-237, -119, -130), (-271, -78, -150), (-290, -27, -170))
 _DX, _AT = _DX_FRONT + _DX_REAR, _AT_FRONT + _AT_REAR
 _AMIGO = _array((76, 100, 90), (125, 75, 41), (150, 30, 15)) + _array((-140, -58, -145))
+_AMIGO_SH = _array((70, 100, 90), (125, 75, 41), (144, 30, 15)) + _array((-146, -58, -145))
 
 MODELS = {
     "p3dx-sh": Model(1.0, 1.0, 1.0, 0.0056, 2200, 500, _DX),
@@ -44,6 +45,6 @@ MODELS = {
     "p2de": Model(0.969, 1.0, 0.268, 0.0056, 2200, 500, _DX),
     "p2at": Model(1.32, 1.0, 0.268, 0.0034, 1200, 300, _AT),
     "peoplebot-sh": Model(1.0, 1.0, 1.0, 0.006, 2200, 500, _DX + _UPPER_FRONT + _UPPER_REAR),
-    "amigo-sh": Model(1.0, 1.0, 1.0, 0.011, 1000, 300, _AMIGO),
+    "amigo-sh": Model(1.0, 1.0, 1.0, 0.011, 1000, 300, _AMIGO_SH),
     "amigo": Model(0.5083, 0.6154, 1.0, 0.011, 1000, 300, _AMIGO),
 }

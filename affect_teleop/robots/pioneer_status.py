@@ -6,7 +6,7 @@ import struct
 from affect_teleop.robots.pioneer_models import Model
 from affect_teleop.robots.report import SONAR_MAX_RANGE_M, Echo, Pose, Report, counter_step
 
-STATUS_TYPES = (0x32, 0x33)  # stopped, moving
+_STATUS_TYPES = (0x32, 0x33)  # stopped, moving
 
 _HEAD = struct.Struct("<xHHhhhBBBxxHxB")
 _SONAR = struct.Struct("<BH")
@@ -29,7 +29,7 @@ class StatusDecoder:
 
     def decode(self, payload: bytes) -> Report | None:
         """None for a packet of another type, or one too short for what it claims."""
-        if payload[0] not in STATUS_TYPES or len(payload) < _HEAD.size:
+        if payload[0] not in _STATUS_TYPES or len(payload) < _HEAD.size:
             return None
         x, y, heading, left, right, battery, rear, front, flags, count = _HEAD.unpack_from(payload)
         sonars_end = _HEAD.size + count * _SONAR.size

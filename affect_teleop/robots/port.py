@@ -6,6 +6,7 @@ import termios
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import serial
 from serial.tools.list_ports import comports
@@ -29,6 +30,9 @@ def check_port(settings: BridgeSettings) -> None:
     if "://" in name:
         try:
             serial.serial_for_url(name, do_not_open=True)
+            url = urlsplit(name)
+            if url.scheme in ("socket", "rfc2217") and not url.port:
+                raise ValueError("it has no port number")
         except PORT_ERRORS as error:
             raise UserError(
                 f"port {name} is no pyserial URL ({error}): write it like socket://HOST:PORT"

@@ -31,14 +31,16 @@ class ArduinoEmulator(Emulator):
         self._driven_s = -math.inf
         self._zero_ticks = self._ticks()
         self._servos_deg = {0: _RESET_ANGLE_DEG, 1: _RESET_ANGLE_DEG}
-        self._move_servo(_RIG.servo, _RESET_ANGLE_DEG)
+        self._pull_paddles()
 
     def _run(self, data: bytes, now_s: float) -> bytes:
         if not self._may_drive(now_s):
             self.setpoint = (0.0, 0.0)
         *requests, rest = (self._request + data.decode("latin-1")).split("\r")
         self._request = rest[:_LONGEST_REQUEST]
-        return "".join(f"{self._answer(each, now_s)}\r\n" for each in requests).encode()
+        replies = [f"{self._answer(each, now_s)}\r\n" for each in requests]
+        self._pull_paddles()
+        return "".join(replies).encode()
 
     def _may_drive(self, now_s: float) -> bool:
         return now_s - self._driven_s < _AUTO_STOP_S
@@ -56,9 +58,9 @@ class ArduinoEmulator(Emulator):
                 return " ".join(str((now - zero + 2**31) % 2**32 - 2**31) for now, zero in counts)
             case "r":
                 self._zero_ticks, self.setpoint = self._ticks(), (0.0, 0.0)
-            case "s" if self._has_servos:
-                action = "close" if two > self._servos_deg.get(one, 0) else "open"
-                self._move_servo(one, two)
+            case "s" if self._has_servos and one in self._servos_deg:
+                action = "close" if two > self._servos_deg[one] else "open"
+                self._servos_deg[one] = two
                 self.on_command("gripper", action)
             case "t" if self._has_servos:
                 return str(self._servos_deg.get(one, 0))
@@ -81,12 +83,10 @@ class ArduinoEmulator(Emulator):
             self.world.turn.brake()
         self.on_command("velocity", (left, right))
 
-    def _move_servo(self, servo: int, angle_deg: int) -> None:
-        if servo in self._servos_deg:
-            self._servos_deg[servo] = angle_deg
-        if servo == _RIG.servo:
-            opening = (angle_deg - _RIG.closed_deg) / (_RIG.open_deg - _RIG.closed_deg)
-            self.world.gripper.goal_opening = min(max(opening, 0.0), 1.0)
+    def _pull_paddles(self) -> None:
+        angle_deg = self._servos_deg[_RIG.servo]
+        opening = (angle_deg - _RIG.closed_deg) / (_RIG.open_deg - _RIG.closed_deg)
+        self.world.gripper.goal_opening = min(max(opening, 0.0), 1.0)
 
     def _ticks(self) -> tuple[int, int]:
         ahead_m, turn_m = self.world.ahead.travelled, self.world.turn.travelled * _RIG.track_m / 2

@@ -25,15 +25,15 @@ def take_commands(heard: bytearray) -> Iterator[tuple[int, int | None]]:
     """Remove each whole command from the front, as its number and its integer argument."""
     while len(heard) >= 3:
         count = heard[2]
-        if heard[0] == _FIRST and heard[1] == _SECOND and count in _COUNTS:
-            if len(heard) < count + 3:
-                return
-            payload, (high, low) = heard[3 : count + 1], heard[count + 1 : count + 3]
-            if _checksum(payload) == 256 * high + low:
-                del heard[: count + 3]
-                yield payload[0], _argument(payload)
-                continue
-        del heard[0]
+        if heard[0] != _FIRST or heard[1] != _SECOND or count not in _COUNTS:
+            del heard[0]
+            continue
+        if len(heard) < count + 3:
+            return
+        payload, (high, low) = heard[3 : count + 1], heard[count + 1 : count + 3]
+        del heard[: count + 3]  # the worst case for a driver: a garbled count swallows good frames
+        if _checksum(payload) == 256 * high + low:
+            yield payload[0], _argument(payload)
 
 
 def _argument(payload: bytearray) -> int | None:

@@ -48,8 +48,9 @@ class Terminal:
     """Runs in a thread of its own from construction to `close`. `port` links to the device."""
 
     def __init__(self, emulator: Emulator, port: Path) -> None:
+        is_left_over = port.is_symlink() and port.readlink().parent == Path("/dev/pts")
         require(
-            port.is_symlink() or (port.parent.is_dir() and not port.exists()),
+            is_left_over or (port.parent.is_dir() and not os.path.lexists(port)),
             f"the simulator cannot put its port at {port}: give `port` a new name in a folder",
         )
         self.emulator = emulator

@@ -140,9 +140,9 @@ class Wire(Terminal):
         """Garble that share of the bytes, both ways, until `add_noise(0)`."""
         self._noise = share
 
-    def reboot(self):
+    def reboot(self, longer_s=0.0):
         with self.world():
-            self.emulator.reboot(time.monotonic())
+            self.emulator.reboot(time.monotonic() + longer_s)
 
     def _wait_for_status(self, matches):
         first = len(self.sent)
