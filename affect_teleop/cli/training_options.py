@@ -1,0 +1,117 @@
+"""The options that `train` and `evaluate` share."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from affect_teleop.cli.recording_options import add_recording_options, print_notes, read_options
+from affect_teleop.errors import UserError
+from affect_teleop.models.methods import METHODS
+from affect_teleop.models.training_options import DIRECTIONS, TrainingOptions
+
+if TYPE_CHECKING:
+    from affect_teleop.models.training_data import TrainingData
+
+_STARTER = "starter"
+
+
+def add_training_options(parser: argparse.ArgumentParser) -> None:
+    defaults = TrainingOptions()
+    parser.add_argument("labels", type=Path, metavar="LABELS", help="a labels.csv, or its folder")
+    parser.add_argument("--target", required=True, metavar="COLUMN", help="the rating to learn")
+    parser.add_argument(
+        "--method",
+        default=defaults.method,
+        metavar="M",
+        help="; ".join(f"{name}: {method.summary}" for name, method in METHODS.items())
+        + " (default: %(default)s)",
+    )
+    parser.add_argument("--person", metavar="ID", help="whom the model is for (default: anybody)")
+    parser.add_argument(
+        "--pool",
+        action="append",
+        default=[],
+        metavar="LABELS",
+        help=f"other people's labels to learn from too, or {_STARTER} for the bundled model",
+    )
+    parser.add_argument(
+        "--no-starter",
+        action="store_true",
+        help="do not build on the bundled model when only one person is rated",
+    )
+    parser.add_argument(
+        "--higher-is",
+        choices=DIRECTIONS,
+        help="which way the target points; needed to drive with any but engagement and demand",
+    )
+    parser.add_argument(
+        "--scale",
+        type=_scale,
+        metavar="LOW:HIGH",
+        help="the ends of the rating scale (default: 1:9 for the five states, else as rated)",
+    )
+    parser.add_argument(
+        "--cadence",
+        type=int,
+        default=defaults.cadence_s,
+        metavar="S",
+        help="seconds between fresh estimates; Rani and Sarkar use 30 (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--missed-alarm-cost",
+        type=float,
+        default=defaults.missed_alarm_cost,
+        metavar="RATIO",
+        help="for forest: how many false alarms one missed alarm is worth (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--prior",
+        type=float,
+        metavar="SHARE",
+        help="for svm-ccp: the person's share of the higher-rated class (default: as rated, or 0.5)",
+    )
+    parser.add_argument(
+        "--prior-day", type=int, metavar="DAY", help="for svm-ccp: take that share from this day"
+    )
+    add_recording_options(parser)
+
+
+def training_options(arguments: argparse.Namespace) -> TrainingOptions:
+    wants_starter = _STARTER in arguments.pool
+    if wants_starter and arguments.no_starter:
+        raise UserError(f"--pool {_STARTER} and --no-starter contradict each other: drop one")
+    return TrainingOptions(
+        method=arguments.method,
+        person=arguments.person,
+        cadence_s=arguments.cadence,
+        missed_alarm_cost=arguments.missed_alarm_cost,
+        starter=False if arguments.no_starter else wants_starter or None,
+        prior=arguments.prior,
+        prior_day=arguments.prior_day,
+    )
+
+
+def training_data(arguments: argparse.Namespace) -> TrainingData:
+    from affect_teleop.models.loading import load_training_data
+    from affect_teleop.signals.labels import read_labels
+
+    data = load_training_data(
+        read_labels(arguments.labels),
+        arguments.target,
+        pool=[read_labels(Path(path)) for path in arguments.pool if path != _STARTER],
+        higher_is=arguments.higher_is,
+        scale=arguments.scale,
+        read_options=read_options(arguments),
+    )
+    print_notes(data.notes)
+    return data
+
+
+def _scale(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(":"))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"write it like 0:10, not {text}") from error
+    return low, high
