@@ -1,0 +1,72 @@
+"""`affect-teleop evaluate`: score a method on people, days or epochs that it never saw."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from affect_teleop.cli.recording_options import print_notes
+from affect_teleop.cli.training_options import add_training_options, training_data, training_options
+from affect_teleop.models.evaluation.protocols import PROTOCOLS
+from affect_teleop.settings import require
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_training_options(parser)
+    held_out = parser.add_mutually_exclusive_group(required=True)
+    held_out.add_argument(
+        "--protocol", type=str.lower, choices=PROTOCOLS, help="what to leave out, one at a time"
+    )
+    held_out.add_argument(
+        "--test",
+        type=Path,
+        metavar="LABELS",
+        help="train on all of LABELS, and score these instead",
+    )
+    parser.add_argument(
+        "--offline",
+        action="store_true",
+        help="for the svm methods: whole epochs and hindsight, as published (default: as live)",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="also write an HTML page")
+    parser.add_argument(
+        "--jobs", type=int, metavar="N", help="folds fitted at once (default: one for each core)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from affect_teleop.models.evaluation import summary
+    from affect_teleop.models.evaluation.evaluate import evaluate_data
+
+    options = training_options(arguments)
+    require(arguments.jobs is None or arguments.jobs >= 1, "--jobs must be 1 or more")
+    if page := arguments.report:
+        require(
+            not page.exists() or (page.is_file() and page.suffix.lower() in (".html", ".htm")),
+            f"{page} exists and is no HTML file: give --report a name such as report.html",
+        )
+    data = training_data(arguments)
+    held_out = arguments.protocol or training_data(_for_test_set(arguments))
+    evaluation = evaluate_data(
+        data,
+        held_out,
+        options,
+        offline=arguments.offline,
+        jobs=arguments.jobs,
+        shows_progress=sys.stderr.isatty(),
+    )
+    print_notes(evaluation.notes)
+    if arguments.json:
+        print(json.dumps(summary.as_json(evaluation), indent=2))
+    else:
+        print(summary.as_text(evaluation))
+    if page:
+        from affect_teleop.models.evaluation.report.page import write_report
+
+        write_report(evaluation, page)
+        print(f"wrote {page}", file=sys.stderr)
+
+
+def _for_test_set(arguments: argparse.Namespace) -> argparse.Namespace:
+    return argparse.Namespace(**vars(arguments) | {"labels": arguments.test, "pool": []})

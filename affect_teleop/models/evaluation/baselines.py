@@ -1,0 +1,90 @@
+"""Answers that need no physiology. A method has shown something only where it beats them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils.class_weight import compute_sample_weight
+
+from affect_teleop.models.evaluation.classes import Classes
+from affect_teleop.models.evaluation.folds import Fold
+from affect_teleop.models.evaluation.traces import Trace, window_ends_s
+from affect_teleop.models.training_data import TrainingData
+from affect_teleop.signals.labels import Epoch
+from affect_teleop.signals.recording import Floats
+
+Guess = Callable[[Epoch, Floats], Floats]  # a value for each of these times in the epoch
+
+_CLOCK_LEAVES = 12
+_CLOCK_SMALLEST_LEAF = 0.02
+
+
+def _constant(value: float) -> Guess:
+    return lambda _, times_s: np.full(len(times_s), value)
+
+
+def _majority(fold: Fold) -> Guess:
+    """The rating with the most time, baselines aside."""
+    data = fold.training
+    seconds: dict[float, float] = defaultdict(float)
+    for epoch in data.epochs:
+        is_scored = epoch.condition != "baseline"
+        seconds[data.rating(epoch)] += is_scored * (epoch.end_s - epoch.start_s)
+    return _constant(max(seconds, key=seconds.__getitem__))
+
+
+def _own_mean(fold: Fold) -> Guess:
+    """Of the person's ratings in training, or of everybody's where they have none there."""
+    data = fold.training
+    own = [epoch for epoch in data.epochs if epoch.person == fold.person]
+    return _constant(float(np.mean([data.rating(epoch) for epoch in own or data.epochs])))
+
+
+def _clock(fold: Fold, from_baseline: bool) -> Guess:
+    """A small tree that knows only the seconds elapsed, with the classes weighted equally."""
+
+    def elapsed_s(data: TrainingData, epoch: Epoch, times_s: Floats) -> Floats:
+        return times_s[:, None] - from_baseline * data.sitting_of(epoch).baseline_s[1]
+
+    data = fold.training
+    parts = [elapsed_s(data, epoch, _moments_s(epoch)) for epoch in data.epochs]
+    ratings = np.repeat(
+        [data.rating(epoch) for epoch in data.epochs], [len(each) for each in parts]
+    )
+    classes = Classes(data.target, ratings)
+    weights = (
+        compute_sample_weight("balanced", classes.of(ratings)) if classes.are_ratings else None
+    )
+    tree = DecisionTreeRegressor(
+        max_leaf_nodes=_CLOCK_LEAVES, min_weight_fraction_leaf=_CLOCK_SMALLEST_LEAF, random_state=0
+    ).fit(np.vstack(parts), ratings, weights)
+    return lambda epoch, times_s: tree.predict(elapsed_s(fold.testing, epoch, times_s))
+
+
+def _moments_s(epoch: Epoch) -> Floats:
+    """The times that stand for an epoch: its window ends, or its end when it is too short."""
+    ends_s = window_ends_s(epoch)
+    return ends_s if len(ends_s) else np.array([epoch.end_s])
+
+
+BASELINES: dict[str, Callable[[Fold], Guess]] = {
+    "majority": _majority,
+    "own_mean": _own_mean,
+    "clock": partial(_clock, from_baseline=False),
+    "clock_from_baseline": partial(_clock, from_baseline=True),
+}
+
+
+def baseline_traces(name: str, fold: Fold, like: Sequence[Trace]) -> list[Trace]:
+    """A baseline's answers at the same moments as these traces of the fold."""
+    guess = BASELINES[name](fold)
+    traces = []
+    for trace in like:
+        times_s = np.concatenate([trace.times_s, _moments_s(trace.epoch)])
+        answers = fold.on_tested_scale(guess(trace.epoch, times_s))
+        values, whole = np.split(answers, [len(trace.times_s)])
+        traces.append(replace(trace, value=float(whole.mean()), values=values))
+    return traces

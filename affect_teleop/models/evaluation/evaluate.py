@@ -1,0 +1,146 @@
+"""Scoring a method on people, days or epochs that it never saw, beside the baselines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from affect_teleop.errors import UserError
+from affect_teleop.models import methods
+from affect_teleop.models.evaluation import intervals
+from affect_teleop.models.evaluation.baselines import BASELINES, baseline_traces
+from affect_teleop.models.evaluation.classes import Classes
+from affect_teleop.models.evaluation.folds import Fold, leave_one_out, own_epochs, transfer
+from affect_teleop.models.evaluation.protocols import TRANSFER
+from affect_teleop.models.evaluation.runner import Outcome, Runner
+from affect_teleop.models.evaluation.scorecard import Scorecard, Truth
+from affect_teleop.models.evaluation.traces import Trace
+from affect_teleop.models.loading import load_training_data
+from affect_teleop.models.svm_classes import in_upper_class
+from affect_teleop.models.svm_offline import WholeEpisodes
+from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.settings import require
+from affect_teleop.signals.labels import Labels
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    protocol: str
+    training: TrainingData
+    testing: TrainingData
+    folds: list[Fold]
+    runner: Runner
+    truth: Truth
+    cards: dict[str, Scorecard]  # the method's, then each baseline's
+    notes: tuple[str, ...]
+
+    @property
+    def method(self) -> str:
+        return self.runner.options.method
+
+    @property
+    def is_synthetic(self) -> bool:
+        return self.training.is_synthetic or self.testing.is_synthetic
+
+    @property
+    def card(self) -> Scorecard:
+        return self.cards[self.method]
+
+    def metric(self, name: str, method: str | None = None) -> float:
+        """Such as `metric("mae")` beside `metric("mae", "own_mean")`."""
+        return self.cards[method or self.method].metrics(np.ones(len(self.truth.people)))[name]
+
+    @cached_property
+    def scores(self) -> dict[str, dict[str, intervals.Score]]:
+        """By method, then by metric."""
+        people = len(self.truth.people)
+        return {name: intervals.scores(card, people) for name, card in self.cards.items()}
+
+    def per_person(self, method: str) -> dict[str, dict[str, float]]:
+        alone = zip(self.truth.people, np.eye(len(self.truth.people)), strict=True)
+        return {person: self.cards[method].metrics(weights) for person, weights in alone}
+
+
+def evaluate(
+    labels: Labels,
+    target: str,
+    protocol: str,
+    method: str = methods.DEFAULT_METHOD,
+    *,
+    person: str | None = None,
+    **loading: Any,
+) -> Evaluation:
+    """With a person, only their folds are scored. Further keywords go to `load_training_data`."""
+    data = load_training_data(labels, target, **loading)
+    return evaluate_data(data, protocol, TrainingOptions(method, person))
+
+
+def evaluate_data(
+    data: TrainingData,
+    held_out: str | TrainingData,
+    options: TrainingOptions,
+    *,
+    offline: bool = False,
+    jobs: int | None = None,
+    shows_progress: bool = False,
+) -> Evaluation:
+    """`held_out` is what to leave out in turn (person, day or epoch), or another set to test on."""
+    if isinstance(held_out, str):
+        protocol, testing, folds = held_out, data, leave_one_out(data, held_out, options)
+    else:
+        protocol, testing, folds = TRANSFER, held_out, transfer(data, held_out, options)
+    runner = Runner(options, None, jobs, shows_progress)
+    if offline:
+        require(
+            "svm" in options.method, "only the svm methods have an --offline form: leave it out"
+        )
+        require(testing is data, "--offline scores within one labels file: leave out --test")
+        runner = replace(runner, whole_episodes=WholeEpisodes(data.sittings))
+    else:
+        methods.prepare(data, options)
+
+    outcomes = runner.run(folds, options.method)
+    if all(outcome.refusal for outcome in outcomes):
+        raise UserError(outcomes[0].refusal)
+    traces = {options.method: [trace for outcome in outcomes for trace in outcome.traces]}
+    for name in BASELINES:
+        pairs = zip(folds, outcomes, strict=True)
+        traces[name] = [
+            each for fold, own in pairs for each in baseline_traces(name, fold, own.traces)
+        ]
+    truth = truth_of(testing, traces["own_mean"], is_live=not offline)
+    cards = {name: Scorecard(each, truth) for name, each in traces.items()}
+    return Evaluation(protocol, data, testing, folds, runner, truth, cards, tuple(_gaps(outcomes)))
+
+
+def truth_of(testing: TrainingData, own_means: Sequence[Trace], *, is_live: bool) -> Truth:
+    """For the epochs of these traces. Classes come from all the labels, scored or not."""
+    epochs = own_epochs(testing)
+    flags = zip(epochs, in_upper_class(testing.target, epochs), strict=True)
+    is_upper = {(epoch.person, epoch.row): flag for epoch, flag in flags}
+    return Truth(
+        Classes(testing.target, map(testing.rating, epochs)),
+        tuple(dict.fromkeys(trace.epoch.person for trace in own_means)),
+        np.array([is_upper[trace.epoch.person, trace.epoch.row] for trace in own_means]),
+        np.array([trace.value for trace in own_means]),
+        is_live,
+    )
+
+
+def _gaps(outcomes: Sequence[Outcome]) -> list[str]:
+    notes = []
+    if refusals := [outcome.refusal for outcome in outcomes if outcome.refusal]:
+        notes.append(
+            f"{len(refusals)} of {len(outcomes)} folds could not be trained, "
+            f"and count as unknown ({refusals[0]})"
+        )
+    values = [trace.value for outcome in outcomes for trace in outcome.traces]
+    if unrated := np.count_nonzero(np.isnan(values)):
+        notes.append(
+            f"{unrated} of {len(values)} epochs got no estimate, "
+            "and the own mean stands in for them in the mean absolute error"
+        )
+    return notes

@@ -1,0 +1,139 @@
+"""An evaluation in words, as a table and as JSON data."""
+
+import math
+from typing import Any
+
+from affect_teleop.models.evaluation.evaluate import Evaluation
+from affect_teleop.models.evaluation.intervals import COVERAGE, Score
+from affect_teleop.models.evaluation.protocols import TRANSFER
+from affect_teleop.models.evaluation.scorecard import RECALL
+from affect_teleop.models.target import LEVELS
+
+VERSION = 1
+_CLOCKS = ("clock", "clock_from_baseline")
+CONFUSION_COLUMNS = (*LEVELS, "unknown")
+
+# Each metric's title, and its digits after the point.
+METRICS = {
+    "balanced_accuracy": ("Balanced accuracy", 3),
+    "accuracy": ("Accuracy", 3),
+    "mae": ("Mean absolute error", 3),
+    "auc": ("Area under ROC", 3),
+    "two_class_accuracy": ("Two-class accuracy", 3),
+    "precision_at_recall": (f"Precision at {RECALL} recall", 3),
+    "missed_alarms": ("Missed alarms", 3),
+    "false_alarms": ("False alarms", 3),
+    "unknown": ("Unknown", 3),
+    "alarms_per_hour": ("Alarms per hour", 1),
+    "false_alarms_per_hour": ("False alarms per hour", 1),
+    "changes_detected": ("Changes detected", 2),
+    "seconds_to_detect": ("Seconds to detect", 0),
+}
+
+
+def method_title(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def figure_text(metric: str, value: float) -> str:
+    return "–" if math.isnan(value) else f"{value:.{METRICS[metric][1]}f}"
+
+
+def interval_text(metric: str, score: Score) -> str:
+    if math.isnan(score.low):
+        return ""
+    return f"{figure_text(metric, score.low)} to {figure_text(metric, score.high)}"
+
+
+def description(evaluation: Evaluation) -> str:
+    protocol, people = evaluation.protocol, len(evaluation.truth.people)
+    split = "Tested on another set" if protocol == TRANSFER else f"Leave one {protocol} out"
+    moments = "windows" if evaluation.truth.is_live else "whole epochs (offline)"
+    low, high = evaluation.testing.target.scale
+    return (
+        f"{split}: {people} {'person' if people == 1 else 'people'}, "
+        f"{len(evaluation.card.traces)} epochs rated from {low:g} to {high:g}, "
+        f"{evaluation.card.window_count} {moments} scored."
+    )
+
+
+def caveats(evaluation: Evaluation) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    found = []
+    if evaluation.is_synthetic:
+        found.append("The signals are synthetic, so these figures say nothing about real people.")
+    if evaluation.testing.target.name == "demand":
+        found.append("These figures are for task against rest, which is not engagement.")
+    clock = max(evaluation.metric("balanced_accuracy", name) for name in _CLOCKS)
+    if clock > evaluation.metric("balanced_accuracy"):
+        found.append(
+            f"A clock alone scores {clock:.2f} here, more than {evaluation.method}. Where stages "
+            "come in a fixed order, anything that drifts with time can look like a state."
+        )
+    return found
+
+
+def as_text(evaluation: Evaluation) -> str:
+    method, scores = evaluation.method, evaluation.scores
+    names = [method_title(name) for name in scores]
+    rows = [["", names[0], f"{COVERAGE:.0%} interval", *names[1:]]]
+    for metric, (title, _) in METRICS.items():
+        own, *others = (figure_text(metric, each[metric].value) for each in scores.values())
+        rows.append([title, own, interval_text(metric, scores[method][metric]) or "–", *others])
+    confusion = [["actual \\ estimated", *CONFUSION_COLUMNS]] + [
+        [level, *(f"{count:.0f}" for count in counts)]
+        for level, counts in zip(LEVELS, evaluation.card.confusion(), strict=True)
+    ]
+    heading = f"{method} on {evaluation.testing.target.name}. {description(evaluation)}"
+    return "\n\n".join([heading, _aligned(rows), _aligned(confusion), *caveats(evaluation)])
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows
+    )
+
+
+def as_json(evaluation: Evaluation) -> dict[str, Any]:
+    """The method's figures at the top level, and the same keys under each baseline."""
+    target = evaluation.testing.target
+    return {
+        "version": VERSION,
+        "method": evaluation.method,
+        "target": target.name,
+        "scale": target.scale,
+        "protocol": evaluation.protocol,
+        "offline": not evaluation.truth.is_live,
+        "synthetic": evaluation.is_synthetic,
+        "people": len(evaluation.truth.people),
+        "folds": len(evaluation.folds),
+        "epochs": len(evaluation.card.traces),
+        "windows": evaluation.card.window_count,
+        **_figures(evaluation, evaluation.method),
+        "per_person": {
+            person: {metric: _number(value) for metric, value in metrics.items()}
+            for person, metrics in evaluation.per_person(evaluation.method).items()
+        },
+        "baselines": {name: _figures(evaluation, name) for name in list(evaluation.cards)[1:]},
+        "notes": [*caveats(evaluation), *evaluation.notes],
+    }
+
+
+def _figures(evaluation: Evaluation, method: str) -> dict[str, Any]:
+    scores, counts = evaluation.scores[method], evaluation.cards[method].confusion().astype(int)
+    return {
+        **{metric: _number(score.value) for metric, score in scores.items()},
+        "intervals": {
+            metric: None if math.isnan(score.low) else [score.low, score.high]
+            for metric, score in scores.items()
+        },
+        "confusion": {
+            level: dict(zip(CONFUSION_COLUMNS, row, strict=True))
+            for level, row in zip(LEVELS, counts.tolist(), strict=True)
+        },
+    }
+
+
+def _number(value: float) -> float | None:
+    return None if math.isnan(value) else value

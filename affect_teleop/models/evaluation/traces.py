@@ -1,0 +1,75 @@
+"""What a method said about epochs that it never saw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from affect_teleop.features.blocks import Flags
+from affect_teleop.models.evaluation.folds import Fold
+from affect_teleop.models.learner import Predictor
+from affect_teleop.models.scoring import rate_epoch, score_sitting
+from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.signals.labels import Epoch
+from affect_teleop.signals.recording import Floats
+
+WINDOW_S = 60
+WINDOW_STEP_S = 15
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One epoch, on the scale of its labels. NaN is unknown."""
+
+    epoch: Epoch
+    rating: float
+    value: float  # for the epoch as a whole
+    times_s: Floats  # every second after the baseline, or the epoch's end alone when offline
+    values: Floats
+    is_scored: Flags
+
+
+def window_ends_s(epoch: Epoch) -> Floats:
+    """Of the trailing windows that lie wholly inside the epoch."""
+    ends_s = np.arange(epoch.start_s + WINDOW_S, epoch.end_s + 1e-6, WINDOW_STEP_S)
+    return np.floor(ends_s, dtype=np.float64)
+
+
+def live_traces(fold: Fold, predictor: Predictor | None, options: TrainingOptions) -> list[Trace]:
+    """The estimates that `predict` gives; all are unknown without a predictor."""
+    sittings = [fold.testing.sitting_of(epoch) for epoch in fold.epochs]
+    runs = {each: score_sitting(predictor, each, options) for each in set(sittings) if predictor}
+    traces = []
+    for epoch, sitting in zip(fold.epochs, sittings, strict=True):
+        times_s = np.arange(np.floor(epoch.start_s) + 1, np.floor(epoch.end_s) + 1)
+        times_s = times_s[_is_after_baseline(fold, epoch, times_s)]
+        value, values = np.nan, np.full(len(times_s), np.nan)
+        if predictor:
+            run_times_s, readings = runs[sitting]
+            values[np.isin(times_s, run_times_s)] = readings.values[np.isin(run_times_s, times_s)]
+            value = rate_epoch(predictor, sitting, epoch)
+        is_scored = np.isin(times_s, window_ends_s(epoch))
+        traces.append(_trace(fold, epoch, value, times_s, values, is_scored))
+    return traces
+
+
+def whole_epoch_traces(fold: Fold, values: Floats) -> list[Trace]:
+    """Each epoch is scored once, at its end."""
+    traces = []
+    for epoch, value in zip(fold.epochs, values, strict=True):
+        end_s = np.array([epoch.end_s])
+        is_scored = _is_after_baseline(fold, epoch, end_s)
+        traces.append(_trace(fold, epoch, value, end_s, np.array([value]), is_scored))
+    return traces
+
+
+def _is_after_baseline(fold: Fold, epoch: Epoch, times_s: Floats) -> Flags:
+    sitting = fold.testing.sitting_of(epoch)
+    return times_s > (-np.inf if sitting.rested_in else sitting.baseline_s[1])
+
+
+def _trace(
+    fold: Fold, epoch: Epoch, value: float, times_s: Floats, values: Floats, is_scored: Flags
+) -> Trace:
+    value = float(fold.on_tested_scale(np.array(value)))
+    rating = fold.testing.rating(epoch)
+    return Trace(epoch, rating, value, times_s, fold.on_tested_scale(values), is_scored)

@@ -1,0 +1,122 @@
+"""Who a machine learns from, and how class-prior correction and sample selection adapt it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.cluster import KMeans
+
+from affect_teleop.features.blocks import Flags
+from affect_teleop.models.episode_engine import INPUTS
+from affect_teleop.models.episode_features import COLUMNS, EPISODE, LABILITY, RANGE, widened
+from affect_teleop.models.svm_classes import in_upper_class
+from affect_teleop.models.svm_machine import Machine, Standardiser
+from affect_teleop.models.svm_predictor import Clusters, SvmPredictor
+from affect_teleop.models.svm_search import fit_machine
+from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.settings import require
+from affect_teleop.signals.labels import Epoch
+from affect_teleop.signals.recording import Floats
+
+_RAREST_SHARE = 0.05  # one day without a class must not rule it out
+_EPOCH_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class _Episodes:
+    rows: Floats
+    is_upper: Flags
+    people: NDArray[np.str_]
+    days: NDArray[np.intp]
+    epochs: NDArray[np.intp]
+
+    def __getitem__(self, chosen: Flags) -> "_Episodes":
+        return _Episodes(*(part[chosen] for part in vars(self).values()))
+
+    @property
+    def has_both_classes(self) -> bool:
+        return len(set(self.is_upper)) == 2
+
+    def inner_folds(self) -> NDArray[Any]:
+        """By person; for one person by day; for one day by epoch."""
+        wide: list[NDArray[Any]] = [self.people, self.days]
+        return next((each for each in wide if len(set(each)) > 1), self.epochs % _EPOCH_FOLDS)
+
+
+def fit_to_episodes(
+    data: TrainingData, options: TrainingOptions, episodes_of: Callable[[Epoch], Floats]
+) -> SvmPredictor:
+    """Plain `svm` learns from the person alone if it can; the adapted ones learn from others."""
+    episodes = _gather(data, episodes_of)
+    data.check_usable(episodes.epochs, INPUTS)
+    is_own = episodes.people == options.person
+    own_range_us = None
+    if options.method == "svm" and episodes[is_own].has_both_classes:
+        episodes = episodes[is_own]
+        own_range_us = np.array([episodes.rows[:, RANGE].min(), episodes.rows[:, RANGE].max()])
+        episodes.rows[:] = widened(episodes.rows, own_range_us)
+    elif episodes[~is_own].has_both_classes:
+        episodes = episodes[~is_own]
+    require(
+        episodes.has_both_classes,
+        f"{options.method} needs epochs with a person's best {data.target.name} rating and with "
+        "another, but those with skin conductance are all of one kind: add the other kind",
+    )
+    share = _new_persons_share(data, options) if "ccp" in options.method else None
+    clusters, memberships = _cluster(episodes, count=2 if "sts" in options.method else 1)
+
+    def fit_cluster(cluster: int) -> Machine:
+        members = episodes[memberships == cluster]
+        chosen = members if members.has_both_classes else episodes
+        return fit_machine(chosen.rows[:, EPISODE], chosen.is_upper, chosen.inner_folds(), share)
+
+    machines = tuple(map(fit_cluster, range(len(clusters.centres))))
+    return SvmPredictor(data.target.scale, clusters, machines, own_range_us)
+
+
+def _gather(data: TrainingData, episodes_of: Callable[[Epoch], Floats]) -> _Episodes:
+    parts = [episodes_of(epoch)[:, : len(COLUMNS)] for epoch in data.epochs]
+    places = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    return _Episodes(
+        np.vstack([np.empty((0, len(COLUMNS))), *parts]),
+        in_upper_class(data.target, data.epochs)[places],
+        np.array([epoch.person for epoch in data.epochs], dtype=str)[places],
+        np.array([epoch.day for epoch in data.epochs])[places],
+        places,
+    )
+
+
+def _new_persons_share(data: TrainingData, options: TrainingOptions) -> float:
+    """Of the upper class: as given, or from the person's ratings, or else one half."""
+    if options.prior is not None:
+        return options.prior
+    own = [epoch for epoch in data.epochs if epoch.person == options.person]
+    if options.prior_day is not None:
+        own = [epoch for epoch in own if epoch.day == options.prior_day]
+        require(
+            bool(own),
+            f"--prior-day needs ratings of day {options.prior_day} by the --person: "
+            "name a person and day that have some, or give the share with --prior",
+        )
+    share = in_upper_class(data.target, own).mean() if own else 0.5
+    return float(np.clip(share, _RAREST_SHARE, 1 - _RAREST_SHARE))
+
+
+def _cluster(episodes: _Episodes, count: int) -> tuple[Clusters, NDArray[np.intp]]:
+    """Clusters of people by k-means, and the cluster of each episode's person."""
+    names, places = np.unique(episodes.people, return_inverse=True)
+    lability = np.array([_lability(episodes[episodes.people == name]) for name in names])
+    standardise = Standardiser.fit(lability)
+    count = min(count, len(np.unique(lability, axis=0)))
+    labels = KMeans(count, n_init=10, random_state=0).fit_predict(standardise(lability))
+    centres = np.array([lability[labels == cluster].mean(axis=0) for cluster in range(count)])
+    return Clusters(standardise, centres), labels[places]
+
+
+def _lability(own: _Episodes) -> Floats:
+    """The last episode of a day has seen the most signal."""
+    latest = [own.rows[own.days == day][-1, LABILITY] for day in np.unique(own.days)]
+    return np.asarray(np.mean(latest, axis=0))
