@@ -1,0 +1,58 @@
+"""`affect-teleop predict`: the estimates that a live run would give over a recording."""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+from affect_teleop.cli.recording_options import add_recording_options, print_notes, read_options
+
+_COLUMNS = ("time_s", "value", "index", "level", "confidence")
+_EXPLAINING_COLUMNS = ("probability", "drivers", "reason")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model file, or starter or synthetic")
+    parser.add_argument("recording", type=Path, metavar="RECORDING")
+    parser.add_argument(
+        "--baseline",
+        metavar="A:B",
+        help="the resting stretch in seconds (default: the recording's own, else its opening)",
+    )
+    parser.add_argument(
+        "--explain", action="store_true", help=f"add the columns {', '.join(_EXPLAINING_COLUMNS)}"
+    )
+    add_recording_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from affect_teleop.models.baseline import check_baseline, default_baseline
+    from affect_teleop.models.estimator import Estimator
+    from affect_teleop.models.model_file import load_model
+    from affect_teleop.signals.reading import read_recording
+    from affect_teleop.signals.recording import parse_span
+    from affect_teleop.signals.tables import csv_text
+
+    span_s = parse_span(arguments.baseline) if arguments.baseline else None
+    model = load_model(arguments.model)
+    recording = read_recording(arguments.recording, read_options(arguments))
+    model.check_channels(recording.signals, recording.name)
+    notes = [*recording.notes, *filter(None, [model.caveat])]
+    if lacking := [name for name in model.channels if name not in recording.signals]:
+        notes.append(f"estimating without {', '.join(lacking)}, which the model also uses")
+    if span_s is None:
+        span_s = default_baseline(recording)
+        if model.predictor.needs_baseline and recording.baseline_s is None:
+            notes.append(f"taking the first {span_s[1]:g} s as rest; --baseline A:B names another")
+    elif model.predictor.needs_baseline:
+        check_baseline(span_s, recording, min(model.windows_s))
+
+    estimates = list(Estimator(model, span_s).play(recording))
+    columns = _COLUMNS + (_EXPLAINING_COLUMNS if arguments.explain else ())
+    rows = (
+        vars(each) | {"time_s": round(each.time_s), "drivers": " ".join(each.drivers)}
+        for each in estimates
+    )
+    sys.stdout.write(csv_text(columns, ([row[name] for name in columns] for row in rows)))
+    reasons = Counter(each.reason for each in estimates if each.level == "unknown")
+    print_notes(notes + [f"unknown for {count} s: {why}" for why, count in reasons.most_common(5)])

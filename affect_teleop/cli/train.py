@@ -1,0 +1,32 @@
+"""`affect-teleop train`: fit a model to labelled recordings."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from affect_teleop.cli.training_options import (
+    add_training_options,
+    training_data,
+    training_options,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_training_options(parser)
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="MODEL", help="the JSON file to write"
+    )
+    parser.add_argument("--rules", action="store_true", help="also print the model as rules")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from affect_teleop.models.model_file import check_replaceable, save_model
+    from affect_teleop.models.training import fit_model
+
+    options = training_options(arguments)
+    check_replaceable(arguments.output)
+    model = fit_model(training_data(arguments), options)
+    save_model(model, arguments.output)
+    print(f"wrote {arguments.output}: {model.summary}", file=sys.stderr)
+    if arguments.rules:
+        print(model.predictor.rules())

@@ -1,0 +1,94 @@
+"""How often estimates proved right on examples that their model never saw."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affect_teleop.models.folds import evenly_over
+from affect_teleop.models.learner import Readings
+from affect_teleop.models.stored import expect, finite_array, rounded, shares
+from affect_teleop.models.training_data import TrainingData
+from affect_teleop.signals.recording import Floats
+
+_KNOTS = 7
+_DOUBT_EPOCHS = 1.0  # right and wrong in equal parts, so that few epochs never promise certainty
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A chance that rises with its argument, straight between knots."""
+
+    knots: Floats
+    chances: Floats
+
+    @classmethod
+    def fit(cls, at: Floats, happened: NDArray[np.bool_], weights: Floats, epochs: int) -> "Curve":
+        from sklearn.isotonic import isotonic_regression
+
+        edges = np.quantile(at, np.linspace(0, 1, _KNOTS + 1)[1:-1])
+        bins = np.unique(np.searchsorted(edges, at), return_inverse=True)[1]
+        sizes = np.bincount(bins, weights)
+        rates = isotonic_regression(
+            np.bincount(bins, weights * happened) / sizes, sample_weight=sizes
+        )
+        chances = (rates * epochs + _DOUBT_EPOCHS / 2) / (epochs + _DOUBT_EPOCHS)
+        return cls(rounded(np.bincount(bins, weights * at) / sizes), rounded(chances))
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any]) -> "Curve":
+        count = len(state["knots"])
+        expect(count, "a calibration curve is empty")
+        return cls(finite_array(state["knots"], count), shares(state["chances"], count))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"knots": self.knots.tolist(), "chances": self.chances.tolist()}
+
+    def __call__(self, at: Floats) -> Floats:
+        return np.asarray(np.interp(at, self.knots, self.chances))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Confidence is the chance that a rating would fall on the estimate's side of every cut."""
+
+    cuts: Floats  # between the classes, or else between low, medium and high
+    confidence: Curve  # over the distance to the nearest cut
+    probability: Curve  # of the upper class, over the estimate, with both classes equally likely
+
+    @classmethod
+    def fit(
+        cls, data: TrainingData, values: Floats, ratings: Floats, weights: Floats
+    ) -> "Calibration":
+        classes, epochs = data.classes, len(data.epochs)
+        cuts = data.target.level_cuts() if classes is None else (classes[1:] + classes[:-1]) / 2
+        is_right = np.searchsorted(cuts, values) == np.searchsorted(cuts, ratings)
+        middle = np.mean(data.target.scale)
+        is_upper = ratings > (middle if ratings.min() <= middle < ratings.max() else ratings.mean())
+        return cls(
+            cuts,
+            Curve.fit(_margins(values, cuts), is_right, weights, epochs),
+            Curve.fit(values, is_upper, evenly_over(is_upper, weights), epochs),
+        )
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any]) -> "Calibration":
+        expect(state["cuts"], "the calibration has no cuts")
+        curves = (Curve.from_json(state[name]) for name in ("confidence", "probability"))
+        return cls(finite_array(state["cuts"], -1), *curves)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "cuts": self.cuts.tolist(),
+            "confidence": self.confidence.to_json(),
+            "probability": self.probability.to_json(),
+        }
+
+    def readings(self, values: Floats, drivers: list[tuple[str, ...]]) -> Readings:
+        confidences = self.confidence(_margins(values, self.cuts))
+        return Readings(values, confidences, self.probability(values), [""] * len(values), drivers)
+
+
+def _margins(values: Floats, cuts: Floats) -> Floats:
+    return np.asarray(np.abs(values[:, None] - cuts).min(axis=1))

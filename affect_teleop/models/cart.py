@@ -1,0 +1,132 @@
+"""Rani and Sarkar's estimator: one pruned tree over features less the day's baseline.
+
+Departures from the paper: it learns from sliding windows inside each epoch, as it meets them in
+use, not from one row per epoch. The level of skin temperature is left out, because it drifts
+with time worn and so acts as a clock.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from affect_teleop.features.catalog import features_of
+from affect_teleop.models.calibration import Calibration
+from affect_teleop.models.drivers import name_drivers
+from affect_teleop.models.folds import evenly_over, fold_numbers
+from affect_teleop.models.learner import Inputs, Readings
+from affect_teleop.models.pruning import Grown, choose_strength
+from affect_teleop.models.stored import expect, feature_name, finite_array, rounded, shares
+from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.trees import Tree
+from affect_teleop.signals.recording import Floats
+
+_WINDOWS_S = (60.0, 120.0)
+_LEFT_OUT = ("acc_motion_g", "temp_mean_degc")  # a joystick would fake the first
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class TreePredictor:
+    inputs: Inputs
+    tree: Tree
+    reliance: Floats
+    calibration: Calibration
+    needs_baseline = True
+
+    @property
+    def columns(self) -> list[str]:
+        features, windows_s = self.inputs.features, self.inputs.windows_s
+        return [f"{name} over {window_s:g} s" for window_s in windows_s for name in features]
+
+    def start(self) -> "TreePredictor":
+        return self
+
+    def read(self, rows: Floats, baseline: Floats) -> Readings:
+        leaves = self.tree.leaves((rows - baseline).reshape(len(rows), -1))[:, 0]
+        drivers = name_drivers(self._pulls[leaves], self.inputs.features)
+        return self.calibration.readings(self.tree.value[leaves, 0], drivers)
+
+    def rules(self) -> str:
+        return "\n".join(["Every feature is less its resting value.", *self._rules_below(0, "")])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "features": self.inputs.features,
+            "windows_s": self.inputs.windows_s,
+            "tree": self.tree.to_json(),
+            "reliance": self.reliance.tolist(),
+            "calibration": self.calibration.to_json(),
+        }
+
+    @cached_property
+    def _pulls(self) -> Floats:
+        count = len(self.inputs.features)
+        return self.tree.credits(self.tree.value[:, 0], np.arange(len(self.columns)) % count, count)
+
+    def _rules_below(self, node: int, indent: str) -> Iterator[str]:
+        tree = self.tree
+        if not tree.left[node]:
+            yield f"{indent}estimate {tree.value[node, 0]:.3g}"
+            return
+        test = f"{self.columns[tree.feature[node]]} <= {tree.threshold[node]:g}"
+        yield f"{indent}if {test}{' or is missing' if tree.missing_left[node] else ''}:"
+        yield from self._rules_below(tree.left[node], f"{indent}    ")
+        yield f"{indent}else:"
+        yield from self._rules_below(tree.right[node], f"{indent}    ")
+
+
+def inputs(data: TrainingData, options: TrainingOptions) -> Inputs:
+    return data.inputs_from(
+        [name for name in features_of(data.channels) if name not in _LEFT_OUT], _WINDOWS_S
+    )
+
+
+def fit(data: TrainingData, options: TrainingOptions) -> TreePredictor:
+    from sklearn.tree import DecisionTreeRegressor
+
+    return fit_pruned(data, options, grow=DecisionTreeRegressor)
+
+
+def fit_pruned(data: TrainingData, options: TrainingOptions, grow: Any) -> TreePredictor:
+    """`grow` is scikit-learn's tree class. A personal tree learns from its person alone."""
+    used = inputs(data, options)
+    if options.person is not None and options.person in data.people:
+        data = data.only(options.person)
+    examples = data.examples(used)
+    columns = (examples.rows - examples.baselines).reshape(len(examples.ratings), -1)
+    data.check_usable(examples.epoch_rows[np.isfinite(columns).any(axis=1)], used)
+    ratings = examples.ratings
+    weights = evenly_over(examples.epoch_rows if data.classes is None else ratings)
+    folds = fold_numbers(examples.people, examples.epoch_rows, ratings, _FOLDS, options.person)
+    strength, held_out = choose_strength(grow, columns, ratings, weights, folds)
+    grown = Grown.fit(grow, columns, ratings, weights)
+    return TreePredictor(
+        used,
+        grown.pruned(strength),
+        _reliance(grown, strength, np.isfinite(examples.rows).any(axis=(0, 1))),
+        Calibration.fit(data, held_out, ratings, weights),
+    )
+
+
+def load(state: dict[str, Any]) -> TreePredictor:
+    features = tuple(map(feature_name, state["features"]))
+    windows_s = tuple(finite_array(state["windows_s"], -1).tolist())
+    tree = Tree.from_json(state["tree"], len(features) * len(windows_s), output_count=1)
+    expect(len(tree.roots) == 1, "its branches do not form one tree")
+    reliance = shares(state["reliance"], len(features))
+    calibration = Calibration.from_json(state["calibration"])
+    return TreePredictor(Inputs(features, windows_s), tree, reliance, calibration)
+
+
+def _reliance(grown: Grown, strength: float, is_seen: Any) -> Floats:
+    """By the impurity that a feature's splits remove; a bare root relies on all alike."""
+    tree = replace(grown.tree, value=grown.risks[:, None]).cut_at(grown.leaves_at(strength))
+    risks, splits = tree.value[:, 0], np.flatnonzero(tree.left)
+    removed = risks[splits] - risks[tree.left[splits]] - risks[tree.right[splits]]
+    totals = np.bincount(tree.feature[splits] % len(is_seen), removed.clip(0), len(is_seen))
+    totals = totals if totals.any() else is_seen
+    return rounded(totals / totals.sum())

@@ -1,0 +1,1 @@
+"""The default method: trees and a linear model over running averages, smoothed over time."""

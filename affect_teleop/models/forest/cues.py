@@ -1,0 +1,67 @@
+"""The features that the forest reads, and how.
+
+Skin temperature and the level of skin conductance are absent because they drift with time worn,
+which is a clock; wrist motion because a joystick would fake it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from affect_teleop.features.catalog import FEATURES
+from affect_teleop.models.learner import Inputs
+from affect_teleop.models.stored import expect, feature_name, finite_array
+
+_SHORTEST_WINDOW_S = 10.0
+
+
+@dataclass(frozen=True)
+class Cue:
+    feature: str
+    window_s: float
+    knee: float  # read linearly below it and by logarithm above; negative if arousal lowers it
+    is_comparable: bool  # between people and days, so that its plain value is read too
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any]) -> "Cue":
+        window_s, knee = finite_array([state["window_s"], state["knee"]], 2).tolist()
+        expect(knee, "a knee is zero")
+        return cls(feature_name(state["feature"]), window_s, knee, bool(state["is_comparable"]))
+
+
+_KNEES = {
+    "eda_log_rise_per_s": 0.001,
+    "eda_rise_us_per_s": 0.002,
+    "eda_log_slope_per_min": 0.06,
+    "eda_log_roughness": 10.0,
+    "ppg_spectral_log_height_sd": 0.3,
+    "ppg_spectral_purity": 0.3,
+}
+_PERSONAL_KNEES = {
+    "hr_mean_bpm": 10.0,
+    "ppg_spectral_rate_bpm": 10.0,
+    "ppg_spectral_log_height": -10.0,
+    "resp_crossing_rate_per_min": 3.0,
+    "resp_log_depth": 10.0,
+    "rr_ibi_mean_ms": -100.0,
+    "ecg_ibi_mean_ms": -100.0,
+    "ecg_rmssd_ms": -10.0,
+    "icg_pep_mean_ms": -20.0,
+    "ptt_mean_ms": -50.0,
+    "emg_corrugator_mean_uv": 1.0,
+    "emg_zygomaticus_mean_uv": 1.0,
+    "emg_trapezius_mean_uv": 1.0,
+    "blink_rate_per_min": -5.0,
+}
+
+
+def cues_among(features: tuple[str, ...]) -> tuple[Cue, ...]:
+    return tuple(
+        Cue(name, max(float(FEATURES[name].min_window_s), _SHORTEST_WINDOW_S), knee, name in _KNEES)
+        for name, knee in (_KNEES | _PERSONAL_KNEES).items()
+        if name in features
+    )
+
+
+def inputs_of(cues: tuple[Cue, ...]) -> Inputs:
+    windows_s = sorted({cue.window_s for cue in cues})
+    return Inputs(tuple(cue.feature for cue in cues), tuple(windows_s))

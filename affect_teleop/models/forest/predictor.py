@@ -1,0 +1,123 @@
+"""A fitted forest, and its state during a run."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from affect_teleop.models.calibration import Calibration
+from affect_teleop.models.drivers import name_drivers
+from affect_teleop.models.forest.context import Context
+from affect_teleop.models.forest.cues import Cue, inputs_of
+from affect_teleop.models.forest.ensemble import Ensemble
+from affect_teleop.models.forest.markov import MarkovFilter
+from affect_teleop.models.forest.novelty import Familiar
+from affect_teleop.models.learner import Inputs, Readings
+from affect_teleop.models.stored import expect, finite_array, shares
+from affect_teleop.signals.recording import Floats
+
+_MOST_STRANGE_RELIANCE = 0.15
+_ROWS_AT_ONCE = 256  # keeps the trees' working arrays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Forest:
+    cues: tuple[Cue, ...]
+    ensembles: tuple[Ensemble, ...]  # its own, then the starter's if it builds on that
+    votes: Floats  # ensembles × states: each one's share, tilted by the cost of a missed alarm
+    markov: MarkovFilter
+    state_values: Floats  # on the target's scale
+    familiar: Familiar
+    reliance: Floats
+    calibration: Calibration
+    needs_baseline = True
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return inputs_of(self.cues)
+
+    def start(self) -> "ForestRun":
+        return ForestRun(self)
+
+    def rules(self) -> str:
+        trees = sum(len(ensemble.trees.roots) for ensemble in self.ensembles)
+        values = ", ".join(f"{value:.3g}" for value in self.state_values)
+        ranked = sorted(zip(self.reliance, self.inputs.features, strict=True), reverse=True)
+        opening = f"{trees} trees and a linear model choose among the states {values}, relying on:"
+        return "\n".join([opening, *(f"{share:5.0%}  {name}" for share, name in ranked)])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "cues": [asdict(cue) for cue in self.cues],
+            "votes": self.votes.tolist(),
+            "markov": asdict(self.markov),
+            "state_values": self.state_values.tolist(),
+            "familiar": self.familiar.to_json(),
+            "reliance": self.reliance.tolist(),
+            "calibration": self.calibration.to_json(),
+            "ensembles": [ensemble.to_json() for ensemble in self.ensembles],
+        }
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any]) -> "Forest":
+        cues = tuple(map(Cue.from_json, state["cues"]))
+        values = finite_array(state["state_values"], -1)
+        parts = [Ensemble.from_json(each, len(cues), len(values)) for each in state["ensembles"]]
+        expect(cues and parts and len(values) > 1, "it is empty")
+        return cls(
+            cues,
+            tuple(parts),
+            shares(state["votes"], len(parts), len(values)),
+            MarkovFilter(**{name: float(shares(rate)) for name, rate in state["markov"].items()}),
+            values,
+            Familiar.from_json(state["familiar"], len(cues)),
+            shares(state["reliance"], len(cues)),
+            Calibration.from_json(state["calibration"]),
+        )
+
+
+class ForestRun:
+    def __init__(self, forest: Forest) -> None:
+        self._forest = forest
+        self._context = Context(forest.cues)
+        self._belief = np.full(len(forest.state_values), 1 / len(forest.state_values))
+
+    def read(self, rows: Floats, baseline: Floats) -> Readings:
+        pieces = (
+            rows[first : first + _ROWS_AT_ONCE] for first in range(0, len(rows), _ROWS_AT_ONCE)
+        )
+        return Readings.joined(
+            *(self._read(self._context.views(each, baseline)) for each in pieces)
+        )
+
+    def _read(self, views: Floats) -> Readings:
+        forest = self._forest
+        evidence, pulls = tally([each.read(views) for each in forest.ensembles], forest.votes)
+        beliefs = forest.markov.run(self._belief, evidence)
+        self._belief = beliefs[-1]
+        values = forest.state_values
+        readings = forest.calibration.readings(
+            (beliefs * values).sum(axis=1).clip(values.min(), values.max()),
+            name_drivers(np.where(np.isnan(views[..., 0]), 0.0, pulls), forest.inputs.features),
+        )
+        return readings.withheld(self._strangeness(views))
+
+    def _strangeness(self, views: Floats) -> dict[int, str]:
+        forest = self._forest
+        strange = forest.familiar.strange_cues(views) * forest.reliance
+        rows = np.flatnonzero(strange.sum(axis=1) > _MOST_STRANGE_RELIANCE).tolist()
+        names = [forest.cues[strange[row].argmax()].feature for row in rows]
+        return {
+            row: f"{name} is unlike anything that the model was trained on"
+            for row, name in zip(rows, names, strict=True)
+        }
+
+
+def tally(opinions: list[tuple[Floats, Floats]], votes: Floats) -> tuple[Floats, Floats]:
+    """The ensembles' evidence and pulls as one."""
+    pairs = list(zip(opinions, votes, strict=True))
+    return (
+        np.sum([evidence * vote for (evidence, _), vote in pairs], axis=0),
+        np.sum([pulls * vote.mean() for (_, pulls), vote in pairs], axis=0),
+    )

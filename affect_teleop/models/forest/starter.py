@@ -1,0 +1,40 @@
+"""When and how a personal forest builds on the bundled starter model."""
+
+from functools import cache
+
+from affect_teleop.models.forest.predictor import Forest
+from affect_teleop.models.model_file import load_model
+from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.settings import require
+
+_RISING_WITH_DEMAND = ("stress", "anxiety", "mental_load")
+
+
+def starter_sign(data: TrainingData) -> int:
+    """1 where the target rises with demand, -1 where it falls, and 0 where that is not known."""
+    target = data.target
+    return 1 if target.name in _RISING_WITH_DEMAND else target.sign * bool(target.higher_is)
+
+
+def starter_for(data: TrainingData, options: TrainingOptions) -> Forest | None:
+    """Unless told, it is used for a real person who is alone in the data and shares a channel."""
+    is_alone = len({sitting.person for sitting in data.sittings}) == 1
+    if not (is_alone and not data.is_synthetic if options.starter is None else options.starter):
+        return None
+    channels = _starter().inputs.channels
+    has_channel = not data.channels.isdisjoint(channels)
+    if options.starter:
+        require(has_channel, f"the starter needs one of {', '.join(channels)}: train without it")
+        require(
+            starter_sign(data) != 0,
+            f"the starter cannot tell which way {data.target.name} points: add --higher-is",
+        )
+    return _starter() if has_channel and starter_sign(data) else None
+
+
+@cache
+def _starter() -> Forest:
+    predictor = load_model("starter").predictor
+    assert isinstance(predictor, Forest)
+    return predictor

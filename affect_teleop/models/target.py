@@ -1,0 +1,72 @@
+"""What a model estimates, and how that maps onto the engagement index."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from affect_teleop.models.training_options import DIRECTIONS
+from affect_teleop.settings import require
+from affect_teleop.signals.recording import Floats
+
+INDEX_SCALE = (1.0, 9.0)
+LEVELS = ("low", "medium", "high")
+LEVEL_CUTS = (3.5, 6.5)  # on the index
+
+_ENGAGING = ("engagement", "demand")
+_RATED_STATES = ("engagement", "anxiety", "boredom", "frustration", "anger")
+_FIVE_POINT_TOP = 5
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    scale: tuple[float, float]
+    higher_is: str | None = None  # without a direction, a model may not set the robot's speed
+
+    def __post_init__(self) -> None:
+        low, high = self.scale
+        require(
+            -np.inf < low < high < np.inf, f"a scale must run from low to high, not {low}:{high}"
+        )
+        require(
+            self.higher_is in (None, *DIRECTIONS),
+            f"higher is {' or '.join(DIRECTIONS)}, not {self.higher_is}",
+        )
+
+    @property
+    def sign(self) -> int:
+        """-1 where a higher rating gives a lower index."""
+        return -1 if self.higher_is == "disengaged" else 1
+
+    def to_fraction(self, values: Floats) -> Floats:
+        low, high = self.scale
+        return (np.asarray(values) - low) / (high - low)
+
+    def from_fraction(self, fractions: Floats) -> Floats:
+        low, high = self.scale
+        return low + np.asarray(fractions) * (high - low)
+
+    def to_index(self, values: Floats) -> Floats:
+        """From 1 to 9, where 9 is engaged."""
+        low, high = INDEX_SCALE
+        return (low + high) / 2 + self.sign * (self.to_fraction(values) - 0.5) * (high - low)
+
+    def level_cuts(self) -> Floats:
+        """Where the level changes, on the target's own scale."""
+        return self.from_fraction(np.interp(LEVEL_CUTS, INDEX_SCALE, (0, 1)))
+
+
+def level_of(index: float) -> str:
+    return "unknown" if np.isnan(index) else LEVELS[sum(index >= cut for cut in LEVEL_CUTS)]
+
+
+def direction_of(name: str, higher_is: str | None) -> str | None:
+    return higher_is or ("engaged" if name.lower() in _ENGAGING else None)
+
+
+def scale_of(name: str, ratings: Collection[float], *, is_our_study: bool) -> tuple[float, float]:
+    """The five rated states run from 1 to 9; any other scale is as wide as its ratings."""
+    low, high = min(ratings), max(ratings)
+    fits = name.lower() in _RATED_STATES and INDEX_SCALE[0] <= low and high <= INDEX_SCALE[1]
+    return INDEX_SCALE if fits and (is_our_study or high > _FIVE_POINT_TOP) else (low, high)

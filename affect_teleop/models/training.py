@@ -1,0 +1,40 @@
+"""From labels to a model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from affect_teleop.models import methods
+from affect_teleop.models.loading import load_training_data
+from affect_teleop.models.model import Model, Provenance
+from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.settings import require, suggest
+from affect_teleop.signals.labels import Labels
+
+
+def train(
+    labels: Labels,
+    target: str,
+    *,
+    pool: Sequence[Labels] = (),
+    higher_is: str | None = None,
+    scale: tuple[float, float] | None = None,
+    **options: Any,
+) -> Model:
+    """`options` are the fields of TrainingOptions, such as `person` and `method`."""
+    data = load_training_data(labels, target, pool=pool, higher_is=higher_is, scale=scale)
+    return fit_model(data, TrainingOptions(**options))
+
+
+def fit_model(data: TrainingData, options: TrainingOptions) -> Model:
+    people = {sitting.person for sitting in data.sittings if not sitting.is_pooled}
+    require(
+        options.person is None or options.person in people,
+        f"no recording of {options.person} is labelled with {data.target.name}: "
+        f"{suggest(options.person or '', people)}",
+    )
+    predictor = methods.fit(data, options)
+    origin = Provenance(
+        data.sources, len(data.people), len(data.epochs), options.person, data.is_synthetic
+    )
+    return Model(data.target, options.method, predictor, origin, options.cadence_s)

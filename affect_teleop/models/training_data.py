@@ -1,0 +1,155 @@
+"""Rated epochs over their recordings. A fold is a view that shares the cached features."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affect_teleop.models.learner import Inputs
+from affect_teleop.models.sitting import Sitting
+from affect_teleop.models.target import Target
+from affect_teleop.settings import require
+from affect_teleop.signals.labels import Epoch
+from affect_teleop.signals.recording import Floats
+
+EXAMPLE_STEP_S = 15
+_FEWEST_ROWS_PER_EPOCH = 6
+_MOST_CLASSES = 3
+_FEWEST_EPOCHS = 4
+
+
+@dataclass(frozen=True)
+class Examples:
+    rows: Floats  # examples × windows × features
+    baselines: Floats  # the same shape
+    ratings: Floats
+    people: NDArray[np.str_]
+    epoch_rows: NDArray[np.intp]  # the place of each example's epoch in the data's `epochs`
+    times_s: Floats
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    target: Target
+    sittings: tuple[Sitting, ...]  # all of them, in every fold
+    epochs: tuple[Epoch, ...]  # the rated ones that may be learned from
+    held_out: tuple[Epoch, ...] = ()
+    is_synthetic: bool = False
+    sources: tuple[str, ...] = ()  # the names of the labels' folders
+
+    @property
+    def people(self) -> list[str]:
+        return list(dict.fromkeys(epoch.person for epoch in self.epochs))
+
+    @cached_property
+    def persons(self) -> NDArray[np.str_]:
+        """Of each epoch."""
+        return np.array([epoch.person for epoch in self.epochs], dtype=np.str_)
+
+    @cached_property
+    def ratings(self) -> Floats:
+        return np.array([self.rating(epoch) for epoch in self.epochs])
+
+    @property
+    def channels(self) -> set[str]:
+        return {name for sitting in self.sittings for name in sitting.recording.signals}
+
+    @property
+    def classes(self) -> Floats | None:
+        """The values of a target such as rest and task; None for a graded one."""
+        values = np.unique(self.ratings)
+        spans_scale = (values[0], values[-1]) == self.target.scale
+        return values if spans_scale and len(values) <= _MOST_CLASSES else None
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed in reading."""
+        notes = Counter(note for each in self.sittings for note in each.recording.notes)
+        for each in self.sittings:
+            if not (each.has_rest or each.rested_in):
+                notes[f"no baseline row, so the first {each.baseline_s[1]:g} s stand in"] += 1
+        total = len(self.sittings)
+        return [f"{note} ({count} of {total} recordings)" for note, count in notes.items()]
+
+    def rating(self, epoch: Epoch) -> float:
+        return epoch.ratings[self.target.name]
+
+    def sitting_of(self, epoch: Epoch) -> Sitting:
+        return self._sittings_by_key[epoch.person, epoch.day, epoch.recording]
+
+    def without(self, epochs: Iterable[Epoch]) -> "TrainingData":
+        dropped = tuple(epochs)
+        keys = {(epoch.person, epoch.row) for epoch in dropped}
+        kept = tuple(epoch for epoch in self.epochs if (epoch.person, epoch.row) not in keys)
+        return replace(self, epochs=kept, held_out=self.held_out + dropped)
+
+    def only(self, person: str) -> "TrainingData":
+        return replace(self, epochs=tuple(each for each in self.epochs if each.person == person))
+
+    def inputs_from(self, features: Sequence[str], windows_s: Sequence[float]) -> Inputs:
+        require(
+            bool(features),
+            f"the recordings have {', '.join(sorted(self.channels)) or 'no known channel'}, "
+            "which this method cannot learn from: name their channels with --channel NAME=SOURCE",
+        )
+        return Inputs(tuple(features), tuple(windows_s))
+
+    def check_usable(self, epoch_rows: NDArray[np.intp], inputs: Inputs) -> None:
+        """Refuse to learn from these epochs, the ones with signal, if they are too few or alike."""
+        usable = set(epoch_rows.tolist())
+        name, whose = self.target.name, f" of {self.people[0]}" if len(self.people) == 1 else ""
+        lost = [str(epoch.row) for place, epoch in enumerate(self.epochs) if place not in usable]
+        remedy = (
+            f"; in row {', '.join(lost[:5])}{' and more' if lost[5:] else ''}, the epoch or its "
+            f"baseline lacks {min(inputs.windows_s):g} s of good signal (see affect-teleop features)"
+            if lost
+            else ""
+        )
+        require(
+            len(usable) >= _FEWEST_EPOCHS,
+            f"only {len(usable)} epochs{whose} have both a rating of {name} and usable signal, and "
+            f"training needs {_FEWEST_EPOCHS}: rate more, or add other people with --pool{remedy}",
+        )
+        ratings = {self.rating(self.epochs[place]) for place in usable}
+        require(
+            len(ratings) > 1,
+            f"every usable epoch{whose} has {name} {min(ratings):g}, so there is nothing to learn: "
+            f"add epochs with other ratings{remedy}",
+        )
+
+    def example_rows(
+        self, inputs: Inputs, epoch: Epoch, step_s: int = EXAMPLE_STEP_S
+    ) -> NDArray[np.intp]:
+        """Rows of the epoch's table to learn from. No window of theirs touches a held-out epoch."""
+        sitting = self.sitting_of(epoch)
+        table = sitting.table(inputs)
+        rows = sitting.settled_rows(inputs, epoch)
+        rows = rows[np.isfinite(table.values[rows]).any(axis=(1, 2))]
+        for other in self.held_out:
+            if other.recording == epoch.recording:
+                ends_s = table.times_s[rows]
+                is_clear = ends_s - max(inputs.windows_s) >= other.end_s
+                rows = rows[is_clear | (ends_s <= other.start_s)]
+        return rows[:: -int(np.clip(len(rows) // _FEWEST_ROWS_PER_EPOCH, 1, step_s))][::-1]
+
+    def examples(self, inputs: Inputs, step_s: int = EXAMPLE_STEP_S) -> Examples:
+        chosen = [self.example_rows(inputs, epoch, step_s) for epoch in self.epochs]
+        sittings = [self.sitting_of(epoch) for epoch in self.epochs]
+        parts = [(each.table(inputs), rows) for each, rows in zip(sittings, chosen, strict=True)]
+        epoch_rows = np.repeat(np.arange(len(chosen)), [len(rows) for rows in chosen])
+        return Examples(
+            np.concatenate([table.values[rows] for table, rows in parts]),
+            np.array([sitting.baseline(inputs) for sitting in sittings])[epoch_rows],
+            self.ratings[epoch_rows],
+            self.persons[epoch_rows],
+            epoch_rows,
+            np.concatenate([table.times_s[rows] for table, rows in parts]),
+        )
+
+    @cached_property
+    def _sittings_by_key(self) -> dict[tuple[str, int, Path], Sitting]:
+        return {(each.person, each.day, each.epochs[0].recording): each for each in self.sittings}

@@ -1,0 +1,26 @@
+"""Train the bundled `synthetic` model, which the demo uses, on people other than the demo's."""
+
+import tempfile
+from pathlib import Path
+
+from affect_teleop.models.model_file import BUNDLED, save_model
+from affect_teleop.models.training import train
+from affect_teleop.signals.labels import read_labels
+from affect_teleop.signals.synthetic_study import write_synthetic_study
+
+FIRST_SEED = 100  # the demo's operator has seed 0
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        # Short epochs teach the model to react within seconds.
+        labels = write_synthetic_study(
+            Path(scratch) / "synthetic people", people=16, seed=FIRST_SEED, epochs=15, epoch_s=20
+        )
+        model = train(read_labels(labels), "engagement")
+    save_model(model, BUNDLED["synthetic"])
+    BUNDLED["synthetic"].chmod(0o644)
+
+
+if __name__ == "__main__":
+    main()
