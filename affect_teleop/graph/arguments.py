@@ -48,6 +48,7 @@ class Arguments:
     protocol: str = _argument("pioneer", "what the simulator speaks", "pioneer", "arduino")
     scripted_driver: bool = _argument(True, "a script drives the simulator until you take over")
     sensor: str = _argument("", "a preset from config/sensors, or the path of one")
+    stream: str = _argument("", "which LSL stream, where several match")
     channels: tuple[str, ...] = _argument((), "what feeds our channels, as eda=GSR,ecg=II")
     units: tuple[str, ...] = _argument((), "units that the source does not say, as eda=kOhm")
     rate: float = _argument(0.0, "the sampling rate in Hz, where the source does not say")

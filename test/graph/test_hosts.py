@@ -7,7 +7,7 @@ import time
 import pytest
 
 from support import faults
-from support.hosts import Link, needs_namespaces, stock_environment
+from support.hosts import Link, can_make_hosts, stock_environment
 from support.rig import ENABLE, QUIET, JoyHand, ProcessHand, SplitRig, drive_off
 from support.wire import Wire
 
@@ -16,6 +16,8 @@ pytestmark = pytest.mark.realtime
 
 @pytest.fixture
 def link():
+    if not can_make_hosts():
+        pytest.skip("needs root, iproute2 and /dev/net/tun")
     with contextlib.closing(Link()) as made:
         yield made
 
@@ -24,7 +26,6 @@ def run_words(wire, *more):
     return ("run", "robot:=pioneer", f"port:={wire.port}", "source:=none", JoyHand.argument, *more)
 
 
-@needs_namespaces
 def test_it_drives_over_a_poor_link_and_never_acts_on_what_was_delayed(link, ros, wire):
     rig = SplitRig(ros, wire, link)
     for fault in faults.NETWORK_FAULTS:
@@ -47,7 +48,6 @@ def test_it_drives_over_a_poor_link_and_never_acts_on_what_was_delayed(link, ros
     rig.drive()
 
 
-@needs_namespaces
 def test_by_default_nothing_leaves_the_machine_and_no_other_host_is_obeyed(link, ros, wire):
     robot, stranger = link.robot, link.operator
     ros.start(

@@ -13,15 +13,12 @@ import threading
 import time
 from collections import deque
 
-import pytest
-
 _TUNSETIFF, _TAP_WITHOUT_HEADER = 0x400454CA, 0x1002
 _IPV4 = b"\x08\x00"
 
-needs_namespaces = pytest.mark.skipif(
-    not (os.geteuid() == 0 and shutil.which("ip") and os.path.exists("/dev/net/tun")),
-    reason="needs root, iproute2 and /dev/net/tun",
-)
+
+def can_make_hosts():
+    return os.geteuid() == 0 and shutil.which("ip") and os.path.exists("/dev/net/tun")
 
 
 class Host:

@@ -1,0 +1,122 @@
+"""The whole loop, from a recording or the synthetic operator to the bytes on the line."""
+
+import csv
+import io
+import math
+import signal
+
+import pytest
+from geometry_msgs.msg import Twist, TwistStamped
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import String
+
+from affect_teleop.signals.labels import read_labels, write_labels
+from support.rig import ACKNOWLEDGE, ENABLE, QUIET, JoyHand, Rig
+from support.ros import wait_until
+
+pytestmark = pytest.mark.realtime
+VEL_500 = bytes.fromhex("FA FB 06 0B 3B F4 01 FF 3C")
+VEL_100 = bytes.fromhex("FA FB 06 0B 3B 64 00 6F 3B")
+VEL_0 = bytes.fromhex("FA FB 06 0B 3B 00 00 0B 3B")
+
+
+def test_a_recording_of_someone_the_model_never_saw_drives_the_motors(
+    ros, wire, data, cli, tmp_path
+):
+    epochs = read_labels(data / "affect/wearable_stress/labels.csv").epochs
+    rest = next(e for e in epochs if (e.person, e.condition) == ("S04", "baseline"))
+    others = [e for e in epochs if e.person != rest.person and e.person < "S12"]
+    labels, model = tmp_path / "labels.csv", tmp_path / "model.json"
+    write_labels(labels, others)
+    assert cli("train", labels, "--target", "demand", "-o", model)[0] == 0
+    baseline = f"{rest.start_s:g}:{rest.end_s:g}"
+    rows = csv.DictReader(
+        io.StringIO(cli("predict", model, rest.recording, "--baseline", baseline)[1])
+    )
+    predicted = {float(row["time_s"]): float(row["index"] or "nan") for row in rows}
+
+    # At forty times real speed the policy's seconds shrink with it, as far as they may.
+    config = tmp_path / "config.yaml"
+    config.write_text(
+        "arbiter: {ros__parameters: {rise_hold_s: 0.5, slow_ramp_s: 0.2, lift_ramp_s: 0.2}}"
+    )
+    words = (f"recording:={rest.recording}", f"baseline:={baseline}", f"model:={model}")
+    rig = Rig(ros, wire, *words, "speed:=40", f"config:={config}")
+    speech = ros.listen(String, "speech")
+    rig.drive(speed_mps=0.1)
+    while "ended" not in rig.status.reason:
+        if rig.status.behavior == "stop":
+            rig.drive(speed_mps=0.1)
+        wait_until(lambda: rig.status.behavior == "stop", 120, "a stop")
+
+    wait_until(lambda: wire.setpoint == (0, 0))
+    assert VEL_500 in wire.raw
+    assert wire.raw.rindex(VEL_0) > wire.raw.rindex(VEL_100)
+    assert "recording has ended" in wait_until(lambda: speech)[-1].data
+    live = {float(it["time_s"]): float(it["index"]) for it in rig.estimates}
+    driven_s = [time_s for time_s in predicted if time_s > rest.end_s + 100]
+    assert sum(math.isfinite(predicted[time_s]) for time_s in driven_s) > 500
+    assert [live[time_s] for time_s in driven_s] == pytest.approx(
+        [predicted[time_s] for time_s in driven_s], abs=1e-4, nan_ok=True
+    )
+    assert "engagement" in rig.estimates[-1]["caveat"]
+
+
+def test_the_demo_tells_its_whole_story_within_two_minutes(ros):
+    demo = ros.start_command("demo", "--headless")
+    wait_until(lambda: "(resuming)" in demo.output, 120, "the robot to resume")
+    demo.send_signal(signal.SIGINT)
+    assert demo.wait(20) == 0
+    story = demo.output
+    for line in ("follow:", "announce:", "slow: engagement is low", "stop: engagement stayed low"):
+        story = story[story.index(line) :]
+    assert "SYNTHETIC" in demo.output
+    assert "picked up a can" in demo.output
+    assert "Traceback" not in demo.output
+
+
+def test_a_foreign_base_takes_stamped_commands_and_its_scanner_slows_it(ros):
+    words = (
+        "robot:=none",
+        "source:=none",
+        "adapt:=false",
+        "stamped:=true",
+        "remap:=scan=/base/scan",
+    )
+    launcher = ros.start_command("run", *words, JoyHand.argument, *QUIET)
+    hand, commands = JoyHand(ros), ros.listen(TwistStamped, "cmd_vel")
+
+    def drives_at(speed_mps):
+        return commands and commands[-1].twist.linear.x == pytest.approx(speed_mps)
+
+    wait_until(lambda: "driver: joy" in launcher.output and len(commands) > 20)
+    hand.set(ACKNOWLEDGE)
+    wait_until(lambda: "follow" in launcher.output)
+    hand.set(ENABLE, forward=1.0)
+    wait_until(lambda: drives_at(0.5))
+
+    change = ros.node.create_client(SetParameters, "arbiter/set_parameters")
+    assert change.wait_for_service(20)
+
+    def is_accepted(name, value):
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
+        return change.call(request, timeout_sec=20).results[0].successful
+
+    refused = {"command_timeout_s": 60.0, "low_below": 8.0, "creep_mps": math.nan, "stamped": False}
+    assert not any(is_accepted(name, value) for name, value in refused.items())
+    assert is_accepted("max_linear_mps", 0.3)
+    wait_until(lambda: drives_at(0.3))
+
+    scan = LaserScan(angle_min=-0.1, angle_increment=0.1, range_min=0.05, ranges=[3.0, 0.3, 3.0])
+    ros.repeat(LaserScan, "/base/scan", lambda: scan)
+    wait_until(lambda: drives_at(0.05))
+
+
+def test_a_base_that_expects_another_velocity_type_is_reported(ros):
+    ros.listen(Twist, "cmd_vel")
+    arbiter = ros.start_node("arbiter", stamped=True)
+    wait_until(lambda: "stamped:=false" in arbiter.output)

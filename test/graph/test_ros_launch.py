@@ -1,0 +1,38 @@
+import signal
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from support.rig import QUIET, JoyHand, drive_off
+from support.ros import wait_until
+
+pytestmark = [
+    pytest.mark.realtime,
+    pytest.mark.skipif(not find_spec("launch_ros"), reason="needs a ROS installation"),
+]
+LAUNCH = Path(__file__).parents[2] / "launch"
+
+
+def test_teleop_drives_and_stops_on_an_interrupt(ros, wire):
+    words = ("robot:=pioneer", f"port:={wire.port}", "source:=none", "adapt:=false", *QUIET)
+    launcher = ros.start(
+        "ros2", "launch", "-n", LAUNCH / "teleop.launch.py", JoyHand.argument, *words
+    )
+    drive_off(JoyHand(ros), wire)
+    launcher.send_signal(signal.SIGINT)
+    assert launcher.wait(20) == 0
+    assert wire.setpoint == (0, 0)
+    assert "ERROR" not in launcher.output
+
+
+def test_the_demo_drives(ros):
+    launcher = ros.start("ros2", "launch", "-n", LAUNCH / "demo.launch.py", *QUIET)
+    wait_until(lambda: "follow:" in launcher.output, 60)
+
+
+def test_a_mistyped_argument_starts_nothing(ros):
+    launcher = ros.start("ros2", "launch", LAUNCH / "teleop.launch.py", "recoding:=a.zip")
+    assert launcher.wait(20) != 0
+    assert "did you mean recording?" in launcher.output
+    assert "process started" not in launcher.output
