@@ -15,6 +15,8 @@ from affect_teleop.signals.sources.source import Samples
 from affect_teleop.signals.sources.status import ListenerStatus, SourceStatus
 
 _ANSWER_EVERY_S = 0.5
+_SPOKEN_LETTERS_PER_S = 12.0  # slow speech
+_SPEECH_MARGIN_S = 1.0  # the signals run a little behind the loudspeaker
 
 
 @dataclass
@@ -46,6 +48,12 @@ class LiveEngagement:
         self._has_heard_source = True
         if status.listener_id == self._id:
             self.inbox.add_status(status, now_s)
+
+    def hear_speech(self, sentence: str) -> None:
+        """Played signals never heard it."""
+        if self._status and self._status.is_live:
+            duration_s = _SPEECH_MARGIN_S + len(sentence) / _SPOKEN_LETTERS_PER_S
+            self._estimators.mask_speech(self._estimators.until_s, duration_s)
 
     def step(self, now_s: float) -> Update:
         """Call after each status, after samples while the inbox waits, and ten times a second."""

@@ -1,6 +1,7 @@
 """The engagement model and the optional stress model, run side by side on batches of samples."""
 
 import math
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from affect_teleop.models.model import Model
 from affect_teleop.signals.sources.source import Samples
 
 ENGAGEMENT, STRESS = "engagement", "stress"
+_SPEECH = "speech"  # the feature engine takes it as a channel
 
 
 class Estimators:
@@ -21,7 +23,7 @@ class Estimators:
         self.start_afresh({})
 
     def start_afresh(self, states: Mapping[str, dict[str, Any]], from_s: float = 0.0) -> None:
-        """Forget the samples before this time, and go on from these resting values where there are any."""
+        """Forget the samples before this time, and go on from these resting values, if any."""
         self._estimators = {role: Estimator(m, self.span_s) for role, m in self.models.items()}
         self._latest_s: dict[str, float] = {}
         self._from_s = from_s
@@ -57,10 +59,14 @@ class Estimators:
         self.until_s = max(self.until_s, until_s)
         return {role: e.advance(until_s) if is_due else [] for role, e in self._estimators.items()}
 
+    def mask_speech(self, start_s: float, duration_s: float) -> None:
+        """A heart-sound microphone hears the robot too."""
+        for estimator in self._estimators.values() if self._latest_s else ():
+            estimator.push(_SPEECH, [start_s], [duration_s])
+
     def quality(self) -> dict[str, str]:
-        return {
-            name: fault for e in self._estimators.values() for name, fault in e.quality().items()
-        }
+        faults = ChainMap(*(estimator.quality() for estimator in self._estimators.values()))
+        return {channel: fault for channel, fault in faults.items() if channel != _SPEECH}
 
     def can_do_without(self, role: str, channels: Mapping[str, str]) -> bool:
         try:

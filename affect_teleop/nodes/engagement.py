@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from std_msgs.msg import Bool, Float32
+from std_msgs.msg import Bool, Float32, String
 
 from affect_teleop.models.estimator import Estimate
 from affect_teleop.models.live import LiveEngagement
@@ -29,6 +29,9 @@ class EngagementNode(Shell):
         self._ended = self.create_publisher(Bool, "engagement/ended", KEPT)
         self._publish_quality = self.status_publisher(QualityStatus)
         self._publish_answer = self.status_publisher(ListenerStatus, EVENTS)
+        self.create_subscription(
+            String, "speech", lambda it: self._live.hear_speech(it.data), EVENTS
+        )
         subscribe_samples(self, self._samples_callback, settings.source)
         # Last, so that a source which reaches this subscription has found all the others.
         self.subscribe_status(SourceStatus, self._status_callback, SAMPLES)

@@ -4,7 +4,7 @@ import math
 from typing import Protocol
 
 from affect_teleop.signals.channels import CHANNELS
-from affect_teleop.signals.sources.source import Batch, Span
+from affect_teleop.signals.sources.source import Batch, Origin, Span
 from affect_teleop.signals.sources.stopwatch import Stopwatch
 from affect_teleop.signals.sources.timeline import Timeline
 from affect_teleop.signals.sources.wiring import Chunk, Delivery, Wiring
@@ -31,7 +31,7 @@ class LiveSource:
     def __init__(
         self, feed: Feed, baseline_s: Span | None, silence_s: float, stopwatch: Stopwatch
     ) -> None:
-        self.feed = feed
+        self._feed = feed
         self.label = feed.label
         self.baseline_s = baseline_s
         self._silence_s = silence_s
@@ -44,7 +44,7 @@ class LiveSource:
         self._current_from_s = 0.0
 
     def read(self, now_s: float) -> Batch:
-        delivery = self.feed.poll(now_s)
+        delivery = self._feed.poll(now_s)
         if self._timeline is None:
             self._gathered += delivery.chunks
             if self._gathered:
@@ -58,11 +58,11 @@ class LiveSource:
     def _start(self, delivery: Delivery, now_s: float) -> Timeline:
         start_s = math.ceil(max(self._resume_s, self._stopwatch.elapsed_s(now_s)))
         self._stopwatch.start(now_s)
-        timeline = Timeline(self._silence_s, is_realtime=self.feed.is_realtime, start_s=start_s)
+        timeline = Timeline(self._silence_s, is_realtime=self._feed.is_realtime, start_s=start_s)
         first_s = min(float(stamps[0]) for _, stamps, _ in delivery.chunks)
         is_on_senders_clock = False
         if self.baseline_s and not start_s:
-            is_on_senders_clock = not self.feed.is_realtime and 0 <= first_s < self.baseline_s[1]
+            is_on_senders_clock = not self._feed.is_realtime and 0 <= first_s < self.baseline_s[1]
             origin = "the publisher's time 0" if is_on_senders_clock else "the first sample"
             delivery.notes.append(f"times and the baseline count from {origin}")
         timeline.set_origin(0.0 if is_on_senders_clock else first_s, first_s)
@@ -92,5 +92,8 @@ class LiveSource:
     def resume(self, from_s: float | None) -> None:
         self._resume_s = from_s or 0.0
 
+    def origins(self) -> dict[str, Origin]:
+        return self._feed.wiring.origins()
+
     def close(self) -> None:
-        self.feed.close()
+        self._feed.close()

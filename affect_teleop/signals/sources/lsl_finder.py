@@ -12,6 +12,7 @@ _LOOK_EVERY_S = 0.1
 _FORGET_AFTER_S = 3.0
 _TIMEOUT_S = 2.0
 _BUFFER_S = 360
+_CLOCK_NOISE_S = 1e-3
 
 
 @dataclass
@@ -58,13 +59,21 @@ class StreamFinder:
                 inlet = self._pylsl.StreamInlet(info, max_buflen=_BUFFER_S, recover=False)
                 connection = Connection(_describe(inlet.info(_TIMEOUT_S)), inlet)
             if self._is_wanted(uid):
-                if not connection.is_open:
-                    connection.inlet.open_stream(_TIMEOUT_S)
-                connection.clock_shift_s = connection.inlet.time_correction(_TIMEOUT_S)
-                connection.is_open = True
+                self._follow(connection)
         except RuntimeError:  # pylsl's LostError and TimeoutError; the next look tries again
             return None
         return connection
+
+    def _follow(self, connection: Connection) -> None:
+        try:
+            shift_s = connection.inlet.time_correction(0.0)
+        except self._pylsl.util.TimeoutError:  # the first measurement takes most of a second
+            return
+        if abs(shift_s - connection.clock_shift_s) > _CLOCK_NOISE_S:
+            connection.clock_shift_s = shift_s
+        if not connection.is_open:
+            connection.inlet.open_stream(_TIMEOUT_S)
+            connection.is_open = True
 
 
 def _describe(info: Any) -> Stream:

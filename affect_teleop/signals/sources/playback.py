@@ -1,6 +1,7 @@
 """Plays a tape: at once up to the baseline's end, and from there on time."""
 
-from affect_teleop.signals.sources.source import Batch
+from affect_teleop.signals.channels import CHANNELS
+from affect_teleop.signals.sources.source import Batch, Origin
 from affect_teleop.signals.sources.stopwatch import Stopwatch
 from affect_teleop.signals.sources.tapes import Tape
 
@@ -45,6 +46,10 @@ class Playback:
 
     def resume(self, from_s: float | None) -> None:
         self._position_s = from_s
+
+    def origins(self) -> dict[str, Origin]:
+        rates_hz = self._tape.rates_hz
+        return {name: Origin("", rates_hz[name], CHANNELS[name].unit) for name in rates_hz}
 
     def close(self) -> None:
         pass

@@ -34,10 +34,8 @@ def _with_preset(settings: SourceSettings) -> SourceSettings:
     defaults = flatten(SourceSettings())
     given = {name: value for name, value in flatten(settings).items() if value != defaults[name]}
     for name in ("channels", "units"):
-        pairs = (*getattr(preset, name), *getattr(settings, name))
-        given[name] = list(
-            {pair.partition("=")[0].strip().lower(): pair for pair in pairs}.values()
-        )
+        merged = getattr(preset.read_options(), name) | getattr(settings.read_options(), name)
+        given[name] = [f"{channel}={text}" for channel, text in merged.items()]
     return updated(preset, given)
 
 

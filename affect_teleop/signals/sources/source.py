@@ -23,6 +23,15 @@ class Batch:
     notes: tuple[str, ...] = ()  # news for the user, each given once
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where a channel comes from, and what is declared about it."""
+
+    name: str = ""
+    rate_hz: float | None = None
+    unit: str | None = None
+
+
 class Source(Protocol):
     label: str
     is_synthetic: bool
@@ -35,5 +44,7 @@ class Source(Protocol):
 
     def resume(self, from_s: float | None) -> None:
         """The reader wants what can be had from this time on; None is from the present."""
+
+    def origins(self) -> dict[str, Origin]: ...
 
     def close(self) -> None: ...

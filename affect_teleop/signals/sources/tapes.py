@@ -36,7 +36,9 @@ class RecordingTape:
         self.label = f"replay of {'synthetic ' * self.is_synthetic}{recording.name}"
         self.baseline_s = baseline_s
         self.notes = recording.notes
-        self.end_s = recording.end_s
+        # A sample stands for one period, so 60 samples at 1 Hz fill a minute.
+        ends_s = (s.end_s + min(1 / (s.rate_hz or math.inf), 1) for s in self._signals.values())
+        self.end_s = round(max(ends_s, default=0.0), 4)
         self.rates_hz = {name: signal.rate_hz for name, signal in recording.signals.items()}
 
     def between(self, from_s: float, until_s: float) -> Samples:

@@ -16,6 +16,7 @@ from affect_teleop.signals.channels import (
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.sources.sample_clock import SampleClock, is_same_rate
 from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.signals.sources.source import Origin
 from affect_teleop.signals.sources.streams import Stream, Wire, choose_wires
 from affect_teleop.signals.units import UNSTATED, find_unit
 
@@ -66,12 +67,17 @@ class Wiring:
     def used_ids(self) -> set[str]:
         return {wire.stream.id for wire in self.wires.values()}
 
-    def unit(self, channel: str) -> str | None:
-        """As the user or the sender states it."""
+    def origins(self) -> dict[str, Origin]:
+        return {
+            channel: Origin(str(wire), self._declared_hz(wire.stream), self._stated_unit(channel))
+            for channel, wire in self.wires.items()
+        }
+
+    def _stated_unit(self, channel: str) -> str | None:
         unit = self._options.units.get(channel) or self.wires[channel].column.unit
         return None if find_unit(unit, (UNSTATED,)) else unit
 
-    def declared_hz(self, stream: Stream) -> float:
+    def _declared_hz(self, stream: Stream) -> float:
         return stream.rate_hz or self._settings.rate
 
     def receive(self, stream: Stream, stamps: Floats, rows: Floats, shift_s: float = 0.0) -> None:
@@ -96,7 +102,7 @@ class Wiring:
         return delivery
 
     def _even_out(self, stream: Stream, stamps: Floats, rows: Floats) -> tuple[Floats, Floats]:
-        declared_hz = self.declared_hz(stream)
+        declared_hz = self._declared_hz(stream)
         clock = self._clocks.setdefault(stream.id, SampleClock(declared_hz))
         was_measured = clock.rate_hz is not None
         timed = clock.time(stamps, rows)
@@ -112,7 +118,7 @@ class Wiring:
         wire = self.wires[channel]
         if wire not in self._units and typical_size(channel, values) is not None:
             try:
-                self._units[wire] = _checked_unit(channel, values, self.unit(channel))
+                self._units[wire] = _checked_unit(channel, values, self._stated_unit(channel))
                 self._unit_faults.pop(channel, None)
             except UserError as error:
                 self._unit_faults[channel] = str(error)

@@ -1,0 +1,52 @@
+"""`affect-teleop doctor`: what this computer has, and what its sensors deliver."""
+
+import argparse
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+from affect_teleop.cli.source_options import (
+    add_source_options,
+    open_command_source,
+    source_settings,
+)
+from affect_teleop.settings import require
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", help="also say which of this model's features cannot be had")
+    parser.add_argument(
+        "--duration", type=float, default=15.0, metavar="S", help="how long to listen (default 15)"
+    )
+    add_source_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Status 1 says that the source which was named will not do."""
+    from affect_teleop.cli import doctor_computer, doctor_signals
+    from affect_teleop.models.model_file import load_model
+
+    require(1 <= arguments.duration <= 600, "--duration must be from 1 to 600 s")
+    settings = source_settings(arguments)
+    model = load_model(arguments.model) if arguments.model else None
+    is_named = bool(settings.source or settings.sensor or settings.recording)
+    source = open_command_source(settings, arguments.namespace) if is_named else None
+
+    streams, streams_text = doctor_computer.find_streams(settings.network)
+    print(doctor_computer.report(streams_text), flush=True)
+    if source is None and streams:
+        source = open_command_source(replace(settings, source="lsl"))
+    channels: dict[str, doctor_signals.ChannelCheck] = {}
+    if source is None:
+        print("\nNo signals were checked: name a --sensor, --source or --recording.")
+    else:
+        with closing(source):
+            if source.is_live:
+                print(f"listening for {arguments.duration:g} s", file=sys.stderr)
+            channels = doctor_signals.listen(source, arguments.duration)
+        print(f"\nSignals of {source.label}\n{doctor_signals.channels_report(channels)}")
+    is_usable = any(not check.fault for check in channels.values())
+    if model:
+        text, is_usable = doctor_signals.model_report(model, channels)
+        print(f"\n{text}")
+    return int(is_named and not is_usable)

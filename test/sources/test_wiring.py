@@ -1,0 +1,178 @@
+import os
+import tty
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals.sources.presets import preset_names, resolved
+from affect_teleop.signals.sources.serial_lines import SerialFeed
+from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.signals.sources.streams import Column, Stream
+from affect_teleop.signals.sources.topics import PURDUE_STREAMS, TopicFeed
+from affect_teleop.signals.sources.wiring import Wiring
+from support.ros import wait_until
+
+
+def stream(name, kind="", columns=(("", ""),), rate_hz=0.0, source_id=""):
+    columns = tuple(Column(*column) for column in columns)
+    return Stream(name + source_id, name, columns, rate_hz, kind, source_id)
+
+
+def emotibit(serial):
+    kinds = {"EDA": "EDA", "PPG_GRN": "PPGGreen", "PPG_RED": "PPGRed", "PPG_IR": "PPGInfrared"}
+    kinds |= {"TEMP1": "Temperature", "THERM": "Thermopile", "HR": "HeartRate"}
+    kinds |= {f"ACC_{axis}": f"Accelerometer{axis}" for axis in "XYZ"}
+    return [stream(name, kind, source_id=serial) for name, kind in kinds.items()]
+
+
+POLAR = stream("Anna", "ECG", [("ECG", "microvolts")], 130)
+OPENSIGNALS = stream("OpenSignals", "00:07:80:4D", [("nSeq", ""), ("EDA0", "uS"), ("ECG1", "mV")])
+BIOPAC = stream("biopac", "float", [("", "")] * 3)
+
+
+def wired(streams, **settings):
+    wiring = Wiring(resolved(SourceSettings(**settings)))
+    wiring.offer(streams)
+    return wiring
+
+
+def names(wiring):
+    return {channel: origin.name for channel, origin in wiring.origins().items()}
+
+
+@pytest.mark.parametrize(
+    ("settings", "streams", "expected"),
+    [
+        ({"sensor": "polar_h10"}, [POLAR], {"ecg": "Anna/ECG"}),
+        (
+            {"sensor": "opensignals"},
+            [OPENSIGNALS, POLAR],
+            {"eda": "OpenSignals/EDA0", "ecg": "OpenSignals/ECG1"},
+        ),
+        (
+            {"sensor": "biopac", "channels": ("ecg=3", "eda=#1")},
+            [BIOPAC, OPENSIGNALS],
+            {"ecg": "biopac/3", "eda": "biopac/1"},
+        ),
+        (
+            {"sensor": "EmotiBit", "stream": "source_id:B", "channels": ("temp=therm", "acc=none")},
+            emotibit("A") + emotibit("B"),
+            {"eda": "EDA/1", "ppg": "PPG_GRN/1", "temp": "THERM/1", "hr": "HR/1"},
+        ),
+        (
+            {"channels": ("ecg=type:00:07:80:4D/ecg1",)},
+            [OPENSIGNALS, POLAR],
+            {"eda": "OpenSignals/EDA0", "ecg": "OpenSignals/ECG1"},
+        ),
+    ],
+)
+def test_presets_and_selectors_find_their_columns(settings, streams, expected):
+    wiring = wired(streams, **settings)
+    assert (names(wiring), wiring.deliver().faults) == (expected, {})
+
+
+def test_two_candidates_are_refused_and_listed():
+    wiring = wired(emotibit("A") + emotibit("B"), sensor="emotibit")
+    assert not wiring.wires
+    assert "EDA/1 (source_id:A), EDA/1 (source_id:B)" in wiring.deliver().faults["eda"]
+
+
+def test_a_preset_may_be_a_file_and_resolving_twice_changes_nothing(tmp_path):
+    file = tmp_path / "rig.yaml"
+    file.write_text("source: serial\nsensor_baud: 9600\n")
+    assert resolved(SourceSettings(sensor=str(file))).sensor_baud == 9600
+    for name in preset_names():
+        once = resolved(SourceSettings(sensor=name))
+        assert resolved(once) == once
+    file.write_text("source: serial\nbaud: 9600\n")
+    with pytest.raises(UserError, match="no parameter baud"):
+        resolved(SourceSettings(sensor=str(file)))
+
+
+def received(unit, value, rate_hz=8.0, **settings):
+    skin = stream("GSR", columns=[("", unit)], rate_hz=rate_hz)
+    wiring = wired([skin], **settings)
+    wiring.receive(skin, np.arange(32) / 8, np.full((32, 1), value))
+    return wiring.deliver()
+
+
+def test_units_are_converted_and_implausible_values_refused():
+    assert received("kOhm", 500.0).chunks[0][2] == pytest.approx(2)
+    assert received("mV", 5e5, units=("eda=ohm",)).chunks[0][2] == pytest.approx(2)
+    for unit in ("", "uS"):
+        delivery = received(unit, 500.0)
+        assert "eda=kohm" in delivery.faults["eda"]
+        assert np.isnan(delivery.chunks[0][2]).all()
+
+
+def test_a_wrong_declared_rate_is_named():
+    assert "10000 Hz but comes at 8 Hz" in received("uS", 2.0, rate_hz=1e4).notes[-1]
+
+
+def test_bare_samples_are_stamped_and_converted():
+    published = {}
+    feed = TopicFeed(SourceSettings(), lambda channel, *pair: published.update({channel: pair}))
+    streams = {each.id.removeprefix("biosensors/"): each for each in PURDUE_STREAMS}
+    for arrived_s in np.arange(200) / 50:
+        feed.add_bare(streams["shimmer3_gsr/gsr"], 250.0, arrived_s)
+    for arrived_s in np.arange(128) / 32:
+        feed.add_bare(streams["empatica_e4/acc"], [0, 32, 64], arrived_s)
+    feed.add_bare(streams["empatica_e4/acc"], [1, 2], 4.0)
+    feed.add_bare(streams["empatica_e4/ibi"], 0.8, 4.0)
+    feed.poll(4.0)
+    means = {channel: values.mean() for channel, (_, values) in published.items()}
+    assert means == {"eda": 4, "acc_x": 0, "acc_y": 0.5, "acc_z": 1, "ibi": 800}
+
+
+class Board:
+    """A serial device that can be unplugged, behind a name that stays."""
+
+    def __init__(self, link):
+        self._main, self._device = os.openpty()
+        tty.setraw(self._device)
+        link.unlink(missing_ok=True)
+        link.symlink_to(os.ttyname(self._device))
+
+    def print_for(self, feed, start_s, line):
+        """Ten seconds at 50 lines a second; gives what the feed made of them, by channel."""
+        chunks = {}
+        for step in range(100):
+            text = b"".join(line(step * 5 + each) for each in range(5))
+            os.write(self._main, text)
+            if feed._port:
+                wait_until(lambda text=text: feed._port.in_waiting >= len(text))
+            for channel, *pair in feed.poll(start_s + step / 10).chunks:
+                chunks.setdefault(channel, []).append(pair)
+        return {channel: np.concatenate(pairs, axis=1) for channel, pairs in chunks.items()}
+
+    def close(self):
+        os.close(self._main)
+        os.close(self._device)
+
+
+@pytest.mark.parametrize(
+    ("form", "settings"),
+    [
+        (b"2.5,%d\r\n", {"sensor": "arduino"}),
+        (b" %d\t400\n", {"channels": ("ppg=1", "eda=2"), "units": ("eda=kohm",)}),
+        (b"GSR: 2.5 pulse=%d\n", {}),
+    ],
+)
+def test_a_serial_sensor_survives_garbled_lines_and_unplugging(tmp_path, form, settings):
+    def line(count):
+        return {7: b"ready!\n", 300: b"\xff\xfe2\n"}.get(count, form % count)
+
+    link = tmp_path / "sensor"
+    settings = SourceSettings(source="serial", sensor_port=str(link), **settings)
+    with closing(SerialFeed(resolved(settings))) as feed:
+        for start_s in (0, 20):
+            with closing(Board(link)) as board:
+                samples = board.print_for(feed, start_s, line)
+            assert not feed.poll(start_s + 10).chunks
+            times_s, counts = samples["ppg"]
+            assert np.diff(times_s) == pytest.approx(0.02, rel=0.01)
+            assert np.isnan(counts).sum() == 1
+            assert counts[-1] == 499
+            assert np.nanmean(samples["eda"][1]) == 2.5
