@@ -7,7 +7,9 @@ from affect_teleop.behavior.settings import PolicySettings
 
 _SETTLE_S = 0.2  # a stick on its way somewhere passes through other movements
 _PARKED_AFTER_S = 3.0
-_QUIET_AFTER_WARNING_S = 4.0  # about as long as a warning takes to say
+# About how long these take to say. An announcement waits, and then names what is true by then.
+_WARNING_S = 4.0
+_GRIPPER_ANNOUNCEMENT_S = 1.0
 _REPEAT_WARNING_AFTER_S = 10.0
 _TURN_SHARE = 0.3  # of the larger axis; less is a correction, not a turn
 _GRIPPER_PHRASES = {"raise": "raise_gripper", "lower": "lower_gripper"}
@@ -21,6 +23,7 @@ class Narrator:
         self._mode = Mode.STOP_START
         self._is_warning_due = True
         self._warned_at_s = self._asked_at_s = self._movement_since_s = -math.inf
+        self._quiet_until_s = -math.inf
         self._movement = self._announced_movement = "halt"
         self._announced_gripper = "hold"
 
@@ -41,7 +44,7 @@ class Narrator:
         if mode.behavior != "announce":
             # So that the movement under way is named on entering announce.
             self._announced_movement, self._announced_gripper = "halt", gripper
-        elif not name and now_s - self._warned_at_s >= _QUIET_AFTER_WARNING_S:
+        elif not name and now_s >= self._quiet_until_s:
             name = self._announcement(now_s, gripper)
         text: str = getattr(self.settings.phrases, name) if name else ""
         return text
@@ -62,7 +65,7 @@ class Narrator:
         name = mode.name.lower()
         if not hasattr(self.settings.phrases, name):
             return ""
-        self._warned_at_s = now_s
+        self._warned_at_s, self._quiet_until_s = now_s, now_s + _WARNING_S
         self.warnings += 1
         return name
 
@@ -70,6 +73,7 @@ class Narrator:
         if gripper != self._announced_gripper:
             self._announced_gripper = gripper
             if gripper != "hold":
+                self._quiet_until_s = now_s + _GRIPPER_ANNOUNCEMENT_S
                 return _GRIPPER_PHRASES.get(gripper, gripper)
         is_settled = now_s - self._movement_since_s >= _SETTLE_S
         if is_settled and self._movement != self._announced_movement:

@@ -8,7 +8,7 @@ class Story:
 
     def __init__(self) -> None:
         self._told: dict[str, str] = {}
-        self._has_stopped = self._has_driven = False
+        self._has_stopped = self._has_driven = self._has_connected = False
 
     def source(self, label: str, *, is_synthetic: bool, target: str, caveat: str) -> str:
         kind = "SYNTHETIC signals" if is_synthetic else "signals"
@@ -28,9 +28,13 @@ class Story:
         return f"{line} (resuming)" if is_resumed else line
 
     def operator(self, status: OperatorStatus) -> str:
-        return self._if_new("operator", status.note or f"driver: {status.device}")
+        driver = f"driver: {status.device}" if status.device else ""
+        return self._if_new("operator", status.note or driver)
 
     def robot(self, status: RobotStatus) -> str:
+        self._has_connected |= status.is_connected
+        if not self._has_connected:
+            return ""  # the bridge logs a port that it cannot open
         return self._if_new("robot", f"robot: {status.note or f'{status.name} is connected'}")
 
     def world(self, status: WorldStatus) -> str:
