@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-Q_TO_R_S = 0.04
+Q_TO_R_S = 0.032  # from the trough of the Q wave
 B_TO_C_S = 0.07
 LEAD_S = 0.5  # events are planned this far ahead, as their waves begin before their marks
 REMEMBERED_EVENTS = 5000  # of each kind: about an hour of beats

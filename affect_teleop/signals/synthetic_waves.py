@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.synthetic_body import B_TO_C_S, Beat, Blink, Body, Response
+from affect_teleop.signals.synthetic_body import B_TO_C_S, Q_TO_R_S, Beat, Blink, Body, Response
 
 Event = TypeVar("Event", Beat, Blink, Response)
 
@@ -18,7 +18,7 @@ Event = TypeVar("Event", Beat, Blink, Response)
 _ECG_WAVES = np.array(
     [
         (-0.17, 0.022, 0.12),
-        (-0.026, 0.006, -0.12),
+        (-Q_TO_R_S, 0.006, -0.12),
         (0.0, 0.009, 1.0),
         (0.028, 0.008, -0.22),
         (0.24, 0.04, 0.25),
@@ -60,14 +60,14 @@ class Sensor(NamedTuple):
 
 def _bump(offsets_s: Floats, width_s: float | Floats) -> Floats:
     # The cap keeps exp away from denormal numbers, which are a hundred times slower.
-    return np.exp(-np.minimum(0.5 * (offsets_s / width_s) ** 2, 50))
+    return np.asarray(np.exp(-np.minimum(0.5 * (offsets_s / width_s) ** 2, 50)))
 
 
 def _ecg(stretch: Stretch) -> Floats:
     centres_s, widths_s, heights = _ECG_WAVES.T
 
     def wave(beat: Beat, times_s: Floats) -> Floats:
-        return _bump(times_s[:, None] - beat.r_s - centres_s, widths_s) @ heights
+        return np.asarray(_bump(times_s[:, None] - beat.r_s - centres_s, widths_s) @ heights)
 
     beats = stretch.total(stretch.body.truth.beats, 0.6, wave)
     return stretch.body.r_height_mv * beats + 0.04 * stretch.breath() + stretch.noise(0.006)
@@ -75,11 +75,11 @@ def _ecg(stretch: Stretch) -> Floats:
 
 def _icg(stretch: Stretch) -> Floats:
     def wave(beat: Beat, times_s: Floats) -> Floats:
-        # The opening of the aortic valve is a corner, and the fall from C is rounded.
         phase = (times_s - beat.b_s) / B_TO_C_S
-        rise = np.sin(np.pi / 2 * np.clip(phase, 0, 1))
+        rise: Floats = np.sin(np.pi / 2 * np.clip(phase, 0, 1)) ** 2
         fall = _bump(np.maximum(phase - 1, 0), 0.7)
-        return 1.5 * rise * fall - 0.55 * _bump(times_s - beat.b_s - 0.28, 0.035)
+        atrial, closing = _bump(phase + 0.5, 0.25), _bump(phase - 4, 0.5)
+        return 1.5 * rise * fall + 0.12 * atrial - 0.55 * closing
 
     beats = stretch.total(stretch.body.truth.beats, 0.7, wave)
     return beats + 0.05 * stretch.breath() + stretch.noise(0.01)
@@ -108,8 +108,9 @@ def _pcg(stretch: Stretch) -> Floats:
 def _eda(stretch: Stretch) -> Floats:
     def wave(response: Response, times_s: Floats) -> Floats:
         phase = (times_s - response.onset_s) / _RESPONSE_RISE_S
-        rise = np.sin(np.pi / 2 * np.clip(phase, 0, 1)) ** 2
-        return response.height_us * rise / np.cosh(np.maximum(phase - 1, 0) / 1.5)
+        rise: Floats = np.sin(np.pi / 2 * np.clip(phase, 0, 1)) ** 2
+        fall: Floats = 1 / np.cosh(np.maximum(phase - 1, 0) / 1.5)
+        return response.height_us * rise * fall
 
     responses = stretch.total(stretch.body.truth.responses, 25, wave)
     return stretch.body.skin_level_us + 2.5 * stretch.arousal + responses + stretch.noise(0.002)

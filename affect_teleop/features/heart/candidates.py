@@ -19,9 +19,13 @@ _SHARPEN = np.eye(11)[5] - np.hanning(13)[1:-1] / 6  # passes what is above abou
 _APART = 7
 _FAR = np.arange(-40, 33, 4)
 _MEMORY = 187
+_ACTIVITY_SPAN = 11
+_ACTIVITY = np.arange(-176, 23, _ACTIVITY_SPAN)
+_QUIET_RANKS = [3, 9]
 _AHEAD = int(_FAR[-1])
 _BEHIND = _MEMORY + len(_SHARPEN)
 SHAPE_REACH = 12
+STANDINGS = 4  # the last columns of `surroundings`
 
 LOOK_AHEAD_S = (_AHEAD + DELAY + 1) / RATE_HZ
 
@@ -58,10 +62,18 @@ class CandidateFinder:
         shapes = _around(sharp, peaks, shifts) / heights[:, None]
         waves = wave[peaks[:, None] + _FAR]
         waves = (waves - waves.mean(axis=1, keepdims=True)) / (4 * heights[:, None])
-        standing = np.log(size[peaks, None] / np.column_stack([tallest[peaks], usual[peaks]]))
+        remembered = np.clip((self._first + peaks) / _MEMORY, 0.02, 1)  # less as a stretch begins
+        levels = [tallest[peaks], usual[peaks] / remembered, *_quiet_levels(size, peaks).T]
+        standing = -np.log(np.column_stack(levels) / size[peaks, None] + 0.003)
         times_s = (self._first + peaks + shifts) / RATE_HZ
         self._first += len(seconds_mv) * RATE_HZ
         return Candidates(times_s, heights, shapes, np.hstack([waves / (1 + abs(waves)), standing]))
+
+
+def _quiet_levels(size: Floats, peaks: Indices) -> Floats:
+    """What lies between the beats: two low quantiles of the activity around each peak."""
+    activity = maximum_filter1d(size, _ACTIVITY_SPAN)[peaks[:, None] + _ACTIVITY]
+    return np.sort(activity, axis=1)[:, _QUIET_RANKS]
 
 
 def _around(values: Floats, peaks: Indices, shifts: Floats) -> Floats:

@@ -6,22 +6,26 @@ feeds back, so nothing can lock on to noise, and any chunking gives the same bea
 """
 
 import numpy as np
+from scipy.special import expit
 
-from affect_teleop.features.blocks import Indices
+from affect_teleop.features.blocks import Flags, Indices
 from affect_teleop.features.heart import networks
 from affect_teleop.features.heart.candidates import LOOK_AHEAD_S, SHAPE_REACH, CandidateFinder
 from affect_teleop.features.heart.neighbours import BEHIND
 from affect_teleop.features.heart.resampling import RATE_HZ
 from affect_teleop.features.heart.shortlist import ROUNDS_AHEAD_S, Shortlist
 from affect_teleop.features.processor import Events
-from affect_teleop.features.streaming import vertex_offset
+from affect_teleop.features.streaming import Tail, vertex_offset
 from affect_teleop.signals.recording import Floats
 
 _REFRACTORY_S = 0.2
 _WAITS_S = LOOK_AHEAD_S + np.cumsum(
     [*ROUNDS_AHEAD_S, _REFRACTORY_S]
 )  # each round, then the verdict
-_RIVALS = np.array([-3, -2, -1, 1, 2, 3])
+_CLUSTER = np.arange(-3, 4)
+_MIN_BELIEF = 0.5
+_SURE_LOG_ODDS = 3.0
+_RUN_BEATS, _RUN_S = 3, 8.0
 _LOBE_REACH = 7  # samples
 _BIPHASIC_SHARE = 0.75
 
@@ -36,6 +40,7 @@ class RWaveDetector:
         self._done = [0] * len(_WAITS_S)  # rows of the shortlist that are through each step
         self._seconds = 0
         self._polarity = 0.0
+        self._earlier_s = Tail(_RUN_BEATS - 1, fill=-np.inf)
 
     def push(self, seconds_mv: Floats, *, is_last: bool = False) -> Events:
         """The R waves that these rows of samples settle; with the last, all that remain."""
@@ -50,7 +55,9 @@ class RWaveDetector:
                 shortlist.scores[rows, index + 1], _ = network.judge(
                     shortlist.evidence(index, rows)
                 )
-        beats = _winners(shortlist.times_s, shortlist.scores[:, -1], verdicts)
+        scores = shortlist.scores[:, -1]
+        beats = _winners(shortlist.times_s, scores, verdicts)
+        beats = beats[self._is_credible(shortlist.times_s[beats], scores[beats])]
         times_s = shortlist.times_s[beats]
         known = np.minimum(times_s + _WAITS_S[-1], self._seconds - 1).astype(np.int64)
         return Events(self._keep_to_one_lobe(times_s, shortlist.shapes[beats]), known)
@@ -62,6 +69,11 @@ class RWaveDetector:
         )
         self._done = [count - dropped for count in self._done]
         return self._shortlist
+
+    def _is_credible(self, times_s: Floats, scores: Floats) -> Flags:
+        """Noise now and then makes a passable beat, but neither a sure one nor a run of them."""
+        in_a_run = times_s - self._earlier_s(times_s)[: len(times_s)] < _RUN_S
+        return in_a_run | (scores > _SURE_LOG_ODDS)
 
     def _keep_to_one_lobe(self, times_s: Floats, shapes: Floats) -> Floats:
         """Where R and S are about as tall, the taller changes, and intervals would jitter."""
@@ -81,9 +93,12 @@ class RWaveDetector:
 
 
 def _winners(times_s: Floats, scores: Floats, rows: slice) -> Indices:
-    """The believed candidates that have no likelier one too close to be another beat."""
-    believed: Indices = rows.start + np.flatnonzero(scores[rows] > 0)
-    rivals = believed[:, None] + _RIVALS
-    is_close = abs(times_s.take(rivals, mode="clip") - times_s[believed, None]) < _REFRACTORY_S
-    is_likelier = scores.take(rivals, mode="clip") > scores[believed, None]
-    return believed[~(is_close & is_likelier).any(axis=1)]
+    """The likeliest of each cluster that is believed: a wide beat splits its odds among lobes."""
+    each: Indices = np.arange(rows.start, rows.stop)
+    cluster = each[:, None] + _CLUSTER
+    is_close = abs(times_s.take(cluster, mode="clip") - times_s[each, None]) < _REFRACTORY_S
+    is_close &= (cluster >= 0) & (cluster < len(times_s))
+    rivals = np.where(is_close, scores.take(cluster, mode="clip"), -np.inf)
+    is_likeliest = rivals.argmax(axis=1) == len(_CLUSTER) // 2
+    is_winner: Flags = is_likeliest & (expit(rivals).sum(axis=1) > _MIN_BELIEF)
+    return each[is_winner]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affect_teleop.features.heart.candidates import Candidates
+from affect_teleop.features.heart.candidates import STANDINGS, Candidates
 from affect_teleop.features.heart.neighbours import compare_with_neighbours
 from affect_teleop.features.heart.networks import Network
 from affect_teleop.signals.recording import Floats
@@ -17,7 +17,7 @@ class Shortlist(NamedTuple):
     times_s: Floats
     sizes: Floats  # log heights
     shapes: Floats  # of unit length, the right way up
-    traits: Floats  # what the first network made of each shape
+    traits: Floats  # what the first network made of each shape, and how it stands out
     scores: Floats  # log odds: a column for the shape alone, then one for each round
 
     @classmethod
@@ -30,7 +30,7 @@ class Shortlist(NamedTuple):
             candidates.times_s[kept],
             np.log(lengths),
             shapes / lengths[:, None],
-            traits[kept],
+            np.hstack([traits[kept], candidates.surroundings[kept, -STANDINGS:]]),
             scores[kept, None].repeat(1 + len(ROUNDS_AHEAD_S), axis=1),
         )
 

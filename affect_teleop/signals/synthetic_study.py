@@ -1,0 +1,86 @@
+"""A study folder of synthetic people, laid out as calibration writes one."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from affect_teleop.private_files import write_private
+from affect_teleop.signals.labels import Epoch, write_labels
+from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.synthetic import (
+    BASELINE_S,
+    REST_INDEX,
+    WEARABLE_CHANNELS,
+    Samples,
+    SyntheticOperator,
+)
+
+_CONDITIONS = {"dull": 2.0, "moderate": 5.0, "absorbing": 8.0}  # with their engagement
+_SETTLING_S = 6.0  # unrated, before each epoch
+
+
+def write_synthetic_study(
+    folder: Path,
+    people: int = 4,
+    seed: int = 0,
+    channels: Sequence[str] = WEARABLE_CHANNELS,
+    *,
+    days: int = 1,
+    epochs: int = 6,
+    epoch_s: float = 60.0,
+    baseline_s: float = BASELINE_S[1],
+) -> Path:
+    """Write recordings and ratings, and give the path of `labels.csv`.
+
+    Person `S01` is the synthetic operator of that seed, `S02` that of the next, and so on. Each
+    day has a baseline, then the conditions in a shuffled order, so that the clock tells nothing.
+    """
+    random = np.random.default_rng(seed)
+    starts_s = baseline_s + _SETTLING_S + np.arange(epochs) * (epoch_s + _SETTLING_S)
+    rows: list[Epoch] = []
+    for number, day in np.ndindex(people, days):
+        person = f"S{number + 1:02}"
+        recording = folder / "recordings" / person / f"day{day + 1}"
+        conditions = random.permutation(np.resize(list(_CONDITIONS), epochs)).tolist()
+        indices = np.array([REST_INDEX, *(_CONDITIONS[name] for name in conditions)])
+        curve = partial(_steps, starts_s - _SETTLING_S, indices)
+        operator = SyntheticOperator(seed + number, curve, channels)
+        _write_recording(recording, operator.read(starts_s[-1] + epoch_s), baseline_s)
+
+        epoch = partial(Epoch, person, day + 1, recording)
+        rows.append(epoch(0.0, baseline_s, "baseline", {}, len(rows) + 2))
+        for name, start_s in zip(conditions, starts_s.tolist(), strict=True):
+            ratings = _ratings(_CONDITIONS[name], random)
+            rows.append(epoch(start_s, start_s + epoch_s, name, ratings, len(rows) + 2))
+    about = {"format": "affect_teleop study", "version": 1, "synthetic": True}
+    write_private(folder / "study.json", json.dumps(about))
+    write_labels(folder / "labels.csv", rows)
+    return folder / "labels.csv"
+
+
+def _steps(changes_s: Floats, indices: Floats, times_s: Floats) -> Floats:
+    return indices[np.searchsorted(changes_s, times_s, side="right")]
+
+
+def _ratings(engagement: float, random: np.random.Generator) -> dict[str, float]:
+    felt = {
+        "engagement": engagement,
+        "anxiety": 1 + 0.6 * engagement,
+        "boredom": 10 - engagement,
+        "frustration": 1.5 + 0.4 * engagement,
+        "anger": 1 + 0.2 * engagement,
+    }
+    return {
+        name: float(np.clip(round(random.normal(value, 0.4)), 1, 9)) for name, value in felt.items()
+    }
+
+
+def _write_recording(folder: Path, samples: dict[str, Samples], baseline_s: float) -> None:
+    for channel, (times_s, values) in samples.items():
+        lines = map("{:.10g},{:.6g}\n".format, times_s.tolist(), values.tolist())
+        write_private(folder / f"{channel}.csv", f"time_s,{channel}\n{''.join(lines)}")
+    about = {"version": 1, "synthetic": True, "baseline_s": [0.0, baseline_s]}
+    write_private(folder / "recording.json", json.dumps(about))

@@ -1,0 +1,101 @@
+"""Trains the R-wave detector's networks.
+
+    python scripts/beat_training/train.py SIGNALS_FOLDER [--half 0|1] [-o FILE]
+
+The folder holds PhysioNet's `mitdb` and `nstdb` records, in folders of those names. With `--half`,
+only every other record and one lead's noise is used, so that the rest can test the result: half 0
+hears the second lead's noise, and half 1 the first's.
+"""
+
+import argparse
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+from clips import make_clip
+from records import RATE_HZ, Record, electrode_noise, read_records
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+
+from affect_teleop.features.heart.candidates import CandidateFinder
+from affect_teleop.features.heart.networks import BUNDLED, Network
+from affect_teleop.features.heart.shortlist import ROUNDS_AHEAD_S, Shortlist
+
+CREDIT = (
+    "Trained on the MIT-BIH Arrhythmia and Noise Stress Test Databases (Moody, Mark and Muldrow; "
+    "PhysioNet; Open Data Commons Attribution 1.0), and on synthetic signals."
+)
+CLIPS = 10_000  # fresh ones for each network
+HIDDEN_UNITS = (48, 24)
+SCHEDULE = ((3e-3, 7), (1e-3, 3), (2e-4, 2))  # learning rates, and passes at each
+ON_BEAT_S, OFF_BEAT_S = 0.07, 0.13
+
+
+def train(records: list[Record], noise: np.ndarray, seed: int = 0) -> list[Network]:
+    random = np.random.default_rng(seed)
+    networks: list[Network] = []
+    for _ in range(1 + len(ROUNDS_AHEAD_S)):
+        examples = [_examples(*make_clip(random, records, noise), networks) for _ in range(CLIPS)]
+        networks.append(_fit(*map(np.concatenate, zip(*examples, strict=True)), seed))
+    return networks
+
+
+def _examples(
+    values_mv: np.ndarray, beats_s: np.ndarray, networks: list[Network]
+) -> tuple[np.ndarray, np.ndarray]:
+    """What the next network will see of this clip, and the right answers."""
+    candidates = CandidateFinder(RATE_HZ).push(values_mv.reshape(-1, RATE_HZ))
+    rows, times_s, sizes = candidates.descriptions, candidates.times_s, abs(candidates.heights_mv)
+    if networks:
+        shortlist = Shortlist.of(candidates, networks[0])
+        times_s, sizes, everything = shortlist.times_s, shortlist.sizes, slice(0, len(shortlist[0]))
+        rows = shortlist.evidence(0, everything)
+        for index, network in enumerate(networks[1:], start=1):
+            shortlist.scores[:, index], _ = network.judge(rows)
+            rows = shortlist.evidence(index, everything)
+    distances_s = abs(times_s[:, None] - beats_s)
+    is_beat = np.zeros(len(times_s), bool)
+    if distances_s.size:
+        # The tallest candidate on a label is the beat; failing that, the nearest.
+        best = np.where(distances_s < ON_BEAT_S, 100 + sizes[:, None], -distances_s).argmax(axis=0)
+        is_beat[best[distances_s.min(axis=0) < OFF_BEAT_S]] = True
+    is_clear = is_beat | (distances_s.min(axis=1, initial=np.inf) > ON_BEAT_S)
+    return rows[is_clear].astype(np.float32), is_beat[is_clear]
+
+
+def _fit(rows: np.ndarray, is_beat: np.ndarray, seed: int) -> Network:
+    mean, spread = rows.mean(axis=0, dtype=float), rows.std(axis=0, dtype=float) + 0.05
+    rows = ((rows - mean) / spread).astype(np.float32)
+    model = MLPClassifier(HIDDEN_UNITS, alpha=0.01, batch_size=1024, warm_start=True)
+    for step, (rate, passes) in enumerate(SCHEDULE):
+        model.set_params(learning_rate_init=rate, max_iter=passes, random_state=seed + step)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model.fit(rows, is_beat)
+    print(f"{len(rows)} candidates, {is_beat.sum()} beats, loss {model.loss_:.4f}", flush=True)
+    (weights, biases), *later = zip(model.coefs_, model.intercepts_, strict=True)
+    layers = [(weights / spread[:, None], biases - mean / spread @ weights), *later]
+    return Network(tuple(tuple(part.astype(float).round(4) for part in pair) for pair in layers))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("signals", type=Path)
+    parser.add_argument("--half", type=int, choices=(0, 1))
+    parser.add_argument("-o", "--output", type=Path, default=BUNDLED)
+    arguments = parser.parse_args()
+    used = slice(None) if arguments.half is None else slice(arguments.half, None, 2)
+    records = read_records(arguments.signals / "mitdb")[used]
+    networks = train(records, electrode_noise(arguments.signals / "nstdb")[::-1][used])
+    content = {
+        "credit": CREDIT,
+        "records": [record.name for record in records],
+        "networks": [network.layers for network in networks],
+    }
+    text = json.dumps(content, separators=(",", ":"), default=np.ndarray.tolist)
+    arguments.output.write_text(text + "\n")
+
+
+if __name__ == "__main__":
+    main()
