@@ -15,7 +15,8 @@ _ACTIONS = {
     pygame.K_r: "raise",
     pygame.K_f: "lower",
 }
-_BUTTONS = {"acknowledge", "estop"}
+_NOT_MOVEMENTS = {"acknowledge", "estop"}
+_TAPPED = {*_NOT_MOVEMENTS, "close", "open"}
 _SHORTEST_PRESS_S = 0.15  # a tap lasts several messages, so that losing one cannot lose the tap
 
 HELP = [
@@ -40,7 +41,7 @@ class DrivingKeys:
     def press(self, key: int, now_s: float) -> None:
         if key in _ACTIONS:
             self._held.add(key)
-            if _ACTIONS[key] in _BUTTONS:
+            if _ACTIONS[key] in _TAPPED:
                 self._tapped_s[_ACTIONS[key]] = now_s
 
     def release(self, key: int) -> None:
@@ -58,7 +59,7 @@ class DrivingKeys:
             forward=float(("forward" in active) - ("back" in active)),
             left=float(("left" in active) - ("right" in active)),
             lift=float(("raise" in active) - ("lower" in active)),
-            enable=bool(active - _BUTTONS),  # a held key is its own dead-man's switch
+            enable=bool(active - _NOT_MOVEMENTS),  # a held key is its own dead-man's switch
             acknowledge="acknowledge" in active,
             estop="estop" in active,
             close="close" in active,

@@ -5,7 +5,7 @@ from affect_teleop.console.state import ConsoleState
 from affect_teleop.ui import theme, widgets
 from affect_teleop.ui.box import Box
 from affect_teleop.ui.canvas import RIGHT, Canvas
-from affect_teleop.ui.traces import draw_traces
+from affect_teleop.ui.traces_view import draw_traces
 
 
 def draw_header(

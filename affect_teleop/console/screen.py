@@ -54,20 +54,24 @@ class Screen:
     def _layout(self, window: Box) -> list[tuple[Box, Draw, int]]:
         header, body = window.inset(12, 0).cut_top(48)
         footer, body = body.cut_bottom(42)
-        side, world = body.cut_right(420 if self._is_experimenter else 340, _GAP)
-        behavior, side = side.cut_top(184, _GAP)
-        robot, signals = side.cut_top(128, _GAP)
-        view = {"is_experimenter": self._is_experimenter}
-        layout: list[tuple[Box, Draw, int]] = [
-            (header, partial(panels.draw_header, **view), _SLOW),
-            (behavior, partial(panels.draw_behavior, **view), _LIVE),
+        layout: list[tuple[Box, Draw, int]] = []
+        if self._is_experimenter:
+            side, world = body.cut_right(420, _GAP)
+            timeline, world = world.cut_bottom(232, _GAP)
+            behavior, side = side.cut_top(184, _GAP)
+            robot, signals = side.cut_top(128, _GAP)
+            layout += [(timeline, draw_timeline, _SLOW), (signals, panels.draw_signals, _LIVE)]
+        else:
+            strip, world = body.cut_bottom(128, _GAP)
+            behavior, robot = strip.columns(2, _GAP)
+        return [
+            *layout,
+            (header, partial(panels.draw_header, is_experimenter=self._is_experimenter), _SLOW),
+            (behavior, partial(panels.draw_behavior, is_experimenter=self._is_experimenter), _LIVE),
             (robot, panels.draw_robot, _SLOW),
             (footer, self._draw_footer, _SLOW),
+            (world, self._draw_world, _MOVING),
         ]
-        if self._is_experimenter:
-            timeline, world = world.cut_bottom(232, _GAP)
-            layout += [(timeline, draw_timeline, _SLOW), (signals, panels.draw_signals, _LIVE)]
-        return [*layout, (world, self._draw_world, _MOVING)]
 
     def _draw_world(self, canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
         draw_world(canvas, box, state, now_s)

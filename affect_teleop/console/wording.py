@@ -41,7 +41,7 @@ def headline(status: BehaviorStatus | None, *, is_experimenter: bool) -> Headlin
     if status is None:
         return Headline("?  NO STATUS", theme.MUTED, "The robot's controller is not reporting.")
     if status.is_estopped:
-        return Headline("✕  EMERGENCY STOP", theme.RED, "Wheels and gripper are halted.", _RESET)
+        return Headline("✕  EMERGENCY STOP", theme.RED, _RESET)
     is_waiting = status.behavior == "stop" and status.needs_acknowledgement
     advice = _GO_ON if is_waiting else sentence(status.guard)
     if not is_experimenter:

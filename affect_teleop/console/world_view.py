@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from affect_teleop.console.state import ConsoleState, Pose
+from affect_teleop.robots.report import SONAR_BEAM_RAD
 from affect_teleop.signals.recording import Floats
+from affect_teleop.simulator.body import GRIP_REACH_M, RADIUS_M
 from affect_teleop.status import RobotStatus, WorldStatus
 from affect_teleop.ui import theme, widgets
 from affect_teleop.ui.box import Box, Point
-from affect_teleop.ui.canvas import CENTRE, Canvas
+from affect_teleop.ui.canvas import CENTRE, UNIT_CIRCLE, Canvas
 from affect_teleop.ui.theme import Colour
 
 _ODOMETRY_VIEW_M = 6.0
 _MARGIN_M = 0.12
-_ROBOT_RADIUS_M = 0.2
 _CAN_RADIUS_M = 0.05  # larger than life, to be seen
-_GRIP_M = (0.28, 0.0)
-_SONAR_HALF_ANGLE_RAD = math.radians(5)
+_SONAR_HALF_ANGLE_RAD = SONAR_BEAM_RAD / 4  # narrower than life, so that the beams stay apart
 _MAX_DRAWN_RANGE_M = 10.0
 
 
@@ -38,7 +38,7 @@ class _Map:
         """Of points that are given relative to the pose."""
         cos, sin = math.cos(pose[2]) * self.scale, math.sin(pose[2]) * self.scale
         turned = np.asarray(points_m, dtype=float) @ np.array([[cos, -sin], [-sin, -cos]])
-        return turned + np.array(self.point(pose[0], pose[1]))
+        return np.asarray(turned + self.point(pose[0], pose[1]))
 
 
 def draw_world(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
@@ -67,7 +67,7 @@ def draw_world(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> N
         has_load = world.held_can is not None if world else bool(robot.has_load)
         _draw_robot(canvas, view, pose, robot, theme.INK if is_fresh else theme.FAINT)
         if has_load:
-            _draw_can(canvas, view, tuple(view.points(_GRIP_M, pose)))
+            _draw_can(canvas, view, tuple(view.points((GRIP_REACH_M, 0), pose)))
     if not is_fresh:
         text = f"✕  No position for {now_s - state.pose.received_s:.0f} s: this picture is old"
         widgets.banner(canvas, Box.around(box.centre, box.width, 44), text, theme.RED)
@@ -108,7 +108,7 @@ def _draw_sonar(canvas: Canvas, view: _Map, pose: Pose, robot: RobotStatus) -> N
         edges = (bearing_rad - _SONAR_HALF_ANGLE_RAD, bearing_rad + _SONAR_HALF_ANGLE_RAD)
         ends_m = [(x_m + reach_m * math.cos(a), y_m + reach_m * math.sin(a)) for a in edges]
         beams_m.append([(x_m, y_m), *ends_m])
-    for beam in view.points(beams_m, pose) if beams_m else ():
+    for beam in view.points(np.reshape(beams_m, (-1, 3, 2)), pose):
         canvas.polygon(beam, theme.tint(theme.SKY, 0.18))
         canvas.line(beam[1:], theme.BLUE)
 
@@ -122,17 +122,15 @@ def _draw_things(canvas: Canvas, view: _Map, world: WorldStatus) -> None:
 
 
 def _draw_can(canvas: Canvas, view: _Map, centre: Point) -> None:
-    radius = max(5.0, _CAN_RADIUS_M * view.scale)
-    canvas.disc(centre, radius + 1.5, theme.INK)
-    canvas.disc(centre, radius, theme.AMBER)
+    outline = UNIT_CIRCLE * max(6.5, _CAN_RADIUS_M * view.scale)
+    canvas.figure([(outline + centre, theme.INK), (0.75 * outline + centre, theme.AMBER)])
 
 
 def _draw_robot(canvas: Canvas, view: _Map, pose: Pose, robot: RobotStatus, colour: Colour) -> None:
-    gap_m = {"closed": 0.05, "moving": 0.08}.get(robot.gripper, 0.11)
-    for side in (-1, 1):
-        near_m, far_m = side * gap_m, side * (gap_m + 0.025)
-        paddle_m = [(0.12, near_m), (0.34, near_m), (0.34, far_m), (0.12, far_m)]
-        canvas.polygon(view.points(paddle_m, pose), colour)
-    canvas.disc(view.point(*pose[:2]), _ROBOT_RADIUS_M * view.scale, colour)
-    arrow_m = [(0.13, 0), (-0.09, 0.09), (-0.04, 0), (-0.09, -0.09)]
-    canvas.polygon(view.points(arrow_m, pose), theme.CARD)
+    gap_m = {"closed": 0.04, "moving": 0.07}.get(robot.gripper, 0.1)
+    tip_m, outer_m = GRIP_REACH_M + 0.05, gap_m + 0.03
+    paddle_m = np.array([(0, gap_m), (tip_m, gap_m), (tip_m, outer_m), (0, outer_m)])
+    arrow_m = np.array([(0.6, 0), (-0.4, 0.4), (-0.2, 0), (-0.4, -0.4)]) * RADIUS_M
+    parts_m = (paddle_m, paddle_m * (1, -1), UNIT_CIRCLE * RADIUS_M)
+    shapes = [(view.points(part_m, pose), colour) for part_m in parts_m]
+    canvas.figure([*shapes, (view.points(arrow_m, pose), theme.CARD)])

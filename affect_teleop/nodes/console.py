@@ -3,21 +3,19 @@
 import math
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry
-from std_msgs.msg import Float32, Float64MultiArray, String
+from std_msgs.msg import Float32, String
 
 from affect_teleop.console.app import Console
 from affect_teleop.console.screen import FRAME_RATE_HZ
 from affect_teleop.console.settings import ConsoleSettings
 from affect_teleop.console.state import EstimateDetail
+from affect_teleop.nodes.samples import subscribe_samples
 from affect_teleop.nodes.shell import EVENTS, LATEST, SENSOR, Shell, run_node
-from affect_teleop.signals.channels import CHANNELS
-from affect_teleop.signals.sources.status import SourceStatus, sample_topic
+from affect_teleop.signals.sources.status import SourceStatus
 from affect_teleop.status import (
     BehaviorStatus,
     KeyControls,
@@ -38,8 +36,6 @@ def _now(callback: Callable[..., None]) -> Callable[..., None]:
 
 
 class ConsoleNode(Shell):
-    """Every subscription is best-effort, so that a slow window can hold no publisher back."""
-
     def __init__(self) -> None:
         super().__init__("console")
         settings = self.declare_settings(ConsoleSettings())
@@ -74,17 +70,10 @@ class ConsoleNode(Shell):
         self.create_subscription(
             DiagnosticArray, "engagement/detail", self._detail_callback, SENSOR
         )
-        for channel in CHANNELS:
-            callback = partial(self._samples_callback, channel)
-            self._subscribe_data(Float64MultiArray, sample_topic(channel, source), callback)
+        subscribe_samples(self, _now(self._state.traces.push), source)
 
     def _subscribe_data(self, kind: Any, topic: str, put: Callable[[Any, float], None]) -> None:
         self.create_subscription(kind, topic, lambda message: _now(put)(message.data), SENSOR)
-
-    def _samples_callback(self, channel: str, data: Any, now_s: float) -> None:
-        if len(data) % 2 == 0:
-            times_s, values = np.reshape(data, (-1, 2)).T
-            self._state.traces.push(channel, times_s, values, now_s)
 
     def _detail_callback(self, message: Any) -> None:
         for status in message.status:

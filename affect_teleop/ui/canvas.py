@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +14,10 @@ from affect_teleop.ui.theme import Colour
 
 LAYOUT_SIZE = (1280, 800)  # the least room that a screen gets; one side grows with the window
 LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
+UNIT_CIRCLE = np.sin(np.linspace(0, 2 * np.pi, 48)[:, None] + (0, np.pi / 2))
+_OVERSAMPLING = 3
 _LINE_SPACING = 1.35
+_MAX_LINES = 12
 
 
 class Canvas:
@@ -32,10 +34,6 @@ class Canvas:
 
     def _length(self, units: float) -> int:
         return max(1, round(units * self._scale))
-
-    def _points(self, points: Sequence[Point] | ArrayLike) -> list[Point]:
-        scaled: list[Point] = (np.asarray(points, dtype=float) * self._scale).tolist()
-        return scaled
 
     @contextmanager
     def clipped(self, box: Box) -> Iterator[None]:
@@ -70,22 +68,29 @@ class Canvas:
         pygame.draw.line(self.surface, colour, *ends, self._length(width))
 
     def polygon(self, points: Sequence[Point] | ArrayLike, colour: Colour) -> None:
-        scaled = self._points(points)
-        pygame.draw.polygon(self.surface, colour, scaled)
-        pygame.draw.aalines(self.surface, colour, True, scaled)
+        """With hard edges, for large and pale shapes."""
+        pygame.draw.polygon(self.surface, colour, (np.asarray(points) * self._scale).tolist())
+
+    def figure(self, shapes: Sequence[tuple[ArrayLike, Colour]]) -> None:
+        """Polygons with smooth edges, one over the other. Costly unless they are small."""
+        outlines = [np.asarray(points) * self._scale for points, _ in shapes]
+        corner = np.floor(np.vstack(outlines).min(axis=0))
+        size = np.ceil(np.vstack(outlines).max(axis=0)) - corner + 1
+        large = pygame.Surface((size * _OVERSAMPLING).tolist(), pygame.SRCALPHA)
+        large.fill((*shapes[0][1], 0))
+        for outline, (_, colour) in zip(outlines, shapes, strict=True):
+            pygame.draw.polygon(large, colour, ((outline - corner) * _OVERSAMPLING).tolist())
+        self.surface.blit(pygame.transform.smoothscale(large, size.tolist()), corner.tolist())
 
     def disc(self, centre: Point, radius: float, colour: Colour) -> None:
-        image = _disc(self._length(2 * radius), colour)
-        self._place(image, centre, CENTRE)
-
-    def _place(self, image: pygame.Surface, at: Point, align: float) -> Box:
-        width, height = image.get_width() / self._scale, image.get_height() / self._scale
-        box = Box(at[0] - align * width, at[1] - height / 2, width, height)
-        self.surface.blit(image, self.pixels(box))
-        return box
+        self.figure([(UNIT_CIRCLE * radius + centre, colour)])
 
     def text_width(self, text: str, size: float, *, bold: bool = False) -> float:
         return typeset.render(text, self._length(size), bold, theme.INK).get_width() / self._scale
+
+    def text_height(self, text: str, width: float, size: float) -> float:
+        lines = typeset.wrap(text, self._length(size), False, self._length(width) + 1, _MAX_LINES)
+        return len(lines) * size * _LINE_SPACING
 
     def text(
         self,
@@ -105,15 +110,8 @@ class Canvas:
         widest = 0.0
         for number, line in enumerate(lines):
             image = typeset.render(line, size_px, bold, colour)
-            at = (x, y + (number - (len(lines) - 1) / 2) * step)
-            widest = max(widest, self._place(image, at, align).width)
+            width, height = image.get_width() / self._scale, image.get_height() / self._scale
+            top = y + (number - (len(lines) - 1) / 2) * step - height / 2
+            self.surface.blit(image, self.pixels(Box(x - align * width, top, width, height)))
+            widest = max(widest, width)
         return widest
-
-
-@lru_cache(maxsize=64)
-def _disc(diameter_px: int, colour: Colour) -> pygame.Surface:
-    """Drawn large and shrunk, since pygame has no smooth filled circle."""
-    large = pygame.Surface((4 * diameter_px, 4 * diameter_px), pygame.SRCALPHA)
-    large.fill((*colour, 0))
-    pygame.draw.ellipse(large, colour, large.get_rect())
-    return pygame.transform.smoothscale(large, (diameter_px, diameter_px))

@@ -1,27 +1,46 @@
-"""The last seconds of each channel, drawn with its quality."""
+"""The last seconds of each channel, and whether it can be trusted now."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from affect_teleop.signals.channels import CHANNELS
 from affect_teleop.signals.recording import Floats
-from affect_teleop.ui import theme
-from affect_teleop.ui.box import Box
-from affect_teleop.ui.canvas import CENTRE, Canvas
 
-_FAST_SPAN_S = 8.0
-_SLOW_SPANS_S = {"eda": 60.0, "temp": 60.0, "hr": 60.0, "ibi": 60.0, "resp": 30.0}
-_SILENT_AFTER_S = 3.0
-_SILENT_EVENTS_AFTER_S = {"hr": 10.0, "ibi": 10.0}  # these come once a beat at best
-_GAP_SHARE = 0.06  # of the span; the line breaks across a longer hole
 _MAX_PIECES = 64
 
 
+@dataclass(frozen=True)
+class Look:
+    name: str
+    span_s: float = 8.0
+    least_range: float = 0.0  # of the plot, so that a steady signal's noise is not blown up
+    decimals: int | None = None  # of the reading; None where one sample says nothing
+    silent_after_s: float = 3.0
+
+
+LOOKS = {
+    "ecg": Look("ECG"),
+    "icg": Look("Impedance"),
+    "pcg": Look("Heart sound"),
+    "ppg": Look("Pulse wave"),
+    "hr": Look("Heart rate", 60, 10, 0, silent_after_s=10),
+    "ibi": Look("Beat interval", 60, 100, 0, silent_after_s=10),
+    "eda": Look("Skin conductance", 60, 0.1, 2),
+    "temp": Look("Temperature", 60, 0.5, 1),
+    "resp": Look("Breathing", 30),
+    "emg_corrugator": Look("Corrugator"),
+    "emg_zygomaticus": Look("Zygomaticus"),
+    "emg_trapezius": Look("Trapezius"),
+    **{f"acc_{axis}": Look(f"Movement {axis}", least_range=0.5) for axis in "xyz"},
+}
+LOOKS |= {channel: Look(channel) for channel in CHANNELS if channel not in LOOKS}
+
+
 class Trace:
-    def __init__(self, channel: str) -> None:
-        self.span_s = _SLOW_SPANS_S.get(channel, _FAST_SPAN_S)
-        self._silent_after_s = _SILENT_EVENTS_AFTER_S.get(channel, _SILENT_AFTER_S)
+    def __init__(self, look: Look) -> None:
+        self.look = look
         self._pieces: list[tuple[Floats, Floats]] = []
         self._received_s = -np.inf
 
@@ -36,14 +55,14 @@ class Trace:
     def samples(self) -> tuple[Floats, Floats]:
         """Those within the span; older ones are forgotten."""
         times_s, values = (np.concatenate(part) for part in zip(*self._pieces, strict=True))
-        first = min(int(np.searchsorted(times_s, times_s[-1] - self.span_s)), len(times_s) - 1)
+        first = np.searchsorted(times_s[:-1], times_s[-1] - self.look.span_s)
         self._pieces = [(times_s[first:], values[first:])]
         return self._pieces[0]
 
     def silence(self, now_s: float) -> str:
         """In words; empty while samples are arriving."""
         silent_s = now_s - self._received_s
-        return f"no data for {silent_s:.0f} s" if silent_s > self._silent_after_s else ""
+        return f"no data for {silent_s:.0f} s" if silent_s > self.look.silent_after_s else ""
 
 
 class Traces:
@@ -52,64 +71,12 @@ class Traces:
 
     def push(self, channel: str, times_s: Floats, values: Floats, now_s: float) -> None:
         if len(times_s):
-            self.by_channel.setdefault(channel, Trace(channel)).push(times_s, values, now_s)
+            self.by_channel.setdefault(channel, Trace(LOOKS[channel])).push(times_s, values, now_s)
 
-    def faults(self, judged: Mapping[str, str], now_s: float) -> dict[str, str]:
-        """Per channel, in our order. Only fresh signal that was judged good has no fault."""
+    def faults(self, judged: Mapping[str, str], now_s: float) -> dict[str, str | None]:
+        """Per channel: its fault, empty text for fresh and good, or None if nobody judges it."""
         return {
-            channel: self.by_channel[channel].silence(now_s) or judged.get(channel, "not checked")
-            for channel in CHANNELS
+            channel: self.by_channel[channel].silence(now_s) or judged.get(channel)
+            for channel in LOOKS
             if channel in self.by_channel
         }
-
-
-def draw_traces(
-    canvas: Canvas, box: Box, traces: Traces, faults: Mapping[str, str], size: float = 13
-) -> None:
-    if not faults:
-        canvas.text("No signals yet", box, size + 2, theme.MUTED, align=CENTRE)
-        return
-    box = box._replace(height=min(box.height, 8 * size * len(faults)))
-    for row, (channel, fault) in zip(box.rows(len(faults)), faults.items(), strict=True):
-        canvas.stroke(row.at(0, 0), row.at(1, 0), theme.PAGE)
-        _draw_row(canvas, row, channel, traces.by_channel[channel], fault, size)
-
-
-def _draw_row(
-    canvas: Canvas, row: Box, channel: str, trace: Trace, fault: str, size: float
-) -> None:
-    label, plot = row.cut_left(10.5 * size, gap=6)
-    times_s, values = trace.samples()
-    name = channel.replace("_", " ")
-    if row.height >= 2.8 * size:
-        label, detail = Box.around(label.centre, label.width, 2.8 * size).rows(2)
-        reading = (
-            f"{values[-1]:.4g} {CHANNELS[channel].unit} · " if channel in _SLOW_SPANS_S else ""
-        )
-        state = "poor" if fault else f"{reading if channel != 'resp' else ''}good"
-        canvas.text(state, detail.cut_left(1.3 * size)[1], size - 1, theme.MUTED)
-    mark, label = label.cut_left(1.3 * size)
-    canvas.text("✕" if fault else "✓", mark, size, theme.RED if fault else theme.GREEN, bold=True)
-    canvas.text(name, label, size)
-    for run in _runs(plot.inset(0, 0.12 * plot.height), times_s, values, trace.span_s):
-        canvas.line(run, theme.RULE if fault else theme.BLUE)
-    if fault:
-        canvas.text(fault, plot, size, theme.RED, align=CENTRE)
-
-
-def _runs(plot: Box, times_s: Floats, values: Floats, span_s: float) -> list[Floats]:
-    """Unbroken stretches of points, thinned to each column's extremes so that peaks survive."""
-    across = 1 - (times_s[-1] - times_s) / span_s
-    is_known = np.isfinite(values) & np.isfinite(across)
-    across, values = across[is_known], values[is_known]
-    if len(values) < 2:
-        return []
-    if len(values) > 2 * plot.width:
-        starts = np.flatnonzero(np.diff(np.floor(across * plot.width), prepend=-np.inf))
-        extremes = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-        across, values = np.repeat(across[starts], 2), np.column_stack(extremes).ravel()
-    least, greatest = values.min(), values.max()
-    down = 0.5 - (values - (least + greatest) / 2) / ((greatest - least) or 1.0)
-    points = np.column_stack([plot.left + across * plot.width, plot.top + down * plot.height])
-    runs = np.split(points, np.flatnonzero(np.diff(across) > _GAP_SHARE) + 1)
-    return [run for run in runs if len(run) > 1]

@@ -1,0 +1,73 @@
+"""`affect-teleop calibrate`."""
+
+import argparse
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from affect_teleop.cli.source_options import (
+    add_source_options,
+    open_command_source,
+    source_settings,
+)
+from affect_teleop.settings import require
+from affect_teleop.study.folder import StudyFolder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--person", required=True, metavar="ID", help="a pseudonym, such as P01")
+    parser.add_argument(
+        "--study",
+        type=Path,
+        metavar="DIR",
+        help="the folder that everybody's data goes into (default: study, or rehearsal)",
+    )
+    parser.add_argument(
+        "--protocol",
+        default="default",
+        help="default (25 minutes), paper (an hour), or a YAML file",
+    )
+    parser.add_argument(
+        "--new-day", action="store_true", help="begin a new sitting, even if one is unfinished"
+    )
+    parser.add_argument(
+        "--rehearse",
+        action="store_true",
+        help="run fast and unseen, with a scripted player and synthetic signals",
+    )
+    add_source_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings = source_settings(arguments)
+    names_source = bool(settings.source or settings.recording or settings.sensor)
+    if arguments.rehearse:
+        require(not names_source, "--rehearse makes its own signals: drop it, or the source")
+        os.environ["SDL_VIDEODRIVER"] = "dummy"
+    else:
+        require(
+            names_source,
+            "name the sensors, with --sensor or --source (lsl, topics or serial); "
+            "or use --rehearse to try it without any",
+        )
+    root = arguments.study or Path("rehearsal" if arguments.rehearse else "study")
+    study = StudyFolder(root.expanduser())
+    person = study.check_person(arguments.person)
+
+    from affect_teleop.study.calibration import calibrate
+    from affect_teleop.study.protocol import load_protocol
+    from affect_teleop.study.rehearsal import ScriptedPlayer
+    from affect_teleop.study.stage import RealTime
+
+    protocol = load_protocol(arguments.protocol)
+    player = ScriptedPlayer(person) if arguments.rehearse else None
+    source = player.source if player else open_command_source(settings, arguments.namespace)
+    with closing(source):
+        pace = player or RealTime()
+        verdict = calibrate(study, person, protocol, source, pace, may_resume=not arguments.new_day)
+    if verdict is None:
+        print("stopped, with everything saved: the same command goes on", file=sys.stderr)
+        return 1
+    print(verdict.report())
+    return 0 if verdict.model else 1

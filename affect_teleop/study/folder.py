@@ -1,0 +1,121 @@
+"""Where a study keeps what. Light, so that any command or node may import it.
+
+study.json                        its format, version, and whether it is synthetic
+labels.csv                        a row per baseline and rated epoch
+recordings/<person>/day-<n>/      a calibration sitting's signals
+recordings/<person>/day-<n>.json  that sitting's plan and answers
+models/<person>.json
+drives/<person>/
+"""
+
+import fcntl
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from affect_teleop.errors import UserError
+from affect_teleop.private_files import make_private_folder, write_private
+from affect_teleop.settings import require
+from affect_teleop.signals.manifest import VERSION, read_manifest
+
+_PERSON = re.compile(r"[^\W_][\w.-]{0,39}")
+_PER_PERSON_FOLDERS = ("recordings", "drives")
+
+
+@dataclass(frozen=True)
+class StudyFolder:
+    root: Path
+
+    @property
+    def labels(self) -> Path:
+        return self.root / "labels.csv"
+
+    @property
+    def manifest(self) -> Path:
+        return self.root / "study.json"
+
+    def recordings(self, person: str) -> Path:
+        return self.root / "recordings" / self.check_person(person)
+
+    def model(self, person: str) -> Path:
+        return self.root / "models" / f"{self.check_person(person)}.json"
+
+    def drives(self, person: str) -> Path:
+        return self.root / "drives" / self.check_person(person)
+
+    def people(self) -> list[str]:
+        """Everybody who has recordings or drives of their own here."""
+        paths = (path for name in _PER_PERSON_FOLDERS for path in (self.root / name).glob("*"))
+        return sorted({path.name for path in paths if path.is_dir()})
+
+    def check_person(self, person: str) -> str:
+        """An ID becomes a file name, so it can hold nothing that leads out of the study."""
+        require(
+            _PERSON.fullmatch(person) is not None,
+            f"{person!r} cannot be a person's ID: use up to 40 letters, digits, dots, dashes and "
+            "underscores, starting with a letter or digit, such as P01",
+        )
+        people = self.people()
+        for known in () if person in people else people:
+            require(
+                known.casefold() != person.casefold(),
+                f"the study already has {known}: type that, or an ID that differs in its letters",
+            )
+        return person
+
+    def is_synthetic(self) -> bool:
+        return bool(read_manifest(self.manifest).get("synthetic"))
+
+    def prepare(self, *, is_synthetic: bool) -> None:
+        """Create the study, or check that data of this kind belongs in it."""
+        make_private_folder(self.root)
+        with self.locked():
+            is_new = not (self.manifest.exists() or self.labels.exists())
+            if is_new:
+                manifest = {
+                    "format": "affect_teleop study",
+                    "version": VERSION,
+                    "synthetic": is_synthetic,
+                }
+                write_private(self.manifest, json.dumps(manifest, indent=2) + "\n")
+            elif self.is_synthetic() != is_synthetic:
+                held, given = (
+                    ("real", "synthetic or replayed") if is_synthetic else ("synthetic", "real")
+                )
+                raise UserError(
+                    f"{self.root} is a {held} study, and {given} data is never mixed into one: "
+                    "name another folder as the study"
+                )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold this, briefly, from reading a file that people share to writing it back."""
+        with _flock(self.root, fcntl.LOCK_EX):
+            yield
+
+    @contextmanager
+    def claimed(self, person: str) -> Iterator[None]:
+        """Keeps other programs off this person's recordings, until it ends or its process dies."""
+        folder = make_private_folder(self.recordings(person))
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(_flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
+            except BlockingIOError:
+                raise UserError(
+                    f"{person} is being calibrated in another window: finish or close that first"
+                ) from None
+            yield
+
+
+@contextmanager
+def _flock(folder: Path, mode: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, mode)
+        yield
+    finally:
+        os.close(descriptor)

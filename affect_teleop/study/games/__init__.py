@@ -1,0 +1,1 @@
+"""The rules of the two calibration games, apart from their drawing."""

@@ -1,0 +1,122 @@
+"""Keeps a sitting on disk as it happens, and finds the one to resume."""
+
+import json
+import math
+import shutil
+import time
+from pathlib import Path
+
+from affect_teleop.private_files import write_private
+from affect_teleop.signals.labels import Epoch
+from affect_teleop.signals.manifest import VERSION
+from affect_teleop.study.folder import StudyFolder
+from affect_teleop.study.labelling import put_epoch, read_epochs
+from affect_teleop.study.protocol import Protocol
+from affect_teleop.study.schedule import schedule
+from affect_teleop.study.signal_files import recorded_until_s
+from affect_teleop.study.sitting import PlayedEpoch, Reply, Sitting, load_sitting, save_sitting
+
+RESUME_WITHIN_S = 2 * 3600  # after a longer break, the baseline no longer describes the person
+
+
+class Journal:
+    def __init__(self, study: StudyFolder, sitting: Sitting, earlier: list[Sitting]) -> None:
+        self.study, self.sitting = study, sitting
+        self._earlier = earlier
+        self.recording = _recording(study, sitting)
+
+    def history(self) -> list[PlayedEpoch]:
+        """All that this person has played, on any day."""
+        return [epoch for sitting in (*self._earlier, self.sitting) for epoch in sitting.played]
+
+    def clock_s(self) -> float:
+        """Where the recording goes on. A break stays in it as a gap."""
+        until_s = recorded_until_s(self.recording)
+        if until_s is None:
+            return 0.0
+        labelled_s = self.sitting.played[-1].end_s if self.sitting.played else 0.0
+        return math.ceil(max(time.time() - self.sitting.started_unix_s, until_s, labelled_s)) + 1.0
+
+    def add_baseline(self, start_s: float, end_s: float) -> None:
+        self.sitting.baseline_s = [start_s, end_s]
+        self.save()
+
+    def add_epoch(self, epoch: PlayedEpoch) -> None:
+        self.sitting.played.append(epoch)
+        self.save()
+
+    def add_reply(self, reply: Reply) -> None:
+        self.sitting.played[-1].replies.append(reply)
+        self.save()
+
+    def finish(self) -> None:
+        self.sitting.is_finished = True
+        save_sitting(self.sitting, self.recording.with_suffix(".json"))
+
+    def save(self) -> None:
+        """The sitting first: the other files follow from it, and saving again mends them."""
+        sitting = self.sitting
+        save_sitting(sitting, self.recording.with_suffix(".json"))
+        manifest = {"version": VERSION, "synthetic": self.study.is_synthetic()}
+        baseline = {"baseline_s": sitting.baseline_s} if sitting.baseline_s else {}
+        write_private(self.recording / "recording.json", json.dumps(manifest | baseline) + "\n")
+        if sitting.played:
+            last = sitting.played[-1]
+            ratings = {r.question: float(r.value) for r in last.replies if r.value is not None}
+            self._label(last.start_s, last.end_s, last.condition, ratings)
+        elif sitting.baseline_s:
+            self._label(sitting.baseline_s[0], sitting.baseline_s[1], "baseline", {})
+
+    def _label(
+        self, start_s: float, end_s: float, condition: str, ratings: dict[str, float]
+    ) -> None:
+        person, day = self.sitting.person, self.sitting.day
+        epoch = Epoch(person, day, self.recording, start_s, end_s, condition, ratings)
+        put_epoch(self.study, epoch, self.sitting.questions)
+
+
+def open_journal(
+    study: StudyFolder, person: str, protocol: Protocol, source: str, *, may_resume: bool = True
+) -> Journal:
+    """The person's unfinished sitting if it can go on, and otherwise their next day."""
+    epochs = read_epochs(study)
+    paths = study.recordings(person).glob("day-*.json")
+    sittings = sorted(map(load_sitting, paths), key=lambda sitting: sitting.day)
+    place = sittings[0].place if sittings else len(set(study.people()) - {person})
+    if sittings and not sittings[-1].is_finished:
+        last = Journal(study, sittings[-1], sittings[:-1])
+        last.save()  # a crash may have come between a rating and its row
+        if may_resume and _can_resume(last, protocol, source):
+            return last
+        if last.sitting.baseline_s is None:  # it never got past the sensors, and is no day
+            shutil.rmtree(last.recording)
+            last.recording.with_suffix(".json").unlink()
+            sittings.pop()
+
+    days = [each.day for each in sittings] + [each.day for each in epochs if each.person == person]
+    day = max(days, default=0) + 1
+    while (study.recordings(person) / f"day-{day}").exists():
+        day += 1
+    plan, questions = schedule(protocol, place, day), list(protocol.questions)
+    sitting = Sitting(
+        person, day, place, source, protocol.seed, protocol.baseline_s, questions, plan
+    )
+    journal = Journal(study, sitting, sittings)
+    journal.save()
+    return journal
+
+
+def _can_resume(journal: Journal, protocol: Protocol, source: str) -> bool:
+    sitting = journal.sitting
+    if sitting.baseline_s is None and sitting.plan != schedule(
+        protocol, sitting.place, sitting.day
+    ):
+        return False
+    if not (sitting.remaining or sitting.unasked):
+        return True  # only the training is left, and that can wait
+    break_s = journal.clock_s() - (recorded_until_s(journal.recording) or 0.0)
+    return sitting.source == source and break_s <= RESUME_WITHIN_S
+
+
+def _recording(study: StudyFolder, sitting: Sitting) -> Path:
+    return study.recordings(sitting.person) / f"day-{sitting.day}"

@@ -1,0 +1,84 @@
+"""Reads the sensors during a sitting: records them, and judges their quality."""
+
+import math
+import sys
+from typing import Protocol
+
+from affect_teleop.errors import UserError
+from affect_teleop.features.engine import FeatureEngine
+from affect_teleop.signals.sources.source import Batch, Span
+from affect_teleop.study.signal_files import SignalWriter
+from affect_teleop.ui.traces import Traces
+
+_READ_EVERY_S = 0.1
+_SYNC_EVERY_S = 2.0
+_LOST_AFTER_S = 10.0
+_NO_ROWS_S = 86_400  # as the engine's step: only its judgement of quality is wanted
+
+
+class Sensors(Protocol):
+    """The part of a source that a calibration uses."""
+
+    label: str
+    is_synthetic: bool
+    is_live: bool
+
+    def read(self, now_s: float) -> Batch: ...
+
+    def close(self) -> None: ...
+
+
+class Monitor:
+    def __init__(self, source: Sensors, writer: SignalWriter, start_s: float) -> None:
+        self.source = source
+        self.traces = Traces()
+        self.time_s = start_s  # on the recording's clock
+        self._last_sample_s = start_s
+        self.faults: dict[str, str | None] = {}  # per channel; empty text is good signal
+        self.note = ""  # the source's latest news
+        self._writer, self._start_s = writer, start_s
+        self._engine = FeatureEngine(windows_s=[10], step_s=_NO_ROWS_S)
+        self._read_s = self._synced_s = self._heard_s = -math.inf
+
+    @property
+    def usable(self) -> list[str]:
+        """The channels that are good now. Movement alone tells a model nothing."""
+        good = (channel for channel, fault in self.faults.items() if fault == "")
+        return [channel for channel in good if not channel.startswith("acc_")]
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether every sensor has been silent for longer than a radio's hiccup."""
+        return self._read_s - self._heard_s > _LOST_AFTER_S
+
+    def span_since(self, start_s: float) -> Span | None:
+        """Up to now or the last sample; None if the sensors have been lost."""
+        end_s = round(min(self.time_s, self._last_sample_s), 3)
+        return (start_s, end_s) if end_s > start_s and not self.is_lost else None
+
+    def poll(self, now_s: float) -> None:
+        if now_s - self._read_s < _READ_EVERY_S:
+            return
+        self._read_s = now_s
+        batch = self.source.read(now_s)
+        for channel, (times_s, values) in batch.samples.items():
+            if len(times_s):
+                self._heard_s = now_s
+                self._last_sample_s = max(self._last_sample_s, self._start_s + float(times_s[-1]))
+                self._writer.write(channel, times_s + self._start_s, values)
+                self._engine.push(channel, times_s, values)
+                self.traces.push(channel, times_s, values, now_s)
+        self._engine.advance(batch.until_s)
+        self.time_s = round(self._start_s + batch.until_s, 3)
+        self.faults = self.traces.faults(self._engine.quality() | batch.faults, now_s)
+        for note in batch.notes:
+            self.note = note
+            print(note, file=sys.stderr)
+        if now_s - self._synced_s >= _SYNC_EVERY_S:
+            self._synced_s = now_s
+            self._writer.sync()
+        if batch.has_ended:
+            raise UserError(
+                f"the {self.source.label} ended before the sitting did: all ratings so far are "
+                "saved; use a longer recording or a shorter protocol"
+            )

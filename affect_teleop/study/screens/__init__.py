@@ -1,0 +1,1 @@
+"""What the person sees during calibration, one module a screen."""

@@ -1,0 +1,46 @@
+"""Live traces with each channel's rate and quality, before anything is asked of the person."""
+
+from affect_teleop.sdl import pygame
+from affect_teleop.study.monitor import Monitor
+from affect_teleop.study.screens.screen import Screen
+from affect_teleop.ui import theme, widgets
+from affect_teleop.ui.box import Box
+from affect_teleop.ui.canvas import Canvas
+from affect_teleop.ui.navigation import Gesture, Navigation
+from affect_teleop.ui.text import sentence
+from affect_teleop.ui.traces import LOOKS
+from affect_teleop.ui.traces_view import draw_traces
+
+
+class SensorCheck(Screen):
+    def __init__(self, monitor: Monitor, complaint: str = "") -> None:
+        self._monitor, self._complaint = monitor, complaint
+        self._navigation = Navigation()
+
+    def handle(self, event: pygame.event.Event) -> None:
+        is_confirmed = self._navigation.read(event) is Gesture.CONFIRM
+        self.is_done |= is_confirmed and bool(self._monitor.usable)
+
+    def step(self, elapsed_s: float) -> None:
+        super().step(elapsed_s)
+        self.keys = [("Enter", "go on")] if self._monitor.usable else []
+
+    def draw(self, canvas: Canvas, area: Box) -> None:
+        monitor = self._monitor
+        title, area = Box.around(area.centre, 1040, area.height).cut_top(56)
+        canvas.text("Sensor check", title, 30, bold=True)
+        advice, area = area.cut_top(56, gap=8)
+        canvas.text(f"{self._complaint} {self._advice()}", advice, 18, theme.INK)
+        inside = widgets.card(canvas, area, "Signals", monitor.source.label)
+        draw_traces(canvas, inside, monitor.traces, monitor.faults, size=15, with_rates=True)
+
+    def _advice(self) -> str:
+        monitor = self._monitor
+        poor = [LOOKS[channel].name for channel, fault in monitor.faults.items() if fault]
+        if not monitor.faults:
+            return f"Waiting for the sensors: are they on, and sending? {sentence(monitor.note)}"
+        if not monitor.usable:
+            return "No signal is usable yet. Sit still, and check each sensor's contact."
+        if poor:
+            return f"Poor so far: {', '.join(poor)}. Check their contact, or go on without them."
+        return "Every signal is good."

@@ -1,0 +1,131 @@
+"""Trains a person's model, and says in plain words whether it is any good."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+from affect_teleop.errors import UserError
+from affect_teleop.models.evaluation.evaluate import evaluate_data
+from affect_teleop.models.loading import load_training_data
+from affect_teleop.models.model_file import save_model
+from affect_teleop.models.training import fit_model
+from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.signals.labels import read_labels
+from affect_teleop.signals.recording import Floats
+from affect_teleop.study.folder import StudyFolder
+from affect_teleop.study.protocol import TARGET
+from affect_teleop.ui.questions import SCALE
+
+_CHANCE = 0.05
+_ENOUGH_RATINGS, _ENOUGH_PEOPLE = 36, 5
+_NARROW_SD = 1.5  # of a person's ratings
+_MOSTLY_ESTIMATED = 0.8
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    paragraphs: list[str]
+    model: Path | None = None
+    command: str = ""  # the experimenter's next step
+
+    def report(self) -> str:
+        saved = [f"Model: {self.model}"] if self.model else []
+        return "\n".join([self.headline, *self.paragraphs, *saved, self.command])
+
+
+@dataclass(frozen=True)
+class Score:
+    """Each of the person's ratings, beside guesses that were made without it."""
+
+    ratings: Floats
+    estimates: Floats  # NaN where the signal was too poor
+    own_means: Floats
+    left_out: str  # day or epoch
+    other_people: int
+
+
+def train_and_judge(study: StudyFolder, person: str) -> Verdict:
+    options, path = TrainingOptions(person=person), study.model(person)
+    try:
+        data = load_training_data(read_labels(study.labels), TARGET, scale=(SCALE[0], SCALE[-1]))
+        if person not in data.people:
+            raise UserError(f"every question about {TARGET} was skipped: sit again, and answer it")
+        save_model(fit_model(data, options), path)
+    except UserError as error:
+        words = ["train", study.labels, "--target", TARGET, "--person", person, "-o", path]
+        paragraphs = ["Your answers and signals are saved.", f"Training stopped: {error}."]
+        return Verdict("No new model yet", paragraphs, None, _command("To train again", words))
+
+    try:
+        headline, paragraphs = judge(_score(data, options, person))
+    except UserError as error:
+        headline = "Your model is untested"
+        paragraphs = [f"Another sitting would allow a test. For now, {error}."]
+    if data.is_synthetic:
+        paragraphs.append("This study is synthetic, so it says nothing about real people.")
+    return Verdict(headline, paragraphs, path, _command("To drive", ["run", f"model:={path}"]))
+
+
+def _command(purpose: str, words: list[object]) -> str:
+    return f"{purpose}: affect-teleop {shlex.join(map(str, words))}"
+
+
+def _score(data: TrainingData, options: TrainingOptions, person: str) -> Score:
+    days = {epoch.day for epoch in data.only(person).epochs}
+    left_out = "day" if len(days) > 1 else "epoch"
+    evaluation = evaluate_data(data, left_out, options)
+    traces, means = evaluation.card.traces, evaluation.cards["own_mean"].traces
+    return Score(
+        np.array([trace.rating for trace in traces]),
+        np.array([trace.value for trace in traces]),
+        np.array([trace.value for trace in means]),
+        left_out,
+        len(data.people) - 1,
+    )
+
+
+def judge(score: Score) -> tuple[str, list[str]]:
+    """A headline, then the figures and what would help."""
+    guesses = np.where(np.isnan(score.estimates), score.own_means, score.estimates)
+    errors, mean_errors = np.abs(guesses - score.ratings), np.abs(score.own_means - score.ratings)
+    unseen = "days" if score.left_out == "day" else "rounds"
+    paragraphs = [
+        f"On {unseen} that it had not seen, it missed your {len(errors)} engagement ratings by "
+        f"{errors.mean():.1f} points on average. Always guessing your usual rating misses by "
+        f"{mean_errors.mean():.1f}."
+    ]
+    gains = mean_errors - errors
+    if _is_beyond_chance(gains):
+        if score.left_out == "epoch":
+            paragraphs.append("A sitting on another day would show whether that lasts.")
+        return "Your model beats guessing", paragraphs
+    paragraphs.append(f"Do not rely on it yet. What would help: {'; '.join(_remedies(score))}.")
+    if gains.mean() > 0:
+        return "Your model is ahead, but it may be luck", paragraphs
+    return "Your model does not beat guessing", paragraphs
+
+
+def _is_beyond_chance(gains: Floats) -> bool:
+    """A one-sided t-test of the mean."""
+    if len(gains) < 2:
+        return False
+    return bool(gains.mean() > stats.t.isf(_CHANCE, len(gains) - 1) * stats.sem(gains))
+
+
+def _remedies(score: Score) -> list[str]:
+    remedies = []
+    if np.isfinite(score.estimates).mean() < _MOSTLY_ESTIMATED:
+        lost = np.isnan(score.estimates).sum()
+        remedies.append(f"better sensor contact, as {lost} rounds gave no estimate")
+    if score.ratings.std() < _NARROW_SD:
+        remedies.append("using more of the scale where the rounds did feel different")
+    if len(score.ratings) < _ENOUGH_RATINGS:
+        remedies.append("another sitting on another day")
+    if score.other_people < _ENOUGH_PEOPLE:
+        remedies.append("more people in the study")
+    return remedies or ["other sensors, as these may not follow your engagement"]

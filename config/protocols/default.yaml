@@ -1,0 +1,16 @@
+# About 25 minutes: a baseline, then 14 short epochs that cover every condition of both games.
+version: 1
+baseline_s: 180
+questions: [engagement, anxiety, boredom, frustration, anger]
+seed: 0  # of the order and the puzzles
+sittings:
+  - - {condition: anagrams-trivial, duration_s: 75, count: 2}
+    - {condition: anagrams-balanced, duration_s: 75, count: 2}
+    - {condition: anagrams-timed, duration_s: 75}
+    - {condition: anagrams-unsolvable, duration_s: 75}
+    - {condition: pong-slow, duration_s: 75, count: 2}
+    - {condition: pong-balanced, duration_s: 75, count: 2}
+    - {condition: pong-frantic, duration_s: 75}
+    - {condition: pong-sluggish, duration_s: 75}
+    - {condition: pong-twitchy, duration_s: 75}
+    - {condition: pong-random, duration_s: 75}

@@ -1,0 +1,120 @@
+import pytest
+
+from affect_teleop.sdl import pygame
+from affect_teleop.status import KeyControls
+from affect_teleop.trial_status import RatingAnswer, TrialCommand, TrialStatus
+from support.console import key_down, key_up, post, tap, tap_digit
+
+PROMPT = TrialStatus(prompt=3, questions=["engagement", "anxiety"])
+
+
+def step(console, now_s, trial=None):
+    """What the console sends on reading its events."""
+    if trial:
+        console.state.trial.put(trial, now_s)
+    console.sent.clear()
+    console.read_input(now_s)
+    return list(console.sent)
+
+
+def only(kind, statuses):
+    return [status for status in statuses if isinstance(status, kind)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "controls"),
+    [
+        ([pygame.K_UP], KeyControls(forward=1, enable=True)),
+        ([pygame.K_s, pygame.K_d], KeyControls(forward=-1, left=-1, enable=True)),
+        ([pygame.K_LEFT, pygame.K_RIGHT], KeyControls(enable=True)),
+        ([pygame.K_q], KeyControls(close=True, enable=True)),
+        ([pygame.K_e], KeyControls(open=True, enable=True)),
+        ([pygame.K_r], KeyControls(lift=1, enable=True)),
+        ([pygame.K_RETURN], KeyControls(acknowledge=True)),
+        ([pygame.K_SPACE], KeyControls(estop=True)),
+    ],
+)
+def test_keys_act_only_while_they_are_held(open_console, keys, controls):
+    console = open_console()
+    for key in keys:
+        key_down(key)
+    assert step(console, 0.0) == step(console, 5.0) == [controls]
+    for key in keys:
+        key_up(key)
+    assert step(console, 5.01) == [KeyControls()]
+
+
+def test_losing_focus_lets_go_and_then_falls_silent(open_console):
+    console = open_console()
+    key_down(pygame.K_UP)
+    step(console, 0.0)
+    post(pygame.WINDOWFOCUSLOST)
+    assert step(console, 0.01) == [KeyControls()]
+    assert step(console, 1.0) == []
+    post(pygame.WINDOWFOCUSGAINED)
+    assert step(console, 2.0) == [KeyControls()]
+
+
+def test_closing_the_window_lets_go(open_console):
+    console = open_console()
+    key_down(pygame.K_UP)
+    step(console, 0.0)
+    post(pygame.QUIT)
+    assert step(console, 0.01) == [KeyControls()]
+    assert console.interaction.is_closed
+
+
+@pytest.mark.parametrize(("key", "name"), [(pygame.K_SPACE, "estop"), (pygame.K_q, "close")])
+def test_a_tap_shorter_than_a_frame_is_sent_more_than_once(open_console, key, name):
+    console = open_console()
+    tap(key)
+    sent = [getattr(step(console, now_s)[0], name) for now_s in (0.0, 0.05, 0.1, 0.2)]
+    assert sent == [True, True, True, False]
+
+
+def test_a_prompt_takes_the_driving_keys_but_not_the_emergency_stop(open_console):
+    console = open_console()
+    key_down(pygame.K_UP)
+    step(console, 0.0)
+    key_down(pygame.K_LEFT)
+    tap(pygame.K_RETURN)
+    tap(pygame.K_SPACE)
+    assert only(KeyControls, step(console, 0.1, PROMPT)) == [KeyControls(estop=True)]
+
+
+def test_a_question_stays_until_the_trial_has_its_answer(open_console):
+    console = open_console(view="participant")
+    tap_digit(7)
+    tap(pygame.K_RETURN)
+    assert only(RatingAnswer, step(console, 0.0, PROMPT)) == [RatingAnswer(3, "engagement", 7)]
+    tap(pygame.K_RETURN)
+    assert only(RatingAnswer, step(console, 0.1, PROMPT)) == [RatingAnswer(3, "engagement", 7)]
+
+    tap(pygame.K_RETURN)  # with nothing chosen yet
+    tap(pygame.K_DOWN)
+    tap(pygame.K_RETURN)
+    sent = step(console, 0.2, TrialStatus(prompt=3, questions=["anxiety"]))
+    assert only(RatingAnswer, sent) == [RatingAnswer(3, "anxiety", None)]
+
+
+@pytest.mark.parametrize(
+    ("view", "actions"), [("experimenter", ["start", "marker", "rate", "end"]), ("participant", [])]
+)
+def test_only_the_experimenter_runs_trials(open_console, view, actions):
+    console = open_console(view=view)
+    for key in (pygame.K_F2, pygame.K_m, pygame.K_F4, pygame.K_F3):
+        tap(key)
+    sent = only(TrialCommand, step(console, 0.0, TrialStatus()))
+    assert [command.action for command in sent] == actions
+
+
+def test_typing_a_note_does_not_drive(open_console):
+    console = open_console()
+    tap(pygame.K_n, "n")
+    for letter in "was sadx":
+        key_down(ord(letter), letter)
+    tap(pygame.K_BACKSPACE, "\b")
+    assert step(console, 0.0, TrialStatus()) == [KeyControls()]
+    tap(pygame.K_ESCAPE)
+    tap(pygame.K_RETURN, "\r")
+    assert step(console, 0.1) == [TrialCommand("marker", "was sad"), KeyControls(estop=True)]

@@ -1,0 +1,57 @@
+"""The real node in a real X window, driven by real key presses."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from affect_teleop.graph import EXIT_USER_ERROR
+from affect_teleop.status import KeyControls
+from affect_teleop.trial_status import RatingAnswer, TrialStatus
+from support.ros import wait_until
+
+pytestmark = pytest.mark.realtime
+
+
+@pytest.fixture
+def desktop(monkeypatch):
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool")
+    words = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+        monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
+        monkeypatch.setenv("SDL_VIDEODRIVER", "x11")
+        yield lambda *words: subprocess.check_output(["xdotool", *words], text=True, timeout=60)
+        server.terminate()
+
+
+def test_of_two_windows_only_the_focused_one_drives_and_answers(desktop, ros):
+    from std_msgs.msg import String
+
+    controls, answers = ros.listen_status(KeyControls), ros.listen_status(RatingAnswer)
+    views = ("experimenter", "participant")
+    nodes = {view: ros.start_node("console", view=view, width=640, height=400) for view in views}
+    search = ("search", "--sync", "--onlyvisible", "--all", "--class", "--pid")
+    windows = {view: desktop(*search, str(nodes[view].pid), "console").strip() for view in views}
+    wait_until(lambda: ros.node.count_publishers(KeyControls.TOPIC) == 2)
+
+    desktop("windowfocus", "--sync", windows["participant"], "keydown", "Up")
+    driving = KeyControls(forward=1, enable=True)
+    wait_until(lambda: controls[-10:] == [driving] * 10, what="one window's steady command")
+    desktop("windowfocus", "--sync", windows["experimenter"], "keyup", "Up")
+    wait_until(lambda: controls[-10:] == [KeyControls()] * 10, what="the release")
+
+    prompt = TrialStatus(prompt=1, questions=["engagement"])
+    ros.repeat(String, TrialStatus.TOPIC, lambda: String(data=prompt.to_json()))
+    wait_until(lambda: desktop("key", "8", "Return") or answers, what="the answer")
+    assert answers[0] == RatingAnswer(1, "engagement", 8)
+
+
+def test_without_a_display_it_says_so(ros, monkeypatch):
+    for variable in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("XDG_RUNTIME_DIR", os.fspath(ros.folder))
+    node = ros.start_node("console")
+    assert node.wait(60) == EXIT_USER_ERROR
+    assert "cannot open a window" in node.output

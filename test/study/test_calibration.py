@@ -1,0 +1,206 @@
+"""Whole sittings: real events, files, signals and training."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from affect_teleop.models.model_file import load_model
+from affect_teleop.sdl import pygame
+from affect_teleop.signals.labels import read_labels
+from affect_teleop.signals.reading import read_recording
+from affect_teleop.study.screens.baseline import Baseline
+from affect_teleop.study.screens.game import GameScreen
+from affect_teleop.study.screens.notice import Waiting
+from affect_teleop.study.screens.question import Question
+from affect_teleop.study.screens.sensor_check import SensorCheck
+from affect_teleop.study.sitting import load_sitting
+from affect_teleop.ui.questions import QUESTIONS
+from support.calibration import Person, leave_at_question, write_protocol
+from support.console import tap
+from support.ros import wait_until
+
+DAY_1 = "recordings/P01/day-1"
+
+
+@pytest.fixture
+def study(tmp_path):
+    return tmp_path / "study"
+
+
+@pytest.fixture
+def protocol(tmp_path):
+    return write_protocol(tmp_path)
+
+
+def rated(study):
+    return [epoch for epoch in read_labels(study).epochs if epoch.condition != "baseline"]
+
+
+def test_a_rehearsal_ends_in_a_private_synthetic_study_and_a_model(cli, study):
+    status, output, _ = cli("calibrate", "--person", "P01", "--study", study, "--rehearse")
+    assert status == 0
+    assert "Your model beats guessing" in output
+    assert "synthetic" in output
+
+    labels = read_labels(study)
+    assert labels.is_synthetic
+    assert [len(epoch.ratings) for epoch in labels.epochs] == [0] + [5] * 14
+    recording = read_recording(study / DAY_1)
+    assert recording.is_synthetic
+    assert recording.baseline_s == (labels.epochs[0].start_s, labels.epochs[0].end_s)
+    model = load_model(str(study / "models/P01.json"))
+    assert (model.target, model.scale, model.is_synthetic) == ("engagement", (1, 9), True)
+    played = load_sitting(study / f"{DAY_1}.json").played
+    assert all(epoch.successes for epoch in played if "balanced" in epoch.condition)
+    assert not any(path.stat().st_mode & 0o077 for path in (study, *study.rglob("*")))
+
+
+def test_a_later_person_builds_on_the_others_and_further_days_are_added(tmp_path, study):
+    protocol = write_protocol(tmp_path, duration_s=45, count=2)
+    for name in ("007", "P01", "P01"):
+        verdict = Person(name).sit(study, protocol)
+    days = {(epoch.person, epoch.day) for epoch in rated(study)}
+    assert days == {("007", 1), ("P01", 1), ("P01", 2)}
+    assert "On days that it had not seen" in verdict.report()
+    assert load_model(str(verdict.model)).trained_on.people == 2
+    sittings = [load_sitting(path) for path in study.glob("recordings/P01/*.json")]
+    puzzles = [word for each in sittings for epoch in each.played for word in epoch.puzzles]
+    assert len(set(puzzles)) == len(puzzles) > 20
+
+
+def test_closing_the_window_between_two_ratings_loses_none(study, protocol):
+    assert Person(interfere=leave_at_question(3)).sit(study, protocol) is None
+    (before,) = rated(study)
+    assert list(before.ratings) == ["engagement", "anxiety"]
+
+    person = Person()
+    person.sit(study, protocol)
+    asked = [screen.prompt.question for screen in person.seen(Question)]
+    assert asked == ["boredom", "frustration", "anger", *QUESTIONS]
+    assert not person.seen(Baseline)
+    first, second = rated(study)
+    assert before.ratings.items() < first.ratings.items()
+    assert (first.day, second.day) == (1, 1)
+    assert first.end_s < second.start_s
+
+
+def test_a_skipped_question_stays_empty_and_is_not_asked_again(study, protocol):
+    def skip_the_first(person, screen):
+        if person.seen(Question) == [screen] and screen.shown_s > 0.7:
+            tap(pygame.K_DOWN)
+            tap(pygame.K_RETURN)
+        return len(person.seen(Question)) == 2
+
+    Person(interfere=skip_the_first).sit(study, protocol)
+    Person().sit(study, protocol)
+    assert list(rated(study)[0].ratings) == list(QUESTIONS)[1:]
+
+
+def test_a_rating_that_never_reached_the_labels_is_put_there_later(study, protocol):
+    Person(interfere=leave_at_question(2)).sit(study, protocol)
+    older = (study / "labels.csv").read_text()
+    Person(interfere=leave_at_question(2)).sit(study, protocol)
+    (study / "labels.csv").write_text(older)
+    Person(interfere=lambda *_: True).sit(study, protocol, may_resume=False)
+    assert list(rated(study)[0].ratings) == ["engagement", "anxiety"]
+
+
+def test_after_a_long_break_the_day_begins_afresh(study, protocol):
+    Person(interfere=leave_at_question(3)).sit(study, protocol)
+    journal = study / f"{DAY_1}.json"
+    sitting = json.loads(journal.read_text())
+    sitting["started_unix_s"] -= 3 * 3600
+    journal.write_text(json.dumps(sitting))
+    Person().sit(study, protocol)
+    assert [(each.day, len(each.ratings)) for each in rated(study)] == [(1, 2), (2, 5), (2, 5)]
+
+
+def test_a_sitting_left_before_its_baseline_is_not_a_day(study, protocol):
+    Person(interfere=lambda _, screen: isinstance(screen, Baseline)).sit(study, protocol)
+    Person().sit(study, protocol, may_resume=False)
+    assert {epoch.day for epoch in rated(study)} == {1}
+
+
+def test_ctrl_c_during_training_leaves_only_the_training(study, protocol):
+    def interrupt(_, screen):
+        if isinstance(screen, Waiting):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Person(interfere=interrupt).sit(study, protocol)
+    person = Person()
+    verdict = person.sit(study, protocol)
+    assert isinstance(person.screens[0], Waiting)
+    assert verdict.headline == "No new model yet"  # two ratings are too few
+    assert "affect-teleop train" in verdict.command
+
+
+def spoil_first(kind, spoil):
+    """A person whose signals are spoilt while the first screen of this kind is up."""
+    person = Person()
+    read = person.source.read
+
+    def read_spoilt(now_s):
+        batch = read(now_s)
+        is_spoilt = person.seen(kind)[:1] == person.screens[-1:]
+        return replace(batch, samples=spoil(batch.samples)) if is_spoilt else batch
+
+    person.source.read = read_spoilt
+    return person
+
+
+def test_a_baseline_of_flat_signals_is_taken_again(study, protocol):
+    def flatten(samples):
+        return {name: (times, np.zeros_like(times)) for name, (times, _) in samples.items()}
+
+    person = spoil_first(Baseline, flatten)
+    person.sit(study, protocol)
+    assert len(person.seen(Baseline)) == len(person.seen(SensorCheck)) == 2
+    assert read_labels(study).epochs[0].start_s > 40
+
+
+def test_a_round_in_which_the_sensors_fell_silent_is_played_again(study, protocol):
+    person = spoil_first(GameScreen, lambda samples: {})
+    person.sit(study, protocol)
+    assert len(person.seen(GameScreen)) == 3
+    assert len(rated(study)) == 2
+
+
+def test_without_signal_the_sensor_check_cannot_be_passed(study, protocol):
+    person = Person(interfere=lambda _, screen: screen.shown_s > 20)
+    read = person.source.read
+    person.source.read = lambda now_s: replace(read(now_s), samples={})
+    assert person.sit(study, protocol) is None
+    assert isinstance(person.screens[-1], SensorCheck)
+
+
+@pytest.mark.realtime
+def test_two_people_at_once_and_a_kill_lose_nothing(cli, tmp_path, study):
+    protocol = write_protocol(tmp_path, duration_s=60, count=4)
+    words = ["calibrate", "--rehearse", "--study", study, "--protocol", protocol, "--person"]
+    with (
+        subprocess.Popen([sys.executable, "-m", "affect_teleop", *words, "P01"]) as killed,
+        subprocess.Popen([sys.executable, "-m", "affect_teleop", *words, "P02"]) as other,
+    ):
+        journal = study / f"{DAY_1}.json"
+        wait_until(lambda: journal.exists() and load_sitting(journal).played[1:], timeout_s=120)
+        os.kill(killed.pid, signal.SIGKILL)
+    assert other.returncode == 0
+    given = load_sitting(journal).played
+    assert read_recording(study / DAY_1).duration_s >= given[-1].end_s - 0.01
+    with (study / DAY_1 / "eda.csv").open("ab") as file:
+        file.write(b"12\0\0\0")  # as a power cut leaves it
+
+    assert cli(*words, "P01")[0] == 0
+    assert [len(epoch.ratings) for epoch in rated(study)] == [5] * 16
+    own = [epoch for epoch in rated(study) if epoch.person == "P01"]
+    for played, epoch in zip(given, own, strict=False):
+        assert all(epoch.ratings[reply.question] == reply.value for reply in played.replies)
+    times_s = np.loadtxt(study / DAY_1 / "eda.csv", delimiter=",", skiprows=1)[:, 0]
+    assert (np.diff(times_s) > 0).all()
