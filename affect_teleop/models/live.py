@@ -79,7 +79,8 @@ class LiveEngagement:
             return "; ".join(f"{channel}: {fault}" for channel, fault in status.faults.items())
         if now_s - self._advanced_s > self._stale_after_s:
             return "no signal is arriving"
-        return "catching up with the signal" if status and status.is_behind else ""
+        is_catching_up = status and status.until_s < status.current_from_s
+        return "catching up with the signal" if is_catching_up else ""
 
     def health(self, now_s: float) -> tuple[str, dict[str, str]]:
         """Why engagement is unknown (empty when it is not), and each channel's fault."""

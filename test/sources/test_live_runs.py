@@ -54,7 +54,7 @@ def test_a_silent_sender_is_unknown_within_two_seconds_and_comes_back(driving, o
 
 def test_a_sensor_that_the_model_can_spare_does_not_hold_up_the_others(driving):
     driving.muted = {"temp"}
-    driving.pair.run(4)
+    driving.pair.run(5)
     assert driving.pair.details[-1].time_s == pytest.approx(driving.position_s, abs=3)
     assert math.isfinite(driving.pair.latest)
 

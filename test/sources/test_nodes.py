@@ -189,4 +189,4 @@ def test_doctor_measures_a_stream_that_is_stamped_in_bursts(cli, data, outlet):
     assert float(rows["ppg"].split()[4]) == pytest.approx(64, rel=0.03)
     assert rows["eda"].endswith("good")
     assert "not a skin temperature" in rows["temp"]
-    assert "poor temp: temp_" in output
+    assert "features can be had" in output

@@ -14,6 +14,7 @@ _EVENT_CHANNELS = ("ibi",)  # silent for minutes on a wrist that moves
 _SLOWEST_STEP_S = 2.5
 _REALTIME_JUMP_S = 5.0
 _ANY_SPEED_JUMP_S = 600.0
+_RESEND_S = 2.0
 _DRIFT = 1e-3  # of a device's clock against ours; crystals are ten times better
 
 
@@ -74,9 +75,10 @@ class Timeline:
 
     def take(self, now_s: float) -> Samples:
         """The samples added since the last call. Moves `until_s` on."""
-        faults = self.faults(now_s)
+        # Topics wait longer, for a message that DDS has dropped and will send again.
+        given_up = self.faults(now_s if self._is_realtime else now_s - _RESEND_S)
         regular = [name for name in self._tracks if name not in _EVENT_CHANNELS]
-        pacers = [self._tracks[name] for name in regular or self._tracks if name not in faults]
+        pacers = [self._tracks[name] for name in regular or self._tracks if name not in given_up]
         whole_until_s = min((track.whole_until_s for track in pacers), default=self._whole_until_s)
         # One read behind, which gives events that were sent along with these samples time to come.
         self.until_s = max(self.until_s, min(whole_until_s, self._whole_until_s))

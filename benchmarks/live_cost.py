@@ -1,0 +1,73 @@
+"""CPU and memory of the physiology and engagement nodes while they run at real speed. Linux only.
+
+python benchmarks/live_cost.py [--model FILE] [--channels laboratory] [--duration S] [--speed X]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from affect_teleop.graph.network import network_environment
+
+
+def cpu_s(process: subprocess.Popen[bytes]) -> float:
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mb(process: subprocess.Popen[bytes]) -> float:
+    pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def start(node: str, **parameters: object) -> subprocess.Popen[bytes]:
+    words = [sys.executable, "-m", f"affect_teleop.nodes.{node}", "--ros-args"]
+    words += ["--disable-external-lib-logs", "--remap", f"__ns:=/cost_{os.getpid()}"]
+    for name, value in parameters.items():
+        words += ["--param", f"{name}:={value}"]
+    threads = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # as the launcher sets them
+    return subprocess.Popen(words, env=os.environ | network_environment("local") | threads)
+
+
+def measure(nodes: dict[str, subprocess.Popen[bytes]], duration_s: float) -> None:
+    before = {name: (cpu_s(process), memory_mb(process)) for name, process in nodes.items()}
+    time.sleep(duration_s)
+    shares = {name: (cpu_s(nodes[name]) - before[name][0]) / duration_s for name in nodes}
+    for name, process in nodes.items():
+        memory = f"{before[name][1]:.1f} MB, then {memory_mb(process):.1f} MB"
+        print(f"{name:11} {shares[name]:6.1%} of a core  {memory}")
+    print(f"{'both':11} {sum(shares.values()):6.1%}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="synthetic")
+    parser.add_argument("--channels", choices=("wearable", "laboratory"), default="wearable")
+    parser.add_argument("--duration", type=float, default=60.0)
+    parser.add_argument("--speed", type=float, default=1.0, help="faster shows a leak sooner")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        source = {"synthetic_channels": arguments.channels, "speed": arguments.speed}
+        nodes = {
+            "physiology": start("physiology", **source),
+            "engagement": start("engagement", model=arguments.model, state_dir=folder),
+        }
+        try:
+            while not Path(folder, "baseline.json").exists():
+                if any(process.poll() is not None for process in nodes.values()):
+                    sys.exit("a node has ended")
+                time.sleep(0.1)
+            time.sleep(2)
+            measure(nodes, arguments.duration)
+        finally:
+            for process in nodes.values():
+                process.terminate()
+                process.wait()
+
+
+if __name__ == "__main__":
+    main()

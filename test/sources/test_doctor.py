@@ -1,0 +1,46 @@
+import subprocess
+import sys
+
+import pytest
+
+from affect_teleop.cli.doctor_signals import ChannelCheck, channels_report, listen, model_report
+from affect_teleop.models.model_file import load_model
+from affect_teleop.signals.sources.playback import Playback
+from affect_teleop.signals.sources.source import Origin
+from affect_teleop.signals.sources.stopwatch import Stopwatch
+from affect_teleop.signals.sources.tapes import RecordingTape
+from affect_teleop.signals.synthetic import synthetic_recording
+from affect_teleop.signals.synthetic_artefacts import Artefact
+
+
+def test_a_loose_sensor_gets_a_remedy_and_costs_the_model_its_features():
+    loose = Artefact("lead_off", 0, 60, channels=("eda",))
+    tape = RecordingTape(synthetic_recording(60, artefacts=[loose]), None)
+    checks = listen(Playback(tape, 1.0, Stopwatch()), 15)
+    assert [name for name, check in checks.items() if check.fault] == ["eda"]
+    assert "check that the sensor sits" in checks["eda"].fault
+    assert checks["ppg"].measured_hz == 64
+    assert "  poor eda: eda_" in model_report(load_model("starter"), checks)[0]
+
+
+def test_a_rate_that_is_wrong_or_too_low_is_named():
+    checks = {"ppg": ChannelCheck(Origin("band/1", 64), measured_hz=10)}
+    assert "declared rate is wrong" in channels_report(checks)
+    text, is_usable = model_report(load_model("starter"), checks)
+    assert "ppg under" in text
+    assert not is_usable
+
+
+@pytest.mark.realtime
+def test_it_works_without_ros_a_display_or_sound(tmp_path, monkeypatch):
+    (tmp_path / "rclpy.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("SDL_AUDIODRIVER", "absent")
+    for name in ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    words = [sys.executable, "-m", "affect_teleop", "doctor", "--source", "synthetic"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert "ROS           missing" in done.stdout
+    assert "not heard" in done.stdout
+    assert "Signals of synthetic operator" in done.stdout
+    assert not done.stderr
