@@ -14,4 +14,16 @@ with warnings.catch_warnings():
     warnings.filterwarnings("ignore", message=".*pkg_resources.*")  # pygame's own use of it
     import pygame
 
-__all__ = ["pygame"]
+__all__ = ["pygame", "start_mixer"]
+
+
+def start_mixer() -> None:
+    """Raises pygame.error without a sound device, but keeps ALSA's page of complaints unprinted."""
+    standard_error = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        pygame.mixer.init()
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)

@@ -4,7 +4,7 @@ import io
 
 from affect_teleop.behavior.phrases import Phrases
 from affect_teleop.behavior.voice import sound_file
-from affect_teleop.sdl import pygame
+from affect_teleop.sdl import pygame, start_mixer
 
 
 class Loudspeaker:
@@ -14,7 +14,7 @@ class Loudspeaker:
         self._sounds: dict[str, pygame.mixer.Sound] = {}
         self.fault = ""
         try:
-            pygame.mixer.init()
+            start_mixer()
         except (pygame.error, NotImplementedError) as error:
             self.fault = f"no sound device, so speech is shown but not heard ({error})"
             return

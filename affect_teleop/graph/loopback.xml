@@ -18,6 +18,13 @@
         <transport_id>loopback</transport_id>
       </userTransports>
       <builtin>
+        <!-- With the usual 3 s, a restarted node can wait that long to be found. -->
+        <discovery_config>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>500000000</nanosec>
+          </leaseAnnouncement>
+        </discovery_config>
         <metatrafficUnicastLocatorList>
           <locator>
             <udpv4>
