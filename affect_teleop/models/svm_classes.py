@@ -8,6 +8,8 @@ from affect_teleop.features.blocks import Flags
 from affect_teleop.models.target import Target
 from affect_teleop.signals.labels import Epoch
 
+_RAREST_SHARE = 0.05
+
 
 def in_upper_class(target: Target, epochs: Sequence[Epoch]) -> Flags:
     """Each person's best rating is one class, and all their other ratings are the other.
@@ -24,3 +26,8 @@ def in_upper_class(target: Target, epochs: Sequence[Epoch]) -> Flags:
             is_top_best = target.higher_is == "engaged"
             is_upper[people == person] = own == own.max() if is_top_best else own > own.min()
     return is_upper
+
+
+def upper_share(target: Target, epochs: Sequence[Epoch]) -> float:
+    """Never quite 0 or 1: one day without a class must not rule that class out."""
+    return float(np.clip(in_upper_class(target, epochs).mean(), _RAREST_SHARE, 1 - _RAREST_SHARE))

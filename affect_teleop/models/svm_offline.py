@@ -15,8 +15,9 @@ from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.models.episode_features import COLUMNS, describe
 from affect_teleop.models.episode_signal import GATE_FEATURE, SkinReader, SkinSeconds, Traits
+from affect_teleop.models.learner import Predictor
 from affect_teleop.models.sitting import Sitting
-from affect_teleop.models.svm_classes import in_upper_class
+from affect_teleop.models.svm_classes import upper_share
 from affect_teleop.models.svm_training import fit_to_episodes
 from affect_teleop.models.training_data import TrainingData
 from affect_teleop.models.training_options import TrainingOptions
@@ -30,15 +31,14 @@ class WholeEpisodes:
         for person in {sitting.person for sitting in sittings}:
             self._describe([sitting for sitting in sittings if sitting.person == person])
 
-    def rate(self, data: TrainingData, options: TrainingOptions, epochs: Sequence[Epoch]) -> Floats:
-        """Fit to the data, and give a value for each of these held-out epochs."""
-        has_own_ratings = options.person in data.people
-        if "ccp" in options.method and options.prior is None and not has_own_ratings:
-            true_share = in_upper_class(data.target, epochs).mean()
-            options = replace(options, prior=float(np.clip(true_share, 0.05, 0.95)))
-        predictor = fit_to_episodes(data, options, self._known_rows)
-        rows = np.array([self._rows[epoch.person, epoch.row] for epoch in epochs])
-        return predictor.read(rows, baseline=np.zeros(0)).values
+    def fit(self, data: TrainingData, options: TrainingOptions) -> Predictor:
+        if "ccp" in options.method and options.prior is None and options.person not in data.people:
+            options = replace(options, prior=upper_share(data.target, data.held_out))
+        return fit_to_episodes(data, options, self._known_rows)
+
+    def rate(self, predictor: Predictor, epoch: Epoch) -> float:
+        rows = self._rows[epoch.person, epoch.row][None]
+        return float(predictor.start().read(rows, baseline=np.zeros(0)).values[0])
 
     def _known_rows(self, epoch: Epoch) -> Floats:
         rows = self._rows[epoch.person, epoch.row]

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from affect_teleop.features.blocks import Flags
 from affect_teleop.models.episode_engine import INPUTS
 from affect_teleop.models.episode_features import COLUMNS, EPISODE, LABILITY, RANGE, widened
-from affect_teleop.models.svm_classes import in_upper_class
+from affect_teleop.models.svm_classes import in_upper_class, upper_share
 from affect_teleop.models.svm_machine import Machine, Standardiser
 from affect_teleop.models.svm_predictor import Clusters, SvmPredictor
 from affect_teleop.models.svm_search import fit_machine
@@ -21,7 +21,6 @@ from affect_teleop.settings import require
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
-_RAREST_SHARE = 0.05  # one day without a class must not rule it out
 _EPOCH_FOLDS = 5
 
 
@@ -101,8 +100,7 @@ def _new_persons_share(data: TrainingData, options: TrainingOptions) -> float:
             f"--prior-day needs ratings of day {options.prior_day} by the --person: "
             "name a person and day that have some, or give the share with --prior",
         )
-    share = in_upper_class(data.target, own).mean() if own else 0.5
-    return float(np.clip(share, _RAREST_SHARE, 1 - _RAREST_SHARE))
+    return upper_share(data.target, own) if own else 0.5
 
 
 def _cluster(episodes: _Episodes, count: int) -> tuple[Clusters, NDArray[np.intp]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib
 from markupsafe import Markup
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -18,6 +19,8 @@ INK, GREY, FAINT = "#1f2933", "#7b8794", "#e4e7eb"
 PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE)
 
 PAGE_WIDTH_IN = 9.6
+_LONGEST_LABEL = 24
+_LEGEND_IN = 0.3
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -60,3 +63,20 @@ def chart(
         figure.savefig(text, format="svg", metadata=no_metadata)
     after_tag = re.sub(r'<g id="[^"]*"', "<g", text.getvalue().split("<svg", 1)[1])
     return Markup('<svg role="img" aria-label="{}"').format(description) + Markup(after_tag)
+
+
+def legend_below(axes: Axes) -> None:
+    """One row under the whole figure, with each of these axes' labels once."""
+    handles, labels = axes.get_legend_handles_labels()
+    entries = dict(zip(labels, handles, strict=True))
+    figure: Any = axes.figure
+    figure.legend(entries.values(), entries, loc="lower center", ncols=len(entries))
+    # Matplotlib 3.6 has no "outside" location, so the layout is told to leave the room.
+    room = _LEGEND_IN / figure.get_figheight()
+    figure.get_layout_engine().set(rect=(0, room, 1, 1 - room))
+
+
+def shortened(label: str) -> str:
+    """Users' names can be of any length, and a long one would squeeze the chart out."""
+    half = _LONGEST_LABEL // 2
+    return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"

@@ -19,8 +19,7 @@ def tally(traces: Sequence[Trace], classes: Classes) -> Floats:
     totals = dict.fromkeys(TALLIES, 0.0)
     for before, trace in _with_previous(traces):
         rating = np.array(trace.rating)
-        goes_on = before is not None and before.times_s[-1] + 1 == trace.times_s[0]
-        last = before.values[-1] if before and goes_on else np.nan
+        last = before.values[-1] if before else np.nan
         is_alarm = classes.levels_of(np.append(last, trace.values)) == classes.alarm_level
         onsets = np.count_nonzero(is_alarm[1:] & ~is_alarm[:-1])
         totals["hours"] += len(trace.times_s) / 3600

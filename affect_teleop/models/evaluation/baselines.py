@@ -6,20 +6,19 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from affect_teleop.models.evaluation.classes import Classes
 from affect_teleop.models.evaluation.folds import Fold
 from affect_teleop.models.evaluation.traces import Trace, window_ends_s
+from affect_teleop.models.folds import evenly_over
+from affect_teleop.models.pruning import Grown
 from affect_teleop.models.training_data import TrainingData
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
 Guess = Callable[[Epoch, Floats], Floats]  # a value for each of these times in the epoch
 
-_CLOCK_LEAVES = 12
-_CLOCK_SMALLEST_LEAF = 0.02
+_CLOCK_PRUNING = 0.005  # a leaf must remove this share of the impurity
 
 
 def _constant(value: float) -> Guess:
@@ -44,24 +43,24 @@ def _own_mean(fold: Fold) -> Guess:
 
 
 def _clock(fold: Fold, from_baseline: bool) -> Guess:
-    """A small tree that knows only the seconds elapsed, with the classes weighted equally."""
+    """A small tree that knows only the seconds elapsed. Classes are weighted equally."""
 
     def elapsed_s(data: TrainingData, epoch: Epoch, times_s: Floats) -> Floats:
         return times_s[:, None] - from_baseline * data.sitting_of(epoch).baseline_s[1]
 
     data = fold.training
+    has_classes = data.classes is not None
     parts = [elapsed_s(data, epoch, _moments_s(epoch)) for epoch in data.epochs]
-    ratings = np.repeat(
-        [data.rating(epoch) for epoch in data.epochs], [len(each) for each in parts]
-    )
-    classes = Classes(data.target, ratings)
-    weights = (
-        compute_sample_weight("balanced", classes.of(ratings)) if classes.are_ratings else None
-    )
-    tree = DecisionTreeRegressor(
-        max_leaf_nodes=_CLOCK_LEAVES, min_weight_fraction_leaf=_CLOCK_SMALLEST_LEAF, random_state=0
-    ).fit(np.vstack(parts), ratings, weights)
-    return lambda epoch, times_s: tree.predict(elapsed_s(fold.testing, epoch, times_s))
+    ratings = np.repeat(data.ratings, [len(each) for each in parts])
+    grow = DecisionTreeClassifier if has_classes else DecisionTreeRegressor
+    weights = evenly_over(ratings) if has_classes else np.ones(len(ratings))
+    tree = Grown.fit(grow, np.vstack(parts), ratings, weights).pruned(_CLOCK_PRUNING)
+
+    def guess(epoch: Epoch, times_s: Floats) -> Floats:
+        leaves = tree.leaves(elapsed_s(fold.testing, epoch, times_s))
+        return tree.value.take(leaves[:, 0])
+
+    return guess
 
 
 def _moments_s(epoch: Epoch) -> Floats:

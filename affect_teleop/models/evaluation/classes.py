@@ -18,8 +18,8 @@ class Classes:
     def __init__(self, target: Target, ratings: Iterable[float]) -> None:
         self.target = target
         distinct = np.unique(list(ratings))
-        self.are_ratings = len(distinct) <= len(LEVELS)
-        self._cuts = (distinct[1:] + distinct[:-1]) / 2 if self.are_ratings else target.level_cuts()
+        are_ratings = len(distinct) <= len(LEVELS)
+        self._cuts = (distinct[1:] + distinct[:-1]) / 2 if are_ratings else target.level_cuts()
         self.count = len(self._cuts) + 1
         # A target that points neither way is taken to be a burden, like stress.
         self.alarm_level = 0 if target.higher_is else len(LEVELS) - 1

@@ -29,8 +29,8 @@ class Curves:
 
     def precision_recall(self) -> tuple[Floats, Floats]:
         """Recalls and their precisions."""
-        said = self.uppers + self.lowers
-        return self.uppers[said > 0] / self.uppers[-1], self.uppers[said > 0] / said[said > 0]
+        uppers, lowers = self.uppers[self.uppers > 0], self.lowers[self.uppers > 0]
+        return uppers / uppers[-1], uppers / (uppers + lowers)
 
     def area_under_roc(self) -> float:
         area = np.diff(self.lowers) @ (self.uppers[1:] + self.uppers[:-1]) / 2

@@ -10,7 +10,6 @@ import numpy as np
 from affect_teleop.errors import UserError
 from affect_teleop.models import methods
 from affect_teleop.models.evaluation import intervals
-from affect_teleop.models.evaluation.baselines import BASELINES, baseline_traces
 from affect_teleop.models.evaluation.classes import Classes
 from affect_teleop.models.evaluation.folds import Fold, leave_one_out, own_epochs, transfer
 from affect_teleop.models.evaluation.protocols import TRANSFER
@@ -35,7 +34,7 @@ class Evaluation:
     runner: Runner
     truth: Truth
     cards: dict[str, Scorecard]  # the method's, then each baseline's
-    notes: tuple[str, ...]
+    notes: list[str]
 
     @property
     def method(self) -> str:
@@ -89,34 +88,37 @@ def evaluate_data(
 ) -> Evaluation:
     """`held_out` is what to leave out in turn (person, day or epoch), or another set to test on."""
     if isinstance(held_out, str):
-        protocol, testing, folds = held_out, data, leave_one_out(data, held_out, options)
+        protocol, folds = held_out, leave_one_out(data, held_out, options)
     else:
-        protocol, testing, folds = TRANSFER, held_out, transfer(data, held_out, options)
-    runner = Runner(options, None, jobs, shows_progress)
+        protocol, folds = TRANSFER, transfer(data, held_out, options)
+    runner = Runner(options, jobs, progress_title=options.method if shows_progress else "")
     if offline:
         require(
             "svm" in options.method, "only the svm methods have an --offline form: leave it out"
         )
-        require(testing is data, "--offline scores within one labels file: leave out --test")
+        require(protocol != TRANSFER, "--offline scores within one labels file: leave out --test")
         runner = replace(runner, whole_episodes=WholeEpisodes(data.sittings))
     else:
         methods.prepare(data, options)
+    return score_folds(protocol, data, folds, runner)
 
-    outcomes = runner.run(folds, options.method)
+
+def score_folds(protocol: str, data: TrainingData, folds: list[Fold], runner: Runner) -> Evaluation:
+    outcomes = runner.run(folds)
     if all(outcome.refusal for outcome in outcomes):
         raise UserError(outcomes[0].refusal)
-    traces = {options.method: [trace for outcome in outcomes for trace in outcome.traces]}
-    for name in BASELINES:
-        pairs = zip(folds, outcomes, strict=True)
-        traces[name] = [
-            each for fold, own in pairs for each in baseline_traces(name, fold, own.traces)
-        ]
-    truth = truth_of(testing, traces["own_mean"], is_live=not offline)
+    traces = {
+        name: [each for fold in outcomes for each in fold.traces[name]]
+        for name in outcomes[0].traces
+    }
+    testing = folds[0].testing
+    truth = _truth(testing, traces["own_mean"], is_live=runner.whole_episodes is None)
     cards = {name: Scorecard(each, truth) for name, each in traces.items()}
-    return Evaluation(protocol, data, testing, folds, runner, truth, cards, tuple(_gaps(outcomes)))
+    notes = _gaps(outcomes, traces[runner.options.method])
+    return Evaluation(protocol, data, testing, folds, runner, truth, cards, notes)
 
 
-def truth_of(testing: TrainingData, own_means: Sequence[Trace], *, is_live: bool) -> Truth:
+def _truth(testing: TrainingData, own_means: Sequence[Trace], *, is_live: bool) -> Truth:
     """For the epochs of these traces. Classes come from all the labels, scored or not."""
     epochs = own_epochs(testing)
     flags = zip(epochs, in_upper_class(testing.target, epochs), strict=True)
@@ -130,14 +132,14 @@ def truth_of(testing: TrainingData, own_means: Sequence[Trace], *, is_live: bool
     )
 
 
-def _gaps(outcomes: Sequence[Outcome]) -> list[str]:
+def _gaps(outcomes: Sequence[Outcome], traces: Sequence[Trace]) -> list[str]:
     notes = []
     if refusals := [outcome.refusal for outcome in outcomes if outcome.refusal]:
         notes.append(
             f"{len(refusals)} of {len(outcomes)} folds could not be trained, "
             f"and count as unknown ({refusals[0]})"
         )
-    values = [trace.value for outcome in outcomes for trace in outcome.traces]
+    values = [trace.value for trace in traces]
     if unrated := np.count_nonzero(np.isnan(values)):
         notes.append(
             f"{unrated} of {len(values)} epochs got no estimate, "

@@ -64,6 +64,11 @@ def caveats(evaluation: Evaluation) -> list[str]:
         found.append("The signals are synthetic, so these figures say nothing about real people.")
     if evaluation.testing.target.name == "demand":
         found.append("These figures are for task against rest, which is not engagement.")
+    if not evaluation.truth.is_live:
+        found.append(
+            "Offline scores use hindsight, which no robot has. "
+            "An epoch's length is one of the features, and may give its rating away."
+        )
     clock = max(evaluation.metric("balanced_accuracy", name) for name in _CLOCKS)
     if clock > evaluation.metric("balanced_accuracy"):
         found.append(
@@ -73,6 +78,14 @@ def caveats(evaluation: Evaluation) -> list[str]:
     return found
 
 
+def confusion_rows(evaluation: Evaluation) -> list[list[str]]:
+    """Led by their header."""
+    rows = zip(LEVELS, evaluation.card.confusion(), strict=True)
+    return [["Estimated:", *CONFUSION_COLUMNS]] + [
+        [f"Actually {level}", *(f"{count:.0f}" for count in counts)] for level, counts in rows
+    ]
+
+
 def as_text(evaluation: Evaluation) -> str:
     method, scores = evaluation.method, evaluation.scores
     names = [method_title(name) for name in scores]
@@ -80,12 +93,9 @@ def as_text(evaluation: Evaluation) -> str:
     for metric, (title, _) in METRICS.items():
         own, *others = (figure_text(metric, each[metric].value) for each in scores.values())
         rows.append([title, own, interval_text(metric, scores[method][metric]) or "–", *others])
-    confusion = [["actual \\ estimated", *CONFUSION_COLUMNS]] + [
-        [level, *(f"{count:.0f}" for count in counts)]
-        for level, counts in zip(LEVELS, evaluation.card.confusion(), strict=True)
-    ]
     heading = f"{method} on {evaluation.testing.target.name}. {description(evaluation)}"
-    return "\n\n".join([heading, _aligned(rows), _aligned(confusion), *caveats(evaluation)])
+    tables = map(_aligned, (rows, confusion_rows(evaluation)))
+    return "\n\n".join([heading, *tables, *caveats(evaluation)])
 
 
 def _aligned(rows: list[list[str]]) -> str:

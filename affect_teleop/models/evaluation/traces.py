@@ -8,6 +8,7 @@ from affect_teleop.features.blocks import Flags
 from affect_teleop.models.evaluation.folds import Fold
 from affect_teleop.models.learner import Predictor
 from affect_teleop.models.scoring import rate_epoch, score_sitting
+from affect_teleop.models.svm_offline import WholeEpisodes
 from affect_teleop.models.training_options import TrainingOptions
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
@@ -31,7 +32,7 @@ class Trace:
 def window_ends_s(epoch: Epoch) -> Floats:
     """Of the trailing windows that lie wholly inside the epoch."""
     ends_s = np.arange(epoch.start_s + WINDOW_S, epoch.end_s + 1e-6, WINDOW_STEP_S)
-    return np.floor(ends_s, dtype=np.float64)
+    return ends_s // 1
 
 
 def live_traces(fold: Fold, predictor: Predictor | None, options: TrainingOptions) -> list[Trace]:
@@ -52,10 +53,11 @@ def live_traces(fold: Fold, predictor: Predictor | None, options: TrainingOption
     return traces
 
 
-def whole_epoch_traces(fold: Fold, values: Floats) -> list[Trace]:
+def offline_traces(fold: Fold, predictor: Predictor | None, episodes: WholeEpisodes) -> list[Trace]:
     """Each epoch is scored once, at its end."""
     traces = []
-    for epoch, value in zip(fold.epochs, values, strict=True):
+    for epoch in fold.epochs:
+        value = episodes.rate(predictor, epoch) if predictor else np.nan
         end_s = np.array([epoch.end_s])
         is_scored = _is_after_baseline(fold, epoch, end_s)
         traces.append(_trace(fold, epoch, value, end_s, np.array([value]), is_scored))
