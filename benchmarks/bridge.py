@@ -32,7 +32,8 @@ rclpy.init()
 node, port, executor = rclpy.create_node("bare"), serial.Serial(sys.argv[1]), EventsExecutor()
 node.create_subscription(Twist, "bare", lambda message: port.write(bytes(18)), 1)
 executor.add_node(node)
-executor.spin()
+while rclpy.ok():
+    executor.spin_once(timeout_sec=0.05)
 """
 
 
@@ -64,6 +65,7 @@ def measure_idle_line(ros, publisher, wire, statuses):
     with Wire(tempfile.mkdtemp(dir=ros.folder)) as bare_wire:
         ros.start(sys.executable, "-c", BARE_NODE, bare_wire.port)
         bare_publisher = ros.publisher(Twist, "bare")
+        wait_until(lambda: bare_publisher.publish(Twist()) or bare_wire.received)
         arm(publisher, statuses)
         ours, bare = [], []
         for mmps in range(1, 501):

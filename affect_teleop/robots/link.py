@@ -15,7 +15,7 @@ from affect_teleop.robots.catalog import DRIVERS
 from affect_teleop.robots.driver import Driver, LinkError
 from affect_teleop.robots.gate import Gate
 from affect_teleop.robots.pacer import Pacer
-from affect_teleop.robots.port import PORT_ERRORS, Port, stable_name
+from affect_teleop.robots.port import PORT_ERRORS, Port, explain, stable_name
 from affect_teleop.robots.report import Echo, Report
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.status import RobotStatus
@@ -118,7 +118,7 @@ class Link:
 
     def _lose(self, error: Exception) -> None:
         self._output, self._report, self._echoes = None, None, {}
-        self._gate.set_fault(f"no link on {self._port_name}: {error}")
+        self._gate.set_fault(f"no link on {self._port_name}: {explain(error)}")
 
     def _keep_open(self) -> None:
         while not self._closing.is_set():

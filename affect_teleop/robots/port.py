@@ -1,6 +1,7 @@
 """The serial port: finding it, opening it, and every way in which it fails."""
 
 import contextlib
+import errno
 import os
 import termios
 import time
@@ -18,6 +19,11 @@ from affect_teleop.settings import require
 # A vanished device raises either, depending on the call; a refused baud rate is a ValueError.
 PORT_ERRORS = (OSError, termios.error, ValueError)
 
+_CAUSES = {
+    errno.ENOENT: "waiting for the device to appear",
+    errno.EAGAIN: "another program is using it",
+    errno.EBUSY: "another program is using it",
+}
 _BITS_PER_BYTE = 10  # 8N1
 _READ_TIMEOUT_S = 0.12
 _WRITE_TIMEOUT_S = 0.1
@@ -47,6 +53,11 @@ def check_port(settings: BridgeSettings) -> None:
         os.access(name, os.R_OK | os.W_OK),
         f"you may not use port {name}: join its group (usually dialout), and log in again",
     )
+
+
+def explain(error: Exception) -> str:
+    """A failure of the port in a user's words, where it is a common one."""
+    return _CAUSES.get(getattr(error, "errno", 0), str(error))
 
 
 def stable_name(name: str, aliases: Path = Path("/dev/serial/by-id")) -> str:

@@ -72,7 +72,8 @@ class World:
         nearest_m = ray_length(sonar, self.walls)
         for number, can in enumerate(self.cans):
             distance_m, bearing_rad = polar(sonar, can)
-            if number != self.held_can and abs(bearing_rad) <= SONAR_BEAM_RAD / 2:
+            edge_rad = abs(bearing_rad) - math.atan2(CAN_RADIUS_M, distance_m)
+            if number != self.held_can and edge_rad <= SONAR_BEAM_RAD / 2:
                 nearest_m = min(nearest_m, max(distance_m - CAN_RADIUS_M, 0.0))
         return nearest_m
 

@@ -59,3 +59,20 @@ def test_lift_sonar_and_the_stop_button(tmp_path):
         wire.emulator.are_motors_on = True
         bench.wait_for(lambda status: "centre the stick" in status.note)
         assert not any(each.is_motion for each in wire.since(released_s))
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_second_bridge_is_kept_out_and_a_crash_of_the_first_stops_the_robot(tmp_path):
+    def crash_once_moving(report):
+        assert not report.linear_mps
+
+    with Wire(tmp_path) as wire, Bench(wire) as bench:
+        bench.arm()
+        with Bench(wire) as second:
+            second.wait_for(lambda status: "another program" in status.note)
+        bench.on_report = crash_once_moving
+        bench.velocity = (0.3, 0.0)
+        wait_until(lambda: not bench.link.is_alive)
+        assert wire.wait_for_motion().linear_mps == 0.3
+        wait_until(lambda: wire.commands[-1].name == "close")
+        assert wire.setpoint == (0, 0)

@@ -1,8 +1,11 @@
 import pytest
 
+from affect_teleop.robots.pioneer_models import MODELS
 from affect_teleop.robots.report import Pose
 from affect_teleop.simulator.body import GRIP_REACH_M, RADIUS_M
 from affect_teleop.simulator.world import CAN_PLACES, START, World
+
+FRONT_SONAR = MODELS["p3dx-sh"].sonars[3]
 
 
 @pytest.fixture
@@ -27,14 +30,14 @@ def test_a_wall_stops_the_robot_counts_once_and_lets_it_back_away(world):
 )
 def test_only_a_can_let_go_in_the_drop_zone_scores(world, place, delivered):
     world.pose = Pose(*CAN_PLACES[0]).ahead(-GRIP_REACH_M)
-    assert world.sonar_range_m(Pose(0.166, 0.0, 0.0)) == pytest.approx(0.161)
+    assert world.sonar_range_m(FRONT_SONAR) == pytest.approx(0.163, abs=0.001)
     world.gripper.goal_opening = 0.0
     world.advance(2.0)
     assert world.held_can == 0
 
     world.pose, world.ahead.goal = place, 0.01
     world.advance(3.0)
-    assert world.sonar_range_m(Pose(0.166, 0.0, 0.0)) > 1
+    assert world.sonar_range_m(FRONT_SONAR) > 1
     world.gripper.goal_opening = 1.0
     world.advance(5.0)
     assert (world.held_can, world.cans_delivered) == (None, delivered)

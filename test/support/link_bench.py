@@ -16,8 +16,9 @@ class Bench(contextlib.AbstractContextManager):
         self.wire = wire
         self.velocity, self.action = (0.0, 0.0), "hold"
         self.reports = []
+        self.on_report = self.reports.append
         values = {"robot": robot, "port": str(wire.port), **dict(settings)}
-        self.link = Link(updated(BridgeSettings(), values), self.reports.append)
+        self.link = Link(updated(BridgeSettings(), values), lambda report: self.on_report(report))
         self._closing = threading.Event()
         self._publisher = threading.Thread(target=self._repeat, daemon=True)
         self._publisher.start()
