@@ -1,4 +1,4 @@
-"""What appears over the world for a while: captions, prompts and help."""
+"""What appears over the world for a while: prompts and help."""
 
 from affect_teleop.console.interaction import Interaction
 from affect_teleop.console.state import ConsoleState
@@ -30,9 +30,6 @@ def draw_overlays(
         widgets.banner(
             canvas, Box.around(box.centre, inside.width, 84), source.prompt, theme.BLUE, 21
         )
-    if caption := state.caption.fresh(now_s):
-        height = 38 if canvas.text_width(caption[:200], 17) < inside.width - 70 else 58
-        widgets.banner(canvas, inside.cut_bottom(height)[0], f"“{caption}”", theme.INK)
     if interaction.rating and trial:
         heading = f"The robot waits while you answer · {len(trial.questions)} to go"
         interaction.rating.draw(canvas, box, heading)

@@ -4,7 +4,7 @@ from affect_teleop.console import wording
 from affect_teleop.console.state import ConsoleState
 from affect_teleop.ui import theme, widgets
 from affect_teleop.ui.box import Box
-from affect_teleop.ui.canvas import RIGHT, Canvas
+from affect_teleop.ui.canvas import CENTRE, RIGHT, Canvas
 from affect_teleop.ui.traces_view import draw_traces
 
 
@@ -42,6 +42,15 @@ def draw_behavior(
     canvas.text(headline.reason, inside, 15)
 
 
+def draw_caption(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
+    """Beside the world, never over it, where it could hide the robot."""
+    if caption := state.caption.fresh(now_s):
+        canvas.fill(box, theme.INK, radius=8)
+        canvas.text(f"“{caption}”", box.inset(12, 0), 15, theme.CARD, align=CENTRE)
+    else:
+        canvas.text("The voice is silent", widgets.card(canvas, box), 13, theme.MUTED, align=CENTRE)
+
+
 def draw_robot(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
     inside = widgets.card(canvas, box, "Robot", state.robot.last.name if state.robot.last else "")
     facts = wording.robot_facts(state, now_s)
@@ -58,4 +67,10 @@ def draw_signals(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) ->
     source, quality = state.physiology.last, state.quality.fresh(now_s)
     inside = widgets.card(canvas, box, "Signals", source.label if source else "")
     faults = state.traces.faults(quality.faults if quality else {}, now_s)
-    draw_traces(canvas, inside, state.traces, faults)
+    shown = {name: fault for name, fault in faults.items() if not _is_idle_movement(name, fault)}
+    draw_traces(canvas, inside, state.traces, shown)
+
+
+def _is_idle_movement(channel: str, fault: str | None) -> bool:
+    """Three rows that no model uses would crowd out the others."""
+    return channel.startswith("acc_") and fault is None

@@ -57,15 +57,17 @@ class Screen:
         layout: list[tuple[Box, Draw, int]] = []
         if self._is_experimenter:
             side, world = body.cut_right(420, _GAP)
-            timeline, world = world.cut_bottom(232, _GAP)
+            timeline, world = world.cut_bottom(222, _GAP)
             behavior, side = side.cut_top(184, _GAP)
             robot, signals = side.cut_top(128, _GAP)
             layout += [(timeline, draw_timeline, _SLOW), (signals, panels.draw_signals, _LIVE)]
         else:
             strip, world = body.cut_bottom(128, _GAP)
             behavior, robot = strip.columns(2, _GAP)
+        caption, world = world.cut_bottom(34, _GAP)
         return [
             *layout,
+            (caption, panels.draw_caption, _LIVE),
             (header, partial(panels.draw_header, is_experimenter=self._is_experimenter), _SLOW),
             (behavior, partial(panels.draw_behavior, is_experimenter=self._is_experimenter), _LIVE),
             (robot, panels.draw_robot, _SLOW),

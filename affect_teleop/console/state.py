@@ -43,11 +43,11 @@ class Latest(Generic[Value]):
 class History(Latest[Value]):
     """Also keeps the values of the last `span_s`, thinned to what a timeline can show."""
 
-    def __init__(self, life_s: float, span_s: float) -> None:
+    def __init__(self, life_s: float, span_s: float, least_step_s: float = 0.0) -> None:
         super().__init__(life_s)
-        self._step_s = span_s / _HISTORY_STEPS
+        self._step_s = max(span_s / _HISTORY_STEPS, least_step_s)
         self.max_gap_s = life_s + self._step_s
-        self.points: deque[tuple[float, Value]] = deque(maxlen=_HISTORY_STEPS + 1)
+        self.points: deque[tuple[float, Value]] = deque(maxlen=round(span_s / self._step_s) + 1)
 
     def put(self, value: Value, now_s: float) -> None:
         if self.points and self.received_s // self._step_s == now_s // self._step_s:
@@ -80,8 +80,8 @@ class EstimateDetail:
 class ConsoleState:
     def __init__(self, timeline_s: float) -> None:
         self.timeline_s = timeline_s
-        self.index = History[float](ESTIMATE_LIFE_S, timeline_s)
-        self.detail = History[EstimateDetail](ESTIMATE_LIFE_S, timeline_s)
+        self.index = History[float](ESTIMATE_LIFE_S, timeline_s, least_step_s=1.0)
+        self.detail = History[EstimateDetail](ESTIMATE_LIFE_S, timeline_s, least_step_s=1.0)
         self.behavior = History[BehaviorStatus](1.0, timeline_s)
         self.stress = Latest[float](ESTIMATE_LIFE_S)
         self.quality = Latest[QualityStatus](3.0)

@@ -98,7 +98,7 @@ def estimate_summary(state: ConsoleState, now_s: float) -> tuple[str, str]:
     if stress is not None and math.isfinite(stress):
         parts.append(f"stress {stress:.0%}")
     if detail and detail.drivers:
-        parts.append(detail.drivers)
+        parts.append(f"led by {detail.drivers}")
     return f"{index:.1f}", " · ".join(parts)
 
 

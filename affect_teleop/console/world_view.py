@@ -20,7 +20,7 @@ from affect_teleop.ui.theme import Colour
 _ODOMETRY_VIEW_M = 6.0
 _MARGIN_M = 0.12
 _CAN_RADIUS_M = 0.05  # larger than life, to be seen
-_SONAR_HALF_ANGLE_RAD = SONAR_BEAM_RAD / 4  # narrower than life, so that the beams stay apart
+_NEAR_M = 0.9
 _MAX_DRAWN_RANGE_M = 10.0
 
 
@@ -100,17 +100,20 @@ def _draw_drop_zone(canvas: Canvas, view: _Map, x1: float, y1: float, x2: float,
 
 
 def _draw_sonar(canvas: Canvas, view: _Map, pose: Pose, robot: RobotStatus) -> None:
-    beams_m = []
+    """A ray for each echo. Near ones, which matter to the driver, show their whole beam."""
     for x_m, y_m, bearing_rad, range_m in robot.sonar:
         if x_m is None or y_m is None or bearing_rad is None or range_m is None:
             continue
-        reach_m = min(range_m, _MAX_DRAWN_RANGE_M)
-        edges = (bearing_rad - _SONAR_HALF_ANGLE_RAD, bearing_rad + _SONAR_HALF_ANGLE_RAD)
-        ends_m = [(x_m + reach_m * math.cos(a), y_m + reach_m * math.sin(a)) for a in edges]
-        beams_m.append([(x_m, y_m), *ends_m])
-    for beam in view.points(np.reshape(beams_m, (-1, 3, 2)), pose):
-        canvas.polygon(beam, theme.tint(theme.SKY, 0.18))
-        canvas.line(beam[1:], theme.BLUE)
+        bearings_rad = bearing_rad + SONAR_BEAM_RAD * np.array([-0.5, 0, 0.5])
+        directions = np.column_stack([np.cos(bearings_rad), np.sin(bearings_rad)])
+        mount = view.points((x_m, y_m), pose)
+        arc = view.points(directions * min(range_m, _MAX_DRAWN_RANGE_M) + (x_m, y_m), pose)
+        if range_m < _NEAR_M:
+            canvas.polygon([mount, *arc], theme.tint(theme.SKY, 0.3))
+            canvas.line(arc, theme.BLUE)
+        else:
+            canvas.line([mount, arc[1]], theme.tint(theme.SKY, 0.4))
+            canvas.disc(tuple(arc[1]), 2.5, theme.SKY)
 
 
 def _draw_things(canvas: Canvas, view: _Map, world: WorldStatus) -> None:

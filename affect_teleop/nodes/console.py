@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import Odometry
 from std_msgs.msg import Float32, String
 
@@ -51,6 +51,7 @@ class ConsoleNode(Shell):
             self._subscribe_physiology(settings.source)
         self.every(1 / _INPUT_RATE_HZ, self._read_input)
         self.every(1 / FRAME_RATE_HZ, _now(self._console.draw))
+        self.every(1.0, self._report)
 
     def _subscribe_robot(self) -> None:
         state = self._state
@@ -88,6 +89,13 @@ class ConsoleNode(Shell):
     def _read_input(self) -> None:
         self._console.read_input(time.monotonic())
         self.is_finished = self._console.interaction.is_closed
+
+    def _report(self) -> None:
+        rate_hz = self._console.frame_rate_hz()
+        is_smooth = rate_hz >= FRAME_RATE_HZ / 2
+        level = DiagnosticStatus.OK if is_smooth else DiagnosticStatus.WARN
+        message = "drawing" if is_smooth else "the window lags: make it smaller"
+        self.diagnose(message, {"frame_rate_hz": f"{rate_hz:.1f}"}, level=level)
 
     def close(self) -> None:
         self._console.close()

@@ -15,8 +15,6 @@ from affect_teleop.study.stage import Pace, Stage, WindowClosedError
 from affect_teleop.study.verdict import Verdict, train_and_judge
 from affect_teleop.ui.window import Window
 
-_DEBRIEF = "If some anagrams seemed impossible, or the keys broken: they were, on purpose."
-
 
 def calibrate(
     study: StudyFolder,
@@ -42,7 +40,7 @@ def calibrate(
             except WindowClosedError:
                 return None
         with suppress(WindowClosedError):
-            stage.show(Notice(verdict.headline, [*verdict.paragraphs, _DEBRIEF], "finish"))
+            stage.show(Notice(verdict.headline, verdict.paragraphs, "finish"))
         return verdict
 
 

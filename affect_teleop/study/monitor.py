@@ -35,16 +35,22 @@ class Monitor:
         self.time_s = start_s  # on the recording's clock
         self._last_sample_s = start_s
         self.faults: dict[str, str | None] = {}  # per channel; empty text is good signal
-        self.note = ""  # the source's latest news
+        self.complaints: list[str] = []  # the source's own, also about channels that never came
         self._writer, self._start_s = writer, start_s
         self._engine = FeatureEngine(windows_s=[10], step_s=_NO_ROWS_S)
         self._read_s = self._synced_s = self._heard_s = -math.inf
+        self._usable_s = math.inf
 
     @property
     def usable(self) -> list[str]:
-        """The channels that are good now. Movement alone tells a model nothing."""
+        """The channels that are good now. Movement and temperature look good on a table, too."""
         good = (channel for channel, fault in self.faults.items() if fault == "")
-        return [channel for channel in good if not channel.startswith("acc_")]
+        return [channel for channel in good if not channel.startswith(("acc_", "temp"))]
+
+    @property
+    def has_gone_bad(self) -> bool:
+        """Whether there was a usable channel, and has been none for a while."""
+        return self._read_s - self._usable_s > _LOST_AFTER_S
 
     @property
     def is_lost(self) -> bool:
@@ -70,9 +76,11 @@ class Monitor:
                 self.traces.push(channel, times_s, values, now_s)
         self._engine.advance(batch.until_s)
         self.time_s = round(self._start_s + batch.until_s, 3)
+        self.complaints = list(batch.faults.values())
         self.faults = self.traces.faults(self._engine.quality() | batch.faults, now_s)
+        if self.usable:
+            self._usable_s = now_s
         for note in batch.notes:
-            self.note = note
             print(note, file=sys.stderr)
         if now_s - self._synced_s >= _SYNC_EVERY_S:
             self._synced_s = now_s

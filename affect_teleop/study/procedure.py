@@ -46,11 +46,11 @@ class Procedure:
         length = minutes(sitting.rest_s * is_new, sitting.remaining, len(sitting.questions))
         if is_new:
             paragraphs = [
-                f"In about {length} minutes, you teach the system what engagement looks like in "
-                f"your body. You rest, and then play {len(sitting.plan)} short rounds of games. "
-                "After each round you say how it felt.",
-                "Some rounds are dull and some are unfair. Your score does not matter; your honest "
-                "answers do. You may skip any question.",
+                "You are about to teach the system what engagement looks like in your body. You "
+                f"rest, and then play {len(sitting.plan)} rounds of games. After each round you "
+                f"say how it felt. It all takes about {length} min.",
+                "Do your best in every round, though some are easy and some very hard. Answer as "
+                "you really felt. You may skip any question.",
             ]
         else:
             paragraphs = [

@@ -78,7 +78,7 @@ class Stage:
         canvas.text(self._heading, header, 15, theme.MUTED)
         if self._is_synthetic:
             header = widgets.badge(canvas, header, "SYNTHETIC", theme.AMBER)
-        if self.monitor and not self.monitor.usable:
+        if self.monitor and self.monitor.has_gone_bad:
             header = widgets.badge(canvas, header, "✕ NO USABLE SIGNAL", theme.RED)
         canvas.text(self.progress, header.inset(6, 0), 15, theme.MUTED, align=RIGHT)
         screen.draw(canvas, body)

@@ -26,17 +26,17 @@ def draw_traces(
     if not faults:
         canvas.text("No signals yet", box, size + 2, theme.MUTED, align=CENTRE)
         return
-    box = box._replace(height=min(box.height, 8 * size * len(faults)))
+    box = box._replace(height=min(box.height, 12 * size * len(faults)))
     for row, (channel, fault) in zip(box.rows(len(faults)), faults.items(), strict=True):
         trace = traces.by_channel[channel]
         times_s, values = trace.samples()
         canvas.stroke(row.at(0, 0), row.at(1, 0), theme.PAGE)
-        label, plot = row.cut_left((15 if with_rates else 11) * size, gap=6)
+        label, plot = row.cut_left((16 if with_rates else 11) * size, gap=6)
         facts = ["poor" if fault else "not checked" if fault is None else "good"]
         if not fault and trace.look.decimals is not None and (fault is not None or with_rates):
             facts.append(f"{values[-1]:.{trace.look.decimals}f} {CHANNELS[channel].unit}")
         if with_rates and times_s[-1] > times_s[0]:
-            facts.append(f"{(len(times_s) - 1) / (times_s[-1] - times_s[0]):.4g} Hz")
+            facts.append(f"{(len(times_s) - 1) / (times_s[-1] - times_s[0]):.1f} Hz")
         _draw_label(canvas, label, trace.look.name, " · ".join(facts), fault, size)
         for run in _runs(plot.inset(0, 0.12 * plot.height), times_s, values, trace.look):
             canvas.line(run, theme.RULE if fault else theme.BLUE)

@@ -140,8 +140,8 @@ def test_a_long_run_is_kept_in_bounded_memory():
     state = ConsoleState(120)
     for tick in range(100_000):
         state.put_index(5.0, tick / 100)
-    assert len(state.index.points) <= 601
-    assert state.index.points[-1][0] - state.index.points[0][0] == pytest.approx(120, abs=0.5)
+    assert len(state.index.points) <= 121
+    assert state.index.points[-1][0] - state.index.points[0][0] == pytest.approx(120, abs=1)
 
 
 def test_a_mistyped_view_is_refused():

@@ -18,15 +18,15 @@ _DEAF_S = 0.4  # so that a press meant for the screen before cannot dismiss this
 
 class Notice(Screen):
     def __init__(self, title: str, paragraphs: Sequence[str], action: str = "go on") -> None:
-        self.title, self.paragraphs = title, paragraphs
-        self.keys = [("Enter", action)]
+        self.title, self.paragraphs, self._action = title, paragraphs, action
         self._navigation = Navigation()
 
     def handle(self, event: pygame.event.Event) -> None:
         self.is_done |= self._navigation.read(event) is Gesture.CONFIRM and self.shown_s >= _DEAF_S
 
     def draw(self, canvas: Canvas, area: Box) -> None:
-        _draw_words(canvas, area, self.title, self.paragraphs)
+        foot = _draw_words(canvas, area, self.title, self.paragraphs, foot_height=52)
+        widgets.key_help(canvas, foot.cut_bottom(32)[0], [("Enter", self._action)], size=17)
 
 
 class Waiting(Screen):
@@ -44,13 +44,17 @@ class Waiting(Screen):
         _draw_words(canvas, area, f"{self._title}{'.' * (int(self.shown_s) % 4)}", [self._text])
 
 
-def _draw_words(canvas: Canvas, area: Box, title: str, paragraphs: Sequence[str]) -> None:
+def _draw_words(
+    canvas: Canvas, area: Box, title: str, paragraphs: Sequence[str], foot_height: float = 0
+) -> Box:
+    """On a card. Gives the room that is left below them."""
     width = _WIDTH - 2 * _MARGIN
     heights = [canvas.text_height(paragraph, width, _TEXT_SIZE) + 16 for paragraph in paragraphs]
-    box = Box.around(area.centre, _WIDTH, sum(heights) + 60 + 2 * 32)
+    box = Box.around(area.centre, _WIDTH, sum(heights) + 60 + 2 * 32 + foot_height)
     widgets.card(canvas, box)
     row, rest = box.inset(_MARGIN, 32).cut_top(50, gap=10)
     canvas.text(title, row, 30, bold=True)
     for paragraph, height in zip(paragraphs, heights, strict=True):
         row, rest = rest.cut_top(height)
         canvas.text(paragraph, row, _TEXT_SIZE)
+    return rest

@@ -3,11 +3,10 @@
 from affect_teleop.sdl import pygame
 from affect_teleop.study.monitor import Monitor
 from affect_teleop.study.screens.screen import Screen
-from affect_teleop.ui import theme, widgets
+from affect_teleop.ui import widgets
 from affect_teleop.ui.box import Box
 from affect_teleop.ui.canvas import Canvas
 from affect_teleop.ui.navigation import Gesture, Navigation
-from affect_teleop.ui.text import sentence
 from affect_teleop.ui.traces import LOOKS
 from affect_teleop.ui.traces_view import draw_traces
 
@@ -30,15 +29,17 @@ class SensorCheck(Screen):
         title, area = Box.around(area.centre, 1040, area.height).cut_top(56)
         canvas.text("Sensor check", title, 30, bold=True)
         advice, area = area.cut_top(56, gap=8)
-        canvas.text(f"{self._complaint} {self._advice()}", advice, 18, theme.INK)
+        canvas.text(f"{self._complaint} {self._advice()}", advice, 18)
         inside = widgets.card(canvas, area, "Signals", monitor.source.label)
-        draw_traces(canvas, inside, monitor.traces, monitor.faults, size=15, with_rates=True)
+        size = min(15, inside.height / 2.9 / max(1, len(monitor.faults)))
+        draw_traces(canvas, inside, monitor.traces, monitor.faults, size, with_rates=True)
 
     def _advice(self) -> str:
         monitor = self._monitor
         poor = [LOOKS[channel].name for channel, fault in monitor.faults.items() if fault]
         if not monitor.faults:
-            return f"Waiting for the sensors: are they on, and sending? {sentence(monitor.note)}"
+            hint = monitor.complaints[0] if monitor.complaints else "are they on, and sending?"
+            return f"Waiting for the sensors: {hint}"
         if not monitor.usable:
             return "No signal is usable yet. Sit still, and check each sensor's contact."
         if poor:
