@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from affect_teleop.errors import UserError
+from affect_teleop.robots.catalog import DRIVERS
 from affect_teleop.settings import require, suggest
+from affect_teleop.simulator.settings import EMULATORS
 
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _ROS_NAME = r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*"
@@ -32,7 +34,7 @@ class Arguments:
     baseline: str = _argument("", "the resting stretch, A:B in seconds")
     model: str = _argument("", "a model file, or the bundled starter or synthetic")
     stress_model: str = _argument("", "a second model, whose estimates go to `stress`")
-    robot: str = _argument("sim", "what is driven", "sim", "pioneer", "arduino", "none")
+    robot: str = _argument("sim", "what is driven", "sim", *DRIVERS, "none")
     port: str = _argument("", "the robot's serial device or pyserial URL")
     joystick: str = _argument("gamepad", "where commands come from", "gamepad", "topic", "none")
     adapt: bool = _argument(True, "false estimates and records, but does not act on it")
@@ -45,7 +47,7 @@ class Arguments:
     remap: tuple[str, ...] = _argument((), "topics to rename, as scan=/base/scan,cmd_vel=/drive")
     network: str = _argument("local", "local stays on this machine", "local", "lan")
     side: str = _argument("both", "the nodes to start on this host", "both", "operator", "robot")
-    protocol: str = _argument("pioneer", "what the simulator speaks", "pioneer", "arduino")
+    protocol: str = _argument("pioneer", "what the simulator speaks", *EMULATORS)
     scripted_driver: bool = _argument(True, "a script drives the simulator until you take over")
     sensor: str = _argument("", "a preset from config/sensors, or the path of one")
     stream: str = _argument("", "which LSL stream, where several match")
@@ -81,8 +83,8 @@ class Arguments:
             f"side:={self.side} has to reach the other host: add network:=lan",
         )
         require(
-            not self.port or self.robot in ("pioneer", "arduino"),
-            f"robot:={self.robot} has no port: add robot:=pioneer or robot:=arduino",
+            not self.port or self.robot in DRIVERS,
+            f"robot:={self.robot} has no port: add robot:={' or '.join(DRIVERS)}",
         )
 
 
