@@ -1,9 +1,12 @@
 """A recording in our channels and units, whatever it was read from."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from affect_teleop.errors import UserError
 
 Floats = NDArray[np.float64]
 
@@ -55,3 +58,14 @@ class Recording:
     @property
     def duration_s(self) -> float:
         return max((signal.end_s for signal in self.signals.values()), default=0.0)
+
+
+def parse_span(text: str) -> tuple[float, float]:
+    """`A:B`, in seconds."""
+    try:
+        from_s, until_s = map(float, text.split(":"))
+    except ValueError:
+        from_s = until_s = math.nan
+    if not 0 <= from_s < until_s < math.inf:
+        raise UserError(f"{text!r} is no span: write START:END in seconds, such as 0:180")
+    return from_s, until_s

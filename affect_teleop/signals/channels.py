@@ -1,0 +1,154 @@
+"""Our channels: their units, their plausible values, and the labels that files give them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals import units
+from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.units import Unit, find_unit
+
+_JUDGED_SAMPLES = 20_000
+
+
+def _median_size(values: Floats) -> float:
+    return float(np.median(np.abs(values)))
+
+
+def _swing(values: Floats) -> float:
+    low, high = np.percentile(values, [0.5, 99.5])
+    return float(high - low)
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    unit: str  # "" where only the shape of the wave matters
+    labels: str  # a pattern, searched for among the words of a label
+    units: tuple[Unit, ...] = ()
+    # Of `size`, in our unit. Wide: it tells units apart, and signal quality is judged elsewhere.
+    plausible: tuple[float, float] = (0.0, np.inf)
+    size: Callable[[Floats], float] = _median_size
+    gives_only_times: bool = False  # so that a wrong scale cannot change a result
+
+
+def _muscle(name: str, labels: str) -> Channel:
+    return Channel(f"emg_{name}", "mV", labels, units.VOLTAGE, (0.002, 15.0), _swing)
+
+
+def _axis(axis: str) -> Channel:
+    labels = rf"acc(el(eration|erometer)?)? ?(\w+ )?{axis}|^{axis} (axis$|acc\w*)"
+    return Channel(f"acc_{axis}", "g", labels, units.ACCELERATION, (0.0, 3.0))
+
+
+_LEAD = r"(ml ?)?i{1,3}|av[rlf]|(v|mcl)( [1-6])?"
+_SKIN = "eda|gsr|scl|electrodermal|galvanic|skin ?(conductance|resistance)|^sc$|^conductance"
+CHANNELS = {
+    channel.name: channel
+    for channel in (
+        Channel("ibi", "ms", "r ?ri?(?! interval)$|^rr|r r|rr intervals?|ibi|inter ?beat",
+                units.DURATION[:2], (250.0, 2500.0)),
+        Channel("hr", "1/min", "hr|heart ?rate|pulse ?rate|^bpm$", units.FREQUENCY, (25.0, 230.0)),
+        Channel("icg", "Ω/s", "icg|d ?z ?dt", units.IMPEDANCE_RATE, gives_only_times=True),
+        Channel("ecg", "mV", f"ecg|ekg|electrocardiogram|^(lead )?({_LEAD})$",
+                units.VOLTAGE, (0.02, 20.0), _swing, gives_only_times=True),
+        Channel("ppg", "", "ppg|bvp|pleth|photopleth[a-z]*|pulse"),
+        Channel("pcg", "", "pcg|heart ?sounds?|phonocardiogram"),
+        Channel("eda", "µS", _SKIN, units.CONDUCTANCE, (0.01, 100.0)),
+        Channel("temp", "°C", "(skin)?temp(erature)?|skt|celsius|fahrenheit",
+                units.TEMPERATURE, (10.0, 45.0)),
+        _muscle("corrugator", "corrugator|emg corr?"),
+        _muscle("zygomaticus", "zygomatic(us)?|emg zygo?"),
+        _muscle("trapezius", "trapezius|emg trap"),
+        Channel("resp", "", "resp|rsp|respiration|breathing"),
+        *map(_axis, "xyz"),
+    )
+}  # fmt: skip
+
+# Columns that are about a signal, or of something other than the body.
+_NOT_THE_SIGNAL = re.compile(
+    r"\b(differentiated|derivative|phasic|tonic|scr|range|quality|status|valid|confidence|peaks?"
+    r"|onsets?|markers?|events?|(?<!heart )(?<!pulse )rate|amplitude|variability|std|sd|transit"
+    r"|pressure|ambient|room|air|board|cpu|battery|time|timestamp)\b"
+)
+
+
+def label_words(label: str) -> str:
+    """`skinTemp_2` is `skin temp 2`."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", label)
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))
+
+
+def guess_channel(label: str) -> str | None:
+    """Our channel for a common label. A bare `EMG` has none, since it names no muscle."""
+    words = label_words(units.split_unit(label)[0])
+    if _NOT_THE_SIGNAL.search(words):
+        return None
+    matches = (name for name, c in CHANNELS.items() if re.search(rf"\b({c.labels})\b", words))
+    return next(matches, None)
+
+
+def is_ecg_lead(label: str) -> bool:
+    return bool(re.fullmatch(rf"(e[ck]g )?(lead )?({_LEAD})|e[ck]g \d+", label_words(label)))
+
+
+def check_channel_name(name: str) -> None:
+    if name not in CHANNELS:
+        raise UserError(f"there is no channel {name!r}: choose from {', '.join(CHANNELS)}")
+
+
+def typical_size(channel: str, values: Floats) -> float | None:
+    """What `plausible` bounds; None for a signal that is flat at zero, or all missing."""
+    if len(values) > _JUDGED_SAMPLES:
+        # At random, since a stride could fall in step with the heart or the mains.
+        values = values[np.sort(np.random.default_rng(0).integers(0, len(values), _JUDGED_SAMPLES))]
+    values = values[np.isfinite(values) & (values != 0)]
+    return (CHANNELS[channel].size(values) or None) if len(values) else None
+
+
+def _is_plausible(channel: str, values: Floats) -> bool:
+    low, high = CHANNELS[channel].plausible
+    size = typical_size(channel, values)
+    return size is None or low <= size <= high
+
+
+def likely_units(channel: str, values: Floats) -> list[Unit]:
+    """The units in which the values are plausible, those that put them near a limit last."""
+    low, high = CHANNELS[channel].plausible
+    sizes = {unit: typical_size(channel, unit.convert(values)) for unit in CHANNELS[channel].units}
+    fitting = [unit for unit, size in sizes.items() if size is None or low <= size <= high]
+    return sorted(fitting, key=lambda unit: (sizes[unit] or 0) < min(5 * low, high / 100))
+
+
+def to_our_unit(channel: str, values: Floats, unit: str | None) -> Floats:
+    """Convert from `unit`. Without one, plausible values are ours and others are refused."""
+    known = CHANNELS[channel].units
+    if not known:
+        return values
+    if unit is None or find_unit(unit, (units.UNSTATED,)):
+        if not _is_plausible(channel, values):
+            raise implausible(channel, values, "has no unit")
+        return values
+    found = find_unit(unit, known)
+    if found is None:
+        names = ", ".join(each.name for each in known)
+        raise UserError(
+            f"{channel} cannot be converted from {unit!r}: give --unit {channel}=UNIT with one "
+            f"of {names}"
+        )
+    return found.convert(values)
+
+
+def implausible(channel: str, values: Floats, circumstance: str) -> UserError:
+    """The refusal of values that cannot be right, with the units that would explain them."""
+    option = "acc" if channel.startswith("acc_") else channel
+    likely = [f"--unit {option}={unit.name}" for unit in likely_units(channel, values)]
+    remedy = f"give {' or '.join(likely[:2])} if that is its unit" if likely else "check the sensor"
+    return UserError(
+        f"{channel} {circumstance}, and values of about {typical_size(channel, values) or 0:.5g} "
+        f"are not plausible: {remedy}; raw counts must be calibrated first, or left out with "
+        f"--channel {option}=none"
+    )

@@ -1,0 +1,138 @@
+"""Plain CSV and TSV: a column per channel, and perhaps one of times."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+
+from affect_teleop.signals.channels import guess_channel
+from affect_teleop.signals.formats import time_column
+from affect_teleop.signals.formats.columns import is_text, numbers, read_columns
+from affect_teleop.signals.formats.contents import Contents, NoSamplesError, Timing, Track, loaded
+from affect_teleop.signals.formats.file import File
+from affect_teleop.signals.formats.layout import Layout, find_layout
+from affect_teleop.signals.formats.timing import event_timing, sampled_timing
+from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.units import split_unit
+
+_WAVES = {"ecg", "icg", "ppg", "pcg"}
+_STATED_RATE = re.compile(
+    r"sampl\w+[ _](?:rate|frequency)\W*(?:hz\W*)?(\d+(?:[.,]\d{1,2}|\.\d+)?)\s*(?:hz)?\W*$", re.I
+)
+
+
+def read(file: File, rate_hz: float | None) -> Contents:
+    return read_table(file, find_layout(file.head), rate_hz)
+
+
+def read_table(file: File, layout: Layout, rate_hz: float | None) -> Contents:
+    contents = Contents()
+    notes = contents.notes
+    names = _labels_and_units(layout)
+    columns = read_columns(file, layout, notes)
+    rate_above_hz = _rate_above(file.head[: layout.first_row])
+    clocks = [i for i, (label, unit) in enumerate(names) if _is_clock(label, unit, columns[i])]
+    signals = [i for i in range(layout.width) if i not in clocks and not is_text(columns[i])]
+    if not signals:
+        raise NoSamplesError("it holds no column of numbers, other than times")
+    if clocks:
+        has_waves = any(guess_channel(names[i][0]) in _WAVES for i in signals)
+        clock = [(*names[i], columns[i]) for i in clocks]
+        stamps_s = _stamps_s(clock, layout, has_waves, rate_above_hz or rate_hz, notes)
+        rows = _rows_in_order(stamps_s)
+        stamps_s = stamps_s[rows]
+        timing = sampled_timing(stamps_s, notes)
+    else:
+        stamps_s, rows = None, _rows_with_samples([columns[i] for i in signals], notes)
+        timing = Timing(rate_above_hz)
+    for index in signals:
+        label, unit = names[index]
+        column = columns[index].iloc[rows]
+        load = partial(numbers, column, label, layout, notes)
+        track = Track(label, unit, guess_channel(label), timing, load)
+        contents.tracks.append(
+            track if stamps_s is None else _on_own_clock(track, column, stamps_s)
+        )
+    # Our own recordings are on the clock of their labels already.
+    own_header = ["time_s", file.plain_name.removesuffix(".csv")]
+    contents.keeps_times = layout.headings == own_header
+    return contents
+
+
+def _labels_and_units(layout: Layout) -> list[tuple[str, str]]:
+    names = []
+    columns = zip_longest(range(layout.width), layout.headings, layout.units, fillvalue="")
+    for index, heading, unit_below in list(columns)[: layout.width]:
+        label, unit = split_unit(str(heading))
+        names.append((label or f"column {int(index) + 1}", unit or str(unit_below).strip("[]")))
+    return names
+
+
+def _rate_above(title: list[str]) -> float | None:
+    match = next(filter(None, map(_STATED_RATE.search, title)), None)
+    return float(match[1].replace(",", ".")) if match else None
+
+
+def _is_clock(label: str, unit: str, column: pd.Series) -> bool:
+    if is_text(column):
+        return bool(re.search(r"\d:\d\d|^\d+[-/.]\d+[-/.]\d+$", str(column.dropna().iloc[0])))
+    heading = f"{label} [{unit}]" if unit else label
+    return time_column.is_time_heading(heading) and not guess_channel(label)
+
+
+def _stamps_s(
+    clocks: list[tuple[str, str, pd.Series]],
+    layout: Layout,
+    has_waves: bool,
+    rate_hz: float | None,
+    notes: list[str],
+) -> Floats:
+    """From the first of the time columns that is not just the day."""
+    running = (clock for clock in clocks if clock[2].iloc[:100_000].nunique() > 2)
+    label, unit, column = next(running, clocks[-1]) if len(clocks) > 1 else clocks[0]
+    if is_text(column):
+        return time_column.seconds_from_text(column, label)
+    values = numbers(column, label, layout, notes)
+    return time_column.seconds_from_numbers(
+        values, label, unit, has_waves=has_waves, rate_hz=rate_hz
+    )
+
+
+def _rows_in_order(stamps_s: Floats) -> slice | np.ndarray:
+    """The rows that have a time, oldest first."""
+    is_timed = np.isfinite(stamps_s)
+    rows = slice(None) if is_timed.all() else np.flatnonzero(is_timed)
+    timed_s = stamps_s[rows]
+    if len(timed_s) > 2 and timed_s[0] > timed_s[-1] and (np.diff(timed_s) <= 0).all():
+        return np.flatnonzero(is_timed)[::-1]
+    return rows
+
+
+def _rows_with_samples(columns: list[pd.Series], notes: list[str]) -> slice | np.ndarray:
+    """Without times, a long run of empty rows is a gap, and one or two are just spacing."""
+    is_empty = np.logical_and.reduce([column.isna().to_numpy() for column in columns])
+    if len(columns) == 1 or not is_empty.any():
+        return slice(None)
+    edges = np.flatnonzero(np.diff(is_empty, prepend=False, append=False)).reshape(-1, 2)
+    is_kept = np.ones(len(is_empty), dtype=bool)
+    for first, stop in edges:
+        is_kept[first:stop] = stop - first > 2 and stop < len(is_empty)
+    if not is_kept.all():
+        notes.append(f"{np.count_nonzero(~is_kept)} empty rows are taken to hold no samples")
+    return np.flatnonzero(is_kept)
+
+
+def _on_own_clock(track: Track, column: pd.Series, stamps_s: Floats) -> Track:
+    """Intervals, and columns that are slower than the table, have times of their own."""
+    is_filled = column.notna().to_numpy()
+    filled = np.count_nonzero(is_filled)
+    # A slower column is filled in scattered rows, where one with gaps is filled in runs.
+    is_slower = 2 * np.count_nonzero(is_filled[1:] & is_filled[:-1]) < filled - 1
+    if track.channel != "ibi" and not is_slower:
+        return track
+    find_timing = event_timing if track.channel == "ibi" else sampled_timing
+    timing = find_timing(stamps_s[is_filled], [])
+    return replace(track, timing=timing, load=loaded(track.load()[is_filled]))

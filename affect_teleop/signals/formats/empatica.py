@@ -1,0 +1,83 @@
+"""Empatica E4 exports: a file per sensor, led by its start time and its rate."""
+
+import re
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals.cells import parse_number
+from affect_teleop.signals.formats.columns import numbers, read_columns
+from affect_teleop.signals.formats.contents import Contents, NoSamplesError, Timing, Track, loaded
+from affect_teleop.signals.formats.file import File
+from affect_teleop.signals.formats.layout import Layout
+from affect_teleop.signals.formats.time_column import seconds_from_text
+from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.tables import split_cells
+
+# The unit of each file, and our channel for each of its columns.
+_SENSORS = {
+    "acc": ("1/64 g", {"ACC_x": "acc_x", "ACC_y": "acc_y", "ACC_z": "acc_z"}),
+    "bvp": ("", {"BVP": "ppg"}),
+    "eda": ("uS", {"EDA": "eda"}),
+    "hr": ("bpm", {"HR": "hr"}),
+    "temp": ("degC", {"TEMP": "temp"}),
+}
+
+
+def read(file: File, rate_hz: float | None) -> Contents:
+    sensor = re.findall("[a-z]+", file.plain_name)[-2]
+    contents = Contents()
+    if sensor == "ibi":
+        layout = _layout(file, width=2, first_row=1)
+    else:
+        unit, channels = _SENSORS[sensor]
+        layout = _layout(file, width=len(channels), first_row=2)
+    columns = cache(partial(read_columns, file, layout, contents.notes))
+
+    def load(index: int) -> Floats:
+        return numbers(columns()[index], sensor.upper(), layout, contents.notes)
+
+    start_s = _start_s(split_cells(file.head[0], layout.separator)[0])
+    if sensor == "ibi":
+        contents.tracks.append(_intervals(load(0), load(1), start_s, contents.notes))
+        return contents
+    timing = Timing(_rate_hz(split_cells(file.head[1], layout.separator)), start_s)
+    for index, (label, channel) in enumerate(channels.items()):
+        contents.tracks.append(Track(label, unit, channel, timing, partial(load, index)))
+    return contents
+
+
+def _intervals(times_s: Floats, intervals_s: Floats, start_s: float, notes: list[str]) -> Track:
+    """Times count from the session's start, so rows out of order are repeats, not a reset."""
+    is_beat = np.isfinite(times_s + intervals_s)
+    stamps_s, rows = np.unique(times_s[is_beat], return_index=True)
+    if not np.array_equal(stamps_s, times_s[is_beat]):
+        notes.append("its beats are repeated or out of order: each is used once, at its own time")
+    return Track(
+        "IBI", "s", "ibi", Timing(None, start_s, stamps_s), loaded(intervals_s[is_beat][rows])
+    )
+
+
+def _layout(file: File, width: int, first_row: int) -> Layout:
+    if not any(line.strip() for line in file.head[first_row:]):
+        raise NoSamplesError("it holds no samples")
+    # A comma in a file of one column can only be decimal.
+    separator = next((mark for mark in ";\t" if mark in file.head[0]), "," if width > 1 else ";")
+    has_commas = separator != "," and any("," in line for line in file.head[:50])
+    return Layout(separator, "," if has_commas else ".", first_row, width, [], [])
+
+
+def _start_s(cell: str) -> float:
+    return parse_number(cell) or float(seconds_from_text(pd.Series([cell]), "1")[0])
+
+
+def _rate_hz(cells: list[str]) -> float:
+    rate_hz = parse_number(cells[0]) if cells else None
+    if rate_hz is None or not 0 < rate_hz <= 1024:
+        raise UserError(
+            "it is named as an E4 file, but its second line is no sampling rate: "
+            "restore that line, or give the columns headings"
+        )
+    return rate_hz

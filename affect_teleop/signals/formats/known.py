@@ -1,0 +1,54 @@
+"""The table of formats. Each is a module here with `read(file, rate_hz) -> Contents`.
+
+`rate_hz` is the user's, and only helps to make sense of a file: readers report no rate that the
+file does not give.
+"""
+
+import re
+from dataclasses import dataclass
+from importlib import import_module
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals.formats import limits
+from affect_teleop.signals.formats.contents import Contents
+from affect_teleop.signals.formats.file import File
+
+
+@dataclass(frozen=True)
+class Format:
+    module: str  # imported when first needed
+    names: str  # a pattern, searched for in the file's lower-case name
+    opening: str = ""  # a pattern for the start of a text file
+    is_text: bool = False  # so that it can be read from a zip, or compressed
+
+    def claims(self, file: File) -> bool:
+        if not re.search(self.names, file.plain_name):
+            return False
+        return not self.opening or bool(re.match(self.opening, "\n".join(file.head[:4])))
+
+    def read(self, file: File, rate_hz: float | None) -> Contents:
+        if not self.is_text and (file.member or file.plain_name != file.name.lower()):
+            raise UserError("only text files are read while packed: unpack it first")
+        reader = import_module(f"{__package__}.{self.module}")
+        contents: Contents = reader.read(file, rate_hz)
+        limits.check_channel_count(len(contents.tracks))
+        for track in contents.tracks:
+            if track.timing.rate_hz is not None:
+                limits.check_rate(track.timing.rate_hz)
+        return contents
+
+
+_TEXT = r"\.(csv|tsv|txt|eda)$"
+_E4_FILES = r"(^|[^a-z])(acc|bvp|eda|hr|ibi|temp)\.csv$"
+
+# The first that claims a file reads it.
+FORMATS = (
+    Format("wfdb_record", r"\.hea$"),
+    Format("empatica", _E4_FILES, r'\s*"?(\d{10}\b|\d{4}-\d\d-\d\d)', is_text=True),
+    Format("delimited", _TEXT, is_text=True),
+)
+SUPPORTED = ".acq, .edf, .bdf, .hea, .xdf, .xlsx, .csv, .tsv, .txt, or a zip or folder of them"
+
+
+def find_format(file: File) -> Format | None:
+    return next((each for each in FORMATS if each.claims(file)), None)

@@ -1,0 +1,98 @@
+"""From time stamps as devices write them to times that only rise."""
+
+from datetime import datetime, timezone
+from itertools import pairwise
+
+import numpy as np
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals.formats.contents import Timing
+from affect_teleop.signals.recording import Floats
+
+EARLIEST_DATE_S = 3e8  # 1979; a clock that reads less counts from some start of its own
+RESET_BREAK_S = 300.0  # the usual longest window, so that none spans a reset
+_RESET_AHEAD_S = 86_400.0
+_MAX_RESETS = 50
+_JITTER_S = 0.25  # radios deliver in bursts up to this long
+_JUDGED_STEPS = 100_000
+
+
+def unix_s(start: datetime | None) -> float:
+    """A date without a zone is read as UTC, so that no result depends on the reader's own."""
+    return start.replace(tzinfo=start.tzinfo or timezone.utc).timestamp() if start else 0.0
+
+
+def event_timing(stamps_s: Floats, notes: list[str]) -> Timing:
+    """For samples that come when they come, such as heart beats."""
+    start_s = float(stamps_s[0]) if len(stamps_s) else 0.0
+    return Timing(None, start_s, _rising(stamps_s - start_s, notes))
+
+
+def sampled_timing(stamps_s: Floats, notes: list[str]) -> Timing:
+    """Measure the rate, and even out rounding and jitter. Gaps stay gaps."""
+    events = event_timing(stamps_s, notes)
+    times_s = events.stamps_s
+    assert times_s is not None
+    if len(times_s) < 2:
+        return events
+    steps_s = np.diff(times_s)
+    slack_s = _longest_usual_step_s(steps_s)
+    gaps = np.flatnonzero(steps_s > 1.5 * slack_s)
+    sampled_s = times_s[-1] - steps_s[gaps].sum()
+    rate_hz = float((len(steps_s) - len(gaps)) / sampled_s)
+    # Stamps of Unix time are only good to a fraction of a microsecond.
+    wander_s = 1e-6
+    for first, stop in pairwise([0, *(gaps + 1), len(times_s)]):
+        wander_s = max(wander_s, _even_out(times_s[first:stop], slack_s))
+    is_even = not len(gaps) and wander_s <= slack_s
+    rate_hz = _roundest(rate_hz, tolerance=min(2e-3, 2 * wander_s / sampled_s))
+    return Timing(rate_hz, events.start_s, None if is_even else times_s)
+
+
+def _rising(times_s: Floats, notes: list[str]) -> Floats:
+    steps_s = np.diff(times_s)
+    resets = np.flatnonzero((steps_s < -_JITTER_S) | (steps_s > _RESET_AHEAD_S))
+    if len(resets) > _MAX_RESETS:
+        raise UserError(
+            f"its time jumps back or far ahead {len(resets)} times, first after "
+            f"{times_s[resets[0]]:g} s: sort the rows by time, with one recording to a file"
+        )
+    if len(resets):
+        again = f", and {len(resets) - 1} more times" if len(resets) > 1 else ""
+        notes.append(
+            f"the clock jumps by {steps_s[resets[0]]:+.6g} s after {times_s[resets[0]]:.6g} s"
+            f"{again}: what follows a jump is a new stretch, placed {RESET_BREAK_S:g} s later"
+        )
+    for reset in resets:
+        times_s[reset + 1 :] += RESET_BREAK_S - steps_s[reset]
+    return np.maximum.accumulate(times_s) if (steps_s < 0).any() else times_s
+
+
+def _longest_usual_step_s(steps_s: Floats) -> float:
+    # From both ends, since times that are written to so many digits get coarser as they grow.
+    judged_s = np.concatenate([steps_s[:_JUDGED_STEPS], steps_s[_JUDGED_STEPS:][-_JUDGED_STEPS:]])
+    forward_s = judged_s[judged_s > 0]
+    if not len(forward_s):
+        raise UserError("its time stands still: export the times with all their digits")
+    median_s, longest_s = np.quantile(forward_s, [0.5, 0.99], method="lower")
+    return float(min(longest_s, max(1.3 * median_s, _JITTER_S)))
+
+
+def _even_out(times_s: Floats, slack_s: float) -> float:
+    """Space an unbroken stretch evenly, in place, if it nearly is. Gives how far it was off."""
+    even_s = np.linspace(times_s[0], times_s[-1], len(times_s))
+    wander_s = float(np.abs(even_s - times_s).max())
+    if wander_s <= slack_s:
+        times_s[:] = even_s
+    else:
+        # The rate wanders too, so only samples that share a stamp are spread out.
+        fresh = np.flatnonzero(np.diff(times_s, prepend=-np.inf))
+        fresh[-1] = len(times_s) - 1
+        times_s[:] = np.interp(np.arange(len(times_s)), fresh, times_s[fresh])
+    return wander_s
+
+
+def _roundest(rate_hz: float, tolerance: float) -> float:
+    """The shortest figure that the stamps cannot tell from the measured rate."""
+    figures = (round(rate_hz, decimals) for decimals in range(6))
+    return next((hz for hz in figures if abs(hz - rate_hz) <= tolerance * rate_hz), rate_hz)

@@ -1,0 +1,92 @@
+"""Units as files spell them, and how each becomes ours."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+
+from affect_teleop.signals.recording import Floats
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str  # as typed after --unit
+    spellings: str  # a pattern over `unit_key`
+    factor: float = 1.0
+    offset: float = 0.0  # added before the factor
+    is_reciprocal: bool = False
+
+    def convert(self, values: Floats) -> Floats:
+        if self.is_reciprocal:
+            # No skin has a resistance of zero or less: such samples are missing.
+            return self.factor / np.where(values > 0, values, np.nan)
+        if (self.factor, self.offset) == (1.0, 0.0):
+            return values
+        return (values + self.offset) * self.factor
+
+
+# In each family ours comes first, then the others from the most to the least common.
+# A "?" is a µ or ° that was not saved as UTF-8.
+VOLTAGE = (
+    Unit("mV", "mv|millivolts?"),
+    Unit("uV", r"[u?]v|microvolts?", 1e-3),
+    Unit("V", "v|volts?", 1e3),
+)
+CONDUCTANCE = (
+    Unit("uS", r"([u?]|micro)(s|siemens?|mhos?)"),
+    Unit("kohm", "(k|kilo?)ohms?", 1e3, is_reciprocal=True),
+    Unit("ohm", "ohms?", 1e6, is_reciprocal=True),
+    Unit("S", "s|siemens?", 1e6),
+    Unit("nS", "ns|nanosiemens?", 1e-3),
+    Unit("mS", "ms|millisiemens?", 1e3),
+    Unit("Mohm", "(m|mega?)ohms?", 1.0, is_reciprocal=True),
+)
+TEMPERATURE = (
+    Unit("degC", r"([°?o]|deg|degrees?)?(c|celsius|centigrade)"),
+    Unit("degF", r"([°?o]|deg|degrees?)?(f|fahrenheit)", 5 / 9, -32.0),
+    Unit("K", "k|kelvin", 1.0, -273.15),
+)
+FREQUENCY = (Unit("bpm", "bpm|(1|beats|b)?(/|per)min(ute)?"), Unit("Hz", "hz|1/s", 60.0))
+DURATION = (
+    Unit("ms", "ms|msecs?|millis|milliseconds?"),
+    Unit("s", "s|secs?|seconds?", 1e3),
+    Unit("us", r"[u?]s|usecs?|micros|microseconds?", 1e-3),
+    Unit("ns", "ns|nsecs?|nanos|nanoseconds?", 1e-6),
+    Unit("min", "mins?|minutes?", 6e4),
+    Unit("h", "h|hours?", 3.6e6),
+)
+ACCELERATION = (
+    Unit("g", "g"),
+    Unit("m/s2", "m/s2|m/s/s|ms-2|m/sec2", 1 / 9.80665),
+    Unit("1/64g", "1/64g|g/64", 1 / 64),
+    Unit("mg", "mg|millig", 1e-3),
+)
+IMPEDANCE_RATE = (Unit("ohm/s", "ohms?/s(ec)?"),)
+COUNTS = Unit("counts", "adc|adu|counts?|raw|lsb|bits?")
+UNSTATED = Unit("", r"|nu|no_?units?|none|n/?a|a\.?u\.?|unknown|-")
+_OF_OTHER_SENSORS = Unit("", "%|mmhg|cmh2o|k?pa|n|deg/s")
+
+_ALL = (
+    *(*VOLTAGE, *CONDUCTANCE, *TEMPERATURE, *FREQUENCY, *DURATION, *ACCELERATION),
+    *(*IMPEDANCE_RATE, COUNTS, UNSTATED, _OF_OTHER_SENSORS),
+)
+
+
+def unit_key(spelling: str) -> str:
+    key = unicodedata.normalize("NFKC", spelling.replace("º", "°")).lower()
+    key = key.replace("\u03bc", "u").replace("\u03c9", "ohm").replace("\ufffd", "?")
+    return re.sub(r"[\s()^]", "", key)
+
+
+def find_unit(spelling: str, among: tuple[Unit, ...] = _ALL) -> Unit | None:
+    key = unit_key(spelling)
+    return next((unit for unit in among if re.fullmatch(unit.spellings, key)), None)
+
+
+def split_unit(heading: str) -> tuple[str, str]:
+    """`GSR (kΩ)` is a label and a unit; `GSR (left)` is all label."""
+    match = re.fullmatch(r"(.+?)\s*(?:\((.*)\)|\[(.*)\])", heading.strip())
+    if match and (match[3] is not None or find_unit(match[2])):
+        return match[1], (match[2] or match[3] or "").strip()
+    return heading.strip(), ""
