@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from affect_teleop.private_files import write_private
-from affect_teleop.signals.labels import Epoch, write_labels
+from affect_teleop.signals.formats.opening import RECORDING_MANIFEST
+from affect_teleop.signals.labels import LABELS_FILE, STUDY_MANIFEST, Epoch, write_labels
+from affect_teleop.signals.manifest import VERSION
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.synthetic import (
     BASELINE_S,
@@ -51,14 +53,14 @@ def write_synthetic_study(
         _write_recording(recording, operator.read(starts_s[-1] + epoch_s), baseline_s)
 
         epoch = partial(Epoch, person, day + 1, recording)
-        rows.append(epoch(0.0, baseline_s, "baseline", {}, len(rows) + 2))
+        rows.append(epoch(0.0, baseline_s, "baseline"))
         for name, start_s in zip(conditions, starts_s.tolist(), strict=True):
             ratings = _ratings(_CONDITIONS[name], random)
-            rows.append(epoch(start_s, start_s + epoch_s, name, ratings, len(rows) + 2))
-    about = {"format": "affect_teleop study", "version": 1, "synthetic": True}
-    write_private(folder / "study.json", json.dumps(about))
-    write_labels(folder / "labels.csv", rows)
-    return folder / "labels.csv"
+            rows.append(epoch(start_s, start_s + epoch_s, name, ratings))
+    about = {"format": "affect_teleop study", "version": VERSION, "synthetic": True}
+    write_private(folder / STUDY_MANIFEST, json.dumps(about))
+    write_labels(folder / LABELS_FILE, rows)
+    return folder / LABELS_FILE
 
 
 def _steps(changes_s: Floats, indices: Floats, times_s: Floats) -> Floats:
@@ -82,5 +84,5 @@ def _write_recording(folder: Path, samples: dict[str, Samples], baseline_s: floa
     for channel, (times_s, values) in samples.items():
         lines = map("{:.10g},{:.6g}\n".format, times_s.tolist(), values.tolist())
         write_private(folder / f"{channel}.csv", f"time_s,{channel}\n{''.join(lines)}")
-    about = {"version": 1, "synthetic": True, "baseline_s": [0.0, baseline_s]}
-    write_private(folder / "recording.json", json.dumps(about))
+    about = {"version": VERSION, "synthetic": True, "baseline_s": [0.0, baseline_s]}
+    write_private(folder / RECORDING_MANIFEST, json.dumps(about))

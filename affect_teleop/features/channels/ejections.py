@@ -50,7 +50,7 @@ class Ejections(Processor):
         b_s, c_s = fiducials.b_and_c_points_s(polarity[:, None] * rows)
         periods_ms = 1000 * (b_s - q_s)
         keep = ~np.isnan(periods_ms) & ~is_outside(periods_ms, self._settings.pep_range_ms)
-        columns = {"pep_ms": periods_ms, "r_s": r_s, "b_s": r_s + b_s, "c_s": r_s + c_s}
+        columns = {"pep_ms": periods_ms, "b_s": r_s + b_s, "c_s": r_s + c_s}
         kept = {name: column[keep] for name, column in columns.items()}
         return Events((r_s + q_s)[keep], known[keep], kept)
 

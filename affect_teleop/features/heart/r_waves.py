@@ -72,7 +72,7 @@ class RWaveDetector:
 
     def _is_credible(self, times_s: Floats, scores: Floats) -> Flags:
         """Noise now and then makes a passable beat, but neither a sure one nor a run of them."""
-        in_a_run = times_s - self._earlier_s(times_s)[: len(times_s)] < _RUN_S
+        in_a_run: Flags = times_s - self._earlier_s(times_s)[: len(times_s)] < _RUN_S
         return in_a_run | (scores > _SURE_LOG_ODDS)
 
     def _keep_to_one_lobe(self, times_s: Floats, shapes: Floats) -> Floats:
