@@ -12,6 +12,8 @@ import time
 from pathlib import Path
 
 from affect_teleop.graph.network import network_environment
+from affect_teleop.signals.synthetic import LAB_CHANNELS
+from affect_teleop.signals.synthetic_study import write_synthetic_study
 
 
 def cpu_s(process: subprocess.Popen[bytes]) -> float:
@@ -43,18 +45,32 @@ def measure(nodes: dict[str, subprocess.Popen[bytes]], duration_s: float) -> Non
     print(f"{'both':11} {sum(shares.values()):6.1%}")
 
 
+def laboratory_model(folder: Path) -> Path:
+    labels = write_synthetic_study(folder / "study", people=2, channels=LAB_CHANNELS, epochs=4)
+    file = folder / "model.json"
+    words = ["train", str(labels), "--target", "engagement", "--method", "tree", "-o", str(file)]
+    subprocess.run([sys.executable, "-m", "affect_teleop", *words], check=True)
+    return file
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="synthetic")
+    parser.add_argument(
+        "--model", help="default: the demo's, or a tree on every laboratory feature"
+    )
     parser.add_argument("--channels", choices=("wearable", "laboratory"), default="wearable")
     parser.add_argument("--duration", type=float, default=60.0)
     parser.add_argument("--speed", type=float, default=1.0, help="faster shows a leak sooner")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
+        is_laboratory = arguments.channels == "laboratory"
+        model = arguments.model or (
+            laboratory_model(Path(folder)) if is_laboratory else "synthetic"
+        )
         source = {"synthetic_channels": arguments.channels, "speed": arguments.speed}
         nodes = {
             "physiology": start("physiology", **source),
-            "engagement": start("engagement", model=arguments.model, state_dir=folder),
+            "engagement": start("engagement", model=model, state_dir=folder),
         }
         try:
             while not Path(folder, "baseline.json").exists():

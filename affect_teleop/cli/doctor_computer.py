@@ -10,13 +10,12 @@ from contextlib import closing
 from serial.tools.list_ports import comports
 
 from affect_teleop.errors import UserError
-from affect_teleop.sdl import pygame
+from affect_teleop.sdl import pygame, start_mixer
 from affect_teleop.signals.sources.lsl_finder import StreamFinder
 from affect_teleop.signals.sources.lsl_library import load_pylsl
 from affect_teleop.signals.sources.streams import Stream, Wire
 
 _LOOK_S = 1.5
-_SOUND_PROBE = "from affect_teleop.sdl import pygame; pygame.mixer.init()"
 _ROS_PROBE = "import rclpy.utilities as u; print(u.get_rmw_implementation_identifier())"
 
 
@@ -60,9 +59,11 @@ def _stream_line(stream: Stream) -> str:
 
 
 def _ros() -> str:
-    if (middleware := _probe(_ROS_PROBE)) is None:
+    # In another process, since importing ROS from its wheels starts Python over.
+    probe = subprocess.run([sys.executable, "-c", _ROS_PROBE], capture_output=True, text=True)
+    if probe.returncode:
         return "missing: source an installation, or in the project's folder pip install '.[ros]'"
-    return f"{os.environ.get('ROS_DISTRO') or 'rclpy'} with {middleware}"
+    return f"{os.environ.get('ROS_DISTRO') or 'rclpy'} with {probe.stdout.strip()}"
 
 
 def _gamepads() -> list[str]:
@@ -82,12 +83,9 @@ def _serial_ports() -> list[str]:
 
 
 def _sound() -> str:
-    if _probe(_SOUND_PROBE) is None:
+    try:
+        start_mixer()
+    except (pygame.error, NotImplementedError):
         return "no device, so speech is shown but not heard"
+    pygame.mixer.quit()
     return "ready" + ("" if shutil.which("espeak-ng") else "; your own phrases need espeak-ng")
-
-
-def _probe(code: str) -> str | None:
-    """In another process: ROS from its wheels starts Python over, and ALSA floods the terminal."""
-    probe = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    return None if probe.returncode else probe.stdout.strip()

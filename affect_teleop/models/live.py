@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from affect_teleop.models.estimator import Estimate
 from affect_teleop.models.live_check import load_models
-from affect_teleop.models.live_estimators import ENGAGEMENT, Estimators
+from affect_teleop.models.live_estimators import Estimators
 from affect_teleop.models.live_reading import Reading
 from affect_teleop.models.live_rest import Rest
-from affect_teleop.models.live_settings import EngagementSettings
+from affect_teleop.models.live_settings import ENGAGEMENT, EngagementSettings
 from affect_teleop.signals.sources.inbox import Inbox
 from affect_teleop.signals.sources.source import Samples
 from affect_teleop.signals.sources.status import ListenerStatus, SourceStatus
@@ -36,11 +36,10 @@ class LiveEngagement:
         self.inbox = Inbox()
         self._id = uuid.uuid4().hex
         self._stale_after_s = settings.stale_after_s
-        self._estimators = Estimators(self.models)
+        self._estimators = Estimators(self.models, settings.state_dir)
         self._rest = Rest(self._estimators, settings)
         self._readings = {role: Reading() for role in self.models}
         self._status: SourceStatus | None = None  # of the latest batch
-        self._unbroken_from_s = 0.0
         self._advanced_s = self._answered_s = -math.inf
         self._has_heard_source = False
 
@@ -94,10 +93,8 @@ class LiveEngagement:
     def _take(self, status: SourceStatus, samples: Samples, update: Update, now_s: float) -> None:
         if status.until_s > self._estimators.until_s:
             self._advanced_s = status.sent_s
-        if status.unbroken_from_s > self._unbroken_from_s:
-            self._unbroken_from_s = status.unbroken_from_s
-            states = self._rest.baseline.states if self._rest.baseline else {}
-            self._estimators.start_afresh(states, status.unbroken_from_s)
+        if status.unbroken_from_s > self._estimators.unbroken_from_s:
+            self._estimators.break_at(status.unbroken_from_s)
             for reading in self._readings.values():
                 reading.forget()
         self._rest.before(status)

@@ -2,8 +2,7 @@
 
 from affect_teleop.errors import UserError
 from affect_teleop.models.baseline import check_baseline, default_baseline
-from affect_teleop.models.live_estimators import ENGAGEMENT, STRESS
-from affect_teleop.models.live_settings import EngagementSettings
+from affect_teleop.models.live_settings import ENGAGEMENT, STRESS, EngagementSettings
 from affect_teleop.models.model import Model
 from affect_teleop.models.model_file import load_model
 from affect_teleop.settings import require

@@ -3,35 +3,43 @@
 import math
 from collections import ChainMap
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from affect_teleop.errors import UserError
 from affect_teleop.models.baseline import Span
-from affect_teleop.models.estimator import Estimate, Estimator
+from affect_teleop.models.estimator import Estimate
+from affect_teleop.models.live_baselines import Baseline
+from affect_teleop.models.live_journal import JournalledEstimator
+from affect_teleop.models.live_settings import ENGAGEMENT
 from affect_teleop.models.model import Model
 from affect_teleop.signals.sources.source import Samples
 
-ENGAGEMENT, STRESS = "engagement", "stress"
 _SPEECH = "speech"  # the feature engine takes it as a channel
 
 
 class Estimators:
-    def __init__(self, models: Mapping[str, Model]) -> None:
+    def __init__(self, models: Mapping[str, Model], state_dir: str) -> None:
         self.models = models  # by role
         self.span_s: Span | None = None
-        self.until_s = 0.0
-        self.start_afresh({})
-
-    def start_afresh(self, states: Mapping[str, dict[str, Any]], from_s: float = 0.0) -> None:
-        """Forget the samples before this time, and go on from these resting values, if any."""
-        self._estimators = {role: Estimator(m, self.span_s) for role, m in self.models.items()}
+        self.until_s = self.unbroken_from_s = 0.0
         self._latest_s: dict[str, float] = {}
-        self._from_s = from_s
-        self.restore(states)
+        self._estimators = {
+            role: JournalledEstimator(model, Path(state_dir, f"{role}.rows") if state_dir else None)
+            for role, model in models.items()
+        }
 
-    def restore(self, states: Mapping[str, dict[str, Any]]) -> None:
-        for role, estimator in self._estimators.items() if states else ():
-            estimator.restore_baseline(states.get(role, {}))
+    def break_at(self, time_s: float) -> None:
+        """Features start afresh from here."""
+        self.unbroken_from_s, self._latest_s = time_s, {}
+        for estimator in self._estimators.values():
+            estimator.forget_samples()
+
+    def restore(self, baseline: Baseline) -> None:
+        """Go on from these resting values, and from what this launch has seen since."""
+        for role, estimator in self._estimators.items():
+            estimator.restore_baseline(baseline.states.get(role, {}))
+            estimator.recall(baseline.span_s[1] if baseline.span_s else -math.inf)
 
     def set_baseline(self, span_s: Span) -> None:
         self.span_s = span_s
@@ -50,7 +58,7 @@ class Estimators:
         for channel, (times_s, values) in samples.items():
             # A restarted source may send some of them again.
             first = times_s.searchsorted(self._latest_s.get(channel, -math.inf), side="right")
-            first = max(first, times_s.searchsorted(self._from_s))
+            first = max(first, times_s.searchsorted(self.unbroken_from_s))
             if first < len(times_s):
                 self._latest_s[channel] = times_s[-1]
                 for estimator in self._estimators.values():

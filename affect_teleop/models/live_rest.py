@@ -4,8 +4,8 @@ import math
 
 from affect_teleop.models.baseline import OPENING_STRETCH_S
 from affect_teleop.models.live_baselines import Baseline, BaselineStore
-from affect_teleop.models.live_estimators import ENGAGEMENT, Estimators
-from affect_teleop.models.live_settings import EngagementSettings
+from affect_teleop.models.live_estimators import Estimators
+from affect_teleop.models.live_settings import ENGAGEMENT, EngagementSettings
 from affect_teleop.signals.sources.status import SourceStatus
 
 _GIVE_UP_S = 10.0  # without one good channel; the operator need not sit out the rest
@@ -19,7 +19,8 @@ class Rest:
         self._estimators, self._settings = estimators, settings
         self._store = BaselineStore(settings.state_dir, settings.person)
         self.baseline = self._store.of_this_launch()
-        estimators.restore(self.baseline.states if self.baseline else {})
+        if self.baseline:
+            estimators.restore(self.baseline)
         longest_s = max(max(model.windows_s) for model in estimators.models.values())
         self._length_s = settings.rest_s or max(OPENING_STRETCH_S[1], longest_s)
         self._setup = ""
@@ -56,7 +57,7 @@ class Rest:
         elif not any(model.predictor.needs_baseline for model in models.values()):
             self._keep(Baseline({}))
         elif self._settings.reuse_baseline and (stored := self._store.of_today(self._setup)):
-            self._estimators.restore(stored.states)
+            self._estimators.restore(stored)
             self._keep(stored)
             self.notes.append(f"using today's baseline of {stored.person}")
         else:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from affect_teleop.settings import require
 
+ENGAGEMENT, STRESS = "engagement", "stress"  # the roles of models, and their topics
+
 
 @dataclass(frozen=True)
 class EngagementSettings:

@@ -11,6 +11,7 @@ from affect_teleop.models.live_baselines import stored_baselines
 from affect_teleop.models.live_settings import EngagementSettings
 from affect_teleop.signals.reading import read_recording
 from affect_teleop.signals.synthetic import synthetic_recording
+from affect_teleop.signals.synthetic_study import write_synthetic_study
 from support.live import BASELINE_S, Publisher, predicted, s01
 
 SETTINGS = EngagementSettings("synthetic", source="topics", rest_s=60.0)
@@ -110,6 +111,22 @@ def test_a_poor_given_baseline_is_followed_by_a_guided_one(operator):
     publisher.spoil = lambda channel, values: values * (publisher.position_s > 60)
     publisher.pair.run_until_known(15)
     assert any("too poor" in status.prompt for status in publisher.pair.statuses)
+
+
+def test_heart_sound_is_not_trusted_while_the_robot_speaks(tmp_path, cli):
+    labels = write_synthetic_study(tmp_path, people=2, channels=("pcg",), epochs=4)
+    model = tmp_path / "model.json"
+    cli("train", labels, "--target", "engagement", "--method", "tree", "-o", model)
+    settings = replace(SETTINGS, model=str(model))
+    pair = Publisher(synthetic_recording(60, channels=("pcg",)), settings, speed=5).pair
+    faults = []
+    for step in range(8):
+        pair.run(4 if step == 0 else 0.2)
+        faults.append(pair.live.health(pair.now_s)[1])
+        if step == 0:
+            pair.live.hear_speech("Moving forward")
+    assert faults[0] == faults[-1] == {"pcg": ""}
+    assert faults[2] == {"pcg": "the robot is speaking"}
 
 
 def is_asked_to_rest(operator, **settings):

@@ -1,5 +1,5 @@
 import math
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
@@ -122,6 +122,17 @@ def test_a_restarted_engagement_node_keeps_the_baseline_and_waits_for_signal(rep
     assert all(b.time_s - a.time_s == 1 for a, b in pairwise(pair.details))
     errors = [abs(each.index - expected[each.time_s].index) for each in pair.details[-50:]]
     assert np.median(errors) < 0.2
+
+
+def test_a_restarted_engagement_node_remembers_that_the_operator_was_engaged(tmp_path):
+    pair = Pair.playing(EngagementSettings("synthetic", state_dir=str(tmp_path)), speed=10)
+    pair.run(11.5)  # into the long stretch of high engagement
+    with (tmp_path / "engagement.rows").open("ab") as journal:
+        journal.write(b"cut short")
+    pair.restart_engagement()
+    pair.details.clear()
+    pair.run(2.5)
+    assert [level for level, _ in groupby(e.level for e in pair.details)] == ["unknown", "high"]
 
 
 def test_synthetic_signals_are_labelled_from_the_first_status():

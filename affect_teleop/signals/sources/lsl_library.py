@@ -1,22 +1,46 @@
 """Loads pylsl, with its discovery confined to this machine unless the user opened it."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from affect_teleop.errors import UserError, import_extra
 
-LOOPBACK_CONFIG = Path(__file__).with_name("loopback_lsl.cfg")
+# Lists need their braces, or liblsl takes them as empty.
+_LOOPBACK_CONFIG = """
+[ports]
+IPv6 = disable
+[multicast]
+ResolveScope = machine
+ListenAddress = 127.0.0.1
+Interfaces = {127.0.0.1}
+[log]
+level = -3
+[lab]
+KnownPeers = {127.0.0.1}
+"""
+_USUAL_CONFIGS = ("lsl_api.cfg", "~/lsl_api/lsl_api.cfg", "/etc/lsl_api/lsl_api.cfg")
 
 
 def load_pylsl(network: str) -> Any:
     """liblsl reads its configuration once, so the first call in a process decides."""
-    if network != "lan":
-        # liblsl would only log a missing file, and then search the whole site.
-        LOOPBACK_CONFIG.stat()
-        os.environ["LSLAPICFG"] = str(LOOPBACK_CONFIG)
     try:
-        return import_extra("pylsl", extra="lsl", purpose="Lab Streaming Layer")
-    except RuntimeError as error:
-        cause = str(error).splitlines()[0]
-        raise UserError(f"pylsl cannot load liblsl ({cause}): set PYLSL_LIB to it") from error
+        pylsl = import_extra("pylsl", extra="lsl", purpose="Lab Streaming Layer")
+        if network != "lan":
+            pylsl.set_config_content(_LOOPBACK_CONFIG + _session_line())
+    except (RuntimeError, AttributeError) as error:
+        raise UserError(
+            f"Lab Streaming Layer needs liblsl 1.17.7 or later ({str(error).splitlines()[0]}): "
+            "run pip install --upgrade pylsl"
+        ) from error
+    return pylsl
+
+
+def _session_line() -> str:
+    """From the lab's own configuration, since streams of another session cannot be found."""
+    for name in (os.environ.get("LSLAPICFG", ""), *_USUAL_CONFIGS):
+        if (path := Path(name).expanduser()).is_file():
+            found = re.search(r"^\s*(SessionID\s*=.*\S)", path.read_text(errors="replace"), re.M)
+            return f"{found[1]}\n" if found else ""
+    return ""
