@@ -4,17 +4,32 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from affect_teleop.features.catalog import features_of
-from affect_teleop.features.engine import LONGEST_SILENCE_S, FeatureEngine
+from affect_teleop.features.engine import LONGEST_SILENCE_S, NO_ROWS, FeatureEngine
 from affect_teleop.features.pipeline import Pipeline
 from affect_teleop.features.processor import Tick
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.features.table import FeatureTable, joined
+from affect_teleop.settings import require
+from affect_teleop.signals.channels import check_channel_name
 from affect_teleop.signals.recording import Floats, Recording, Signal
 
 DEFAULTS = FeatureSettings()
 _SAMPLES_PER_PIECE = 60_000  # of the fastest channel: a piece then stays in the processor's cache
+
+
+def from_arrays(rate_hz: float, **channels: ArrayLike) -> Recording:
+    """A recording of evenly sampled channels in our units, such as `ecg=..., eda=...`."""
+    require(0 < rate_hz < math.inf, f"the rate must be above 0 Hz, not {rate_hz}")
+    signals = {}
+    for name, samples in channels.items():
+        check_channel_name(name)
+        values = np.asarray(samples, dtype=np.float64)
+        require(values.ndim == 1, f"{name} must be a flat array, not one of shape {values.shape}")
+        signals[name] = Signal(values, rate_hz)
+    return Recording("the arrays", signals)
 
 
 def compute_features(
@@ -44,7 +59,7 @@ def epoch_features(
     starts, stops = np.array([(math.ceil(start), math.floor(end)) for start, end in spans]).T
     starts = np.minimum(starts, stops - 1)
     lengths_s = sorted(set((stops - starts).tolist()))
-    engine = FeatureEngine(lengths_s, step_s=1e12, features=names, settings=settings)
+    engine = FeatureEngine(lengths_s, step_s=NO_ROWS, features=names, settings=settings)
 
     def measure_ended(tick: Tick, pipeline: Pipeline) -> None:
         ended = (tick.first < stops) & (stops <= tick.stop)
@@ -62,7 +77,7 @@ def play(
 ) -> Iterator[FeatureTable]:
     """Feed the engine piece by piece, by default to the recording's end, and yield its rows."""
     signals = {name: each for name, each in recording.signals.items() if name in engine.channels}
-    end_s = _end_s(recording) if until_s is None else until_s
+    end_s = filled_s(recording) if until_s is None else until_s
     fastest_hz = max(map(_mean_rate_hz, signals.values()), default=1.0)
     piece_s = min(max(_SAMPLES_PER_PIECE // fastest_hz, 10), 1000)
     from_s = min([0.0, *(_next_s(each, -math.inf) for each in signals.values())])
@@ -77,7 +92,7 @@ def play(
         from_s = to_s
 
 
-def _end_s(recording: Recording) -> float:
+def filled_s(recording: Recording) -> float:
     """A sample stands for one period, so 60 samples at 1 Hz fill a minute."""
     ends_s = [
         each.end_s + min(1 / (each.rate_hz or math.inf), 1.0) for each in recording.signals.values()

@@ -6,7 +6,24 @@ from dataclasses import dataclass
 from affect_teleop.errors import UserError
 from affect_teleop.settings import suggest
 
-EVENT_CHANNELS = ("ibi",)  # these have no sampling rate
+EVENT_CHANNELS = ("ibi", "speech")  # these have no sampling rate
+RATE_TOLERANCE = 0.95  # a clock may run slow, and a count per second is rounded
+
+
+@dataclass(frozen=True)
+class EventKind:
+    feature: str  # whose processor finds these events, and whose gates judge the signal
+    columns: tuple[str, ...] = ()  # what is known about each, beside its time
+    unless: str = ""  # a feature whose gate tells when these events are only noise
+
+
+EVENT_KINDS = {
+    "beats": EventKind("ecg_ibi_mean_ms"),
+    "pulses": EventKind("ppg_ibi_mean_ms", ("height_au",), unless="ppg_spectral_rate_bpm"),
+    "responses": EventKind("eda_phasic_rate_per_min", ("onset_s", "height_us")),
+    "blinks": EventKind("blink_rate_per_min", ("height_uv",), unless="blink_rate_per_min"),
+    "ejections": EventKind("icg_pep_mean_ms", ("pep_ms", "b_s", "c_s")),
+}
 
 
 @dataclass(frozen=True)
@@ -18,6 +35,9 @@ class Feature:
     processor: str  # in processors.PROCESSORS
     gates: tuple[str, ...]  # verdicts on each second, named after their channel
     when_undefined: str  # the reason given when the signal is good and yet there is no value
+
+    def is_fast_enough(self, rate_hz: float) -> bool:
+        return rate_hz >= RATE_TOLERANCE * self.min_rate_hz
 
 
 def _group(
@@ -31,10 +51,49 @@ def _group(
     }
 
 
+def _muscle(channel: str) -> dict[str, Feature]:
+    rows = {
+        f"{channel}_mean_uv": ("µV", 5, 500),
+        f"{channel}_slope_uv_per_min": ("µV/min", 30, 500),
+        f"{channel}_sd_uv": ("µV", 5, 500),
+        f"{channel}_mean_freq_hz": ("Hz", 5, 1000),
+        f"{channel}_median_freq_hz": ("Hz", 5, 1000),
+    }
+    return _group(channel, [channel], "already rectified", **rows)
+
+
 _IRREGULAR = "too few regular beats"
 _TOO_LITTLE = "too little signal"
 
 FEATURES: dict[str, Feature] = {
+    **_group(
+        "ecg",
+        ["ecg"],
+        _IRREGULAR,
+        ecg_ibi_mean_ms=("ms", 10, 100),
+        ecg_ibi_sd_ms=("ms", 60, 100),
+        ecg_rmssd_ms=("ms", 30, 100),
+        ecg_sym_power_ms2=("ms²", 120, 100),
+        ecg_para_power_ms2=("ms²", 60, 100),
+        ecg_sym_para_ratio=("ratio", 120, 100),
+    ),
+    **_group(
+        "ejections",
+        ["icg", "ecg"],
+        "the ejections do not follow the ECG's beats",
+        icg_pep_mean_ms=("ms", 30, 500),
+        icg_pep_sd_ms=("ms", 60, 500),
+    ),
+    **_group(
+        "icg", ["icg"], _IRREGULAR, icg_ibi_mean_ms=("ms", 10, 100), icg_ibi_sd_ms=("ms", 60, 100)
+    ),
+    **_group(
+        "transit",
+        ["ecg", "ppg pulses"],
+        "the pulses do not follow the ECG's beats",
+        ptt_mean_ms=("ms", 10, 100),
+        ptt_sd_ms=("ms", 30, 250),
+    ),
     **_group(
         "pulses",
         ["ppg pulses"],
@@ -49,7 +108,7 @@ FEATURES: dict[str, Feature] = {
     **_group(
         "ppg",
         ["ppg"],
-        "no steady pulse",
+        _TOO_LITTLE,
         ppg_spectral_rate_bpm=("1/min", 10, 16),
         ppg_spectral_rate_sd_bpm=("1/min", 10, 16),
         ppg_spectral_log_height=("ln au", 10, 16),
@@ -72,6 +131,25 @@ FEATURES: dict[str, Feature] = {
         eda_log_rise_per_s=("1/s", 10, 1),
         eda_rise_us_per_s=("µS/s", 10, 1),
         eda_log_roughness=("ln", 10, 1),
+    ),
+    **_group(
+        "pcg",
+        ["pcg"],
+        "only noise",
+        **{f"pcg_d{level}_{of}_au": ("au", 10, 500) for of in ("mean", "sd") for level in "345"},
+    ),
+    **_muscle("emg_corrugator"),
+    **_muscle("emg_zygomaticus"),
+    **_muscle("emg_trapezius"),
+    **_group(
+        "blinks",
+        ["emg_corrugator blinks"],
+        "too few blinks",
+        blink_amp_mean_uv=("µV", 60, 100),
+        blink_amp_sd_uv=("µV", 60, 100),
+        blink_interval_mean_s=("s", 60, 100),
+        blink_interval_sd_s=("s", 60, 100),
+        blink_rate_per_min=("1/min", 60, 100),
     ),
     **_group(
         "temp",

@@ -16,6 +16,7 @@ from affect_teleop.settings import require
 
 LONGEST_WINDOW_S = 86_400
 SHORTEST_STEP_S = 0.01
+NO_ROWS = 1e15  # as the step of an engine that is only watched
 LONGEST_SILENCE_S = 3600  # a longer leap without any sample is a clock jump, and gets no rows
 _CLOCK_RESET_S = 5.0
 _LONGEST_TICK_S = 1024
@@ -34,17 +35,17 @@ class FeatureEngine:
         windows_s: Sequence[float],
         step_s: float = 1.0,
         features: Sequence[str] | None = None,
-        settings: FeatureSettings = FeatureSettings(),  # noqa: B008 (frozen)
+        settings: FeatureSettings = FeatureSettings(),
     ) -> None:
         require(
             len(windows_s) > 0 and all(1 <= each <= LONGEST_WINDOW_S for each in windows_s),
             f"a window must last from 1 to {LONGEST_WINDOW_S} s",
         )
-        require(SHORTEST_STEP_S <= step_s < math.inf, f"a step must be {SHORTEST_STEP_S} s or more")
+        require(step_s >= SHORTEST_STEP_S, f"a step must be {SHORTEST_STEP_S} s or more")
         self.windows_s = tuple(float(window_s) for window_s in windows_s)
         self.features = tuple(FEATURES) if features is None else checked_names(features)
         self.on_tick: Callable[[Tick, Pipeline], None] | None = None  # to watch events and faults
-        self._step_s, self._settings = step_s, settings
+        self._step_s, self._settings = min(step_s, NO_ROWS), settings
         self._lengths_s = np.array([round(window_s) for window_s in windows_s])
         self._inlets: dict[str, Inlet] = {}
         self._pipeline = Pipeline(self.features, self.windows_s, settings)

@@ -15,6 +15,7 @@ from affect_teleop.signals.recording import Floats
 
 _SLOW_HZ = 2  # up to this rate, a second is one value: its mean, or else the latest sample
 SLOW_GAP_S = 5.0  # for so long
+_SETTLED_S = 10
 _LARGEST_VALUE = 1e15  # no sensor gives more, and its powers must not overflow
 _KEEP_SAMPLES_FROM_HZ = 500  # interpolating would dull the top of an EMG spectrum
 
@@ -94,12 +95,11 @@ class Inlet:
         for second, count in enumerate((edges[1:] - edges[:-1]).tolist()):
             rate_hz = self._rate_hz
             self._seconds_above = self._seconds_above + 1 if count > 1.02 * rate_hz else 0
+            has_moved = count and not _alike(count, rate_hz) and _alike(count, self._previous_count)
             if count and not rate_hz:
                 span_s = times_s[edges[second + 1] - 1] - times_s[edges[second]]
-                rate_hz = round((count - 1) / span_s) if span_s > 0.5 else count
-            elif count and not _alike(count, rate_hz) and _alike(count, self._previous_count):
-                rate_hz = count
-            elif self._seconds_above >= 10:
+                rate_hz = round((count - 1) / span_s) if span_s > 0.2 else count
+            elif has_moved or self._seconds_above >= _SETTLED_S:
                 rate_hz = count
             self._previous_count = count
             if rate_hz != self._rate_hz:

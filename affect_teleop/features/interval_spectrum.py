@@ -1,7 +1,7 @@
 """Band powers of the intervals by Welch's method, with each segment transformed only once."""
 
 import numpy as np
-from scipy.linalg import solve_banded
+import scipy
 
 from affect_teleop.features.blocks import Indices
 from affect_teleop.features.ledger import Track, Windows
@@ -71,7 +71,9 @@ def _natural_spline(knots: Floats, values: Floats, wanted: Floats) -> Floats:
     slopes = (values[1:] - values[:-1]) / widths
     bands = np.array((widths[:-1], 2 * (widths[:-1] + widths[1:]), widths[1:]))
     bends = np.zeros(len(knots))
-    bends[1:-1] = solve_banded((1, 1), bands, slopes[1:] - slopes[:-1], check_finite=False)
+    bends[1:-1] = scipy.linalg.solve_banded(
+        (1, 1), bands, slopes[1:] - slopes[:-1], check_finite=False
+    )
     places = np.interp(wanted, knots, np.arange(len(knots)))
     left = np.minimum(places.astype(np.int64), len(widths) - 1)
     ahead = places - left

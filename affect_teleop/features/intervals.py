@@ -38,7 +38,7 @@ class IntervalStatistics:
         if not len(times_s):
             return times_s
         beats_s = self._beats_s(times_s)
-        intervals_ms = 1000 * (beats_s[1:] - beats_s[:-1])
+        intervals_ms: Floats = 1000 * (beats_s[1:] - beats_s[:-1])
         start = int(np.isnan(intervals_ms[0]))
         if start < len(times_s):
             trusted = True if is_sound is None else is_sound[start:]

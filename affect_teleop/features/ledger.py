@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from affect_teleop.features.blocks import Indices
+from affect_teleop.features.blocks import Flags, Indices
 from affect_teleop.features.reasons import CODE_LIMIT, Codes
 from affect_teleop.signals.recording import Floats
 
@@ -51,7 +51,7 @@ class Series:
         self._ledger, self.row = ledger, len(ledger.moments)
         ledger.moments = np.zeros((self.row + 1, _MOMENTS, 0))
 
-    def put(self, first: int, values: Floats) -> None:
+    def put(self, first: int, values: Floats, where: Flags | None = None) -> None:
         """One value for each second from `first` on, or a row of them."""
         ledger = self._ledger
         moments = ledger.moments[self.row, :, ledger.columns(first, len(values))]
@@ -62,6 +62,8 @@ class Series:
             count, total, squares = values.shape[1], values.sum(1), (values * values).sum(1)
         moments[0], moments[1], moments[2] = count, total, squares
         moments[3], moments[4], moments[5] = count * times_s, count * times_s**2, times_s * total
+        if where is not None:
+            moments *= where
 
     def add(self, seconds: Indices, values: Floats) -> None:
         """Events, each booked to the second in which it became known. These have no slope."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from affect_teleop.features.blocks import Blocks, Indices, true_runs
+from affect_teleop.features.catalog import RATE_TOLERANCE
 from affect_teleop.features.inlet import Arrivals
 from affect_teleop.features.ledger import Gate, Ledger, Windows
 from affect_teleop.features.reasons import CLIPPED, TOO_SLOW, Codes
@@ -31,6 +32,10 @@ class Tick:
     stop: int
     arrivals: Mapping[str, Arrivals]  # by channel
     events: dict[str, list[Events]]  # by kind; processors append, and later ones may read
+
+    def rows_of(self, blocks: Blocks) -> slice:
+        """Where the blocks lie in an array with an element for each second of the tick."""
+        return slice(blocks.first - self.first, blocks.stop - self.first)
 
     def report(self, kind: str, events: Events) -> None:
         self.events.setdefault(kind, []).append(events)
@@ -86,8 +91,8 @@ class ChannelProcessor(Processor):
         faults = arrivals.faults.copy()
         for run in arrivals.runs:
             self.gate.longest_period.put(run.first, np.full(len(run), 1 / run.rate_hz))
-            verdicts = faults[run.first - tick.first : run.stop - tick.first]
-            if run.rate_hz < 0.95 * self.min_rate_hz:
+            verdicts = faults[tick.rows_of(run)]
+            if run.rate_hz < RATE_TOLERANCE * self.min_rate_hz:
                 verdicts[:] = TOO_SLOW
                 continue
             blocks = run.reduced(self.max_rate_hz)

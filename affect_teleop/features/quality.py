@@ -10,7 +10,7 @@ from affect_teleop.signals.recording import Floats
 
 
 def flat_or_clipped(values: Floats, clipped_share: float) -> Codes:
-    """Clipping is inferred only from a large share at one extreme: clean peaks repeat values too."""
+    """Only a large share at one extreme shows clipping: clean peaks repeat values too."""
     lowest, highest = values.min(axis=1), values.max(axis=1)
     sample = values[:, :: max(1, values.shape[1] // 100)]
     at_top, at_bottom = (sample == highest[:, None]).sum(1), (sample == lowest[:, None]).sum(1)
@@ -30,15 +30,16 @@ def roughness(values: Floats) -> Floats:
     return ratio
 
 
-def is_mains(values: Floats, mains_hz: tuple[int, ...]) -> Flags:
-    """Whether over half of the power is at a mains frequency."""
+def is_mains(values: Floats, mains_hz: tuple[int, ...], share: float = 0.5) -> Flags:
+    """Whether over this share of the power is at a mains frequency."""
     centred = values - values.sum(axis=1, keepdims=True) / values.shape[1]
     hum = np.einsum("st,wt->sw", centred, _mains_waves(values.shape[1], mains_hz))
-    verdicts: Flags = (hum * hum).sum(axis=1) > 0.5 * np.einsum("st,st->s", centred, centred)
+    verdicts: Flags = (hum * hum).sum(axis=1) > share * np.einsum("st,st->s", centred, centred)
     return verdicts
 
 
 @lru_cache(maxsize=16)
 def _mains_waves(rate_hz: int, mains_hz: tuple[int, ...]) -> Floats:
     phases = 2 * np.pi * np.outer(mains_hz, np.arange(rate_hz)) / rate_hz
-    return np.sqrt(2 / rate_hz) * np.concatenate((np.sin(phases), np.cos(phases)))
+    waves: Floats = np.concatenate((np.sin(phases), np.cos(phases))) * np.sqrt(2 / rate_hz)
+    return waves

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from affect_teleop.features.catalog import FEATURES
+from affect_teleop.features.catalog import FEATURES, RATE_TOLERANCE
 from affect_teleop.features.ledger import Ledger, Windows
 from affect_teleop.features.reasons import CODE_LIMIT, NO_SAMPLES, reason_code
 from affect_teleop.features.table import Reasons
 from affect_teleop.signals.recording import Floats
 
 _FILLING = reason_code("the window is still filling")
-_RATE_TOLERANCE = 0.95  # a clock may run slow, and a count per second is rounded
 
 
 class Screen:
@@ -30,7 +29,7 @@ class Screen:
             return np.array(numbers)[:, None]
 
         self._min_window_s = column([each.min_window_s for each in features])
-        self._min_rate_hz = column([_RATE_TOLERANCE * each.min_rate_hz for each in features])
+        self._min_rate_hz = column([RATE_TOLERANCE * each.min_rate_hz for each in features])
         self._undefined = column([reason_code(each.when_undefined) for each in features])
         self._too_short = column(
             [reason_code(f"needs a window of {each.min_window_s:g} s") for each in features]

@@ -16,6 +16,9 @@ class FeatureSettings:
     converter_limits: tuple[str, ...] = ()  # such as "ecg=-5:5", in the channel's unit
     interval_range_ms: Range = (300.0, 2000.0)  # 200 to 30 beats a minute
     interval_tolerance: float = 0.25  # around the median of the latest 11
+    ecg_range_mv: Range = (0.1, 5.0)  # peak to peak
+    pep_range_ms: Range = (50.0, 250.0)  # 170 is the limit lying down; upright, people reach 200
+    transit_range_ms: Range = (100.0, 600.0)  # from an R wave to the pulse's peak
     level_range: Range = (0.2, 5.0)  # pulse height and heart sound, against their usual level
     motion_limit_g: float = 0.1  # above it, single pulses are not trusted
     eda_range_us: Range = (0.05, 60.0)  # Kleckner et al.; lower is off the skin

@@ -4,8 +4,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import scipy  # scipy.signal then loads at first use, and not when a model is merely checked
 from numpy.typing import NDArray
-from scipy import signal
 
 from affect_teleop.features.blocks import Flags, Indices
 from affect_teleop.signals.recording import Floats
@@ -26,7 +26,7 @@ class Filter:
         state = self._rest * flat[0] if self._state is None else self._state
         # lfilter costs a fifth of sosfilt per call; at up to four poles it is as exact.
         output: Floats
-        output, self._state = signal.lfilter(self._forward, self._backward, flat, zi=state)
+        output, self._state = scipy.signal.lfilter(self._forward, self._backward, flat, zi=state)
         return output.reshape(values.shape)
 
 
@@ -34,8 +34,8 @@ class Filter:
 def _butterworth(
     order: int, edges_hz: float | tuple[float, float], kind: str, rate_hz: float
 ) -> tuple[Floats, Floats, Floats]:
-    forward, backward = signal.butter(order, edges_hz, kind, fs=rate_hz)
-    return forward, backward, signal.lfilter_zi(forward, backward)
+    forward, backward = scipy.signal.butter(order, edges_hz, kind, fs=rate_hz)
+    return forward, backward, scipy.signal.lfilter_zi(forward, backward)
 
 
 class Tail:
@@ -83,11 +83,23 @@ class RunningMedian:
             return ordered[:, self._size // 2]
         counts = np.minimum(rows + self._seen + 1, self._size)
         self._seen += len(values)
-        return ordered[rows, counts // 2]
+        medians: Floats = ordered[rows, counts // 2]
+        return medians
+
+
+class RunningMean:
+    """The mean of each element with those just before it; `prior` stands in for the unseen."""
+
+    def __init__(self, size: int, prior: float) -> None:
+        self._size, self._tail = size, Tail(size - 1, fill=prior)
+
+    def __call__(self, values: Floats) -> Floats:
+        means: Floats = frames(self._tail(values), self._size).sum(axis=1) / self._size
+        return means
 
 
 def frames(values: NDArray[Any], size: int, hop: int = 1) -> NDArray[Any]:
-    """Overlapping views of a contiguous array, at a tenth of sliding_window_view's cost per call."""
+    """Overlapping views of a contiguous array; far cheaper per call than sliding_window_view."""
     count = max(0, (len(values) - size) // hop + 1)
     stride = values.itemsize
     return np.ndarray((count, size), values.dtype, values, strides=(hop * stride, stride))

@@ -1,6 +1,6 @@
 """Features over time, each either a number or missing for a reason."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,21 @@ class FeatureTable:
             return ""
         channel = FEATURES[self.features[feature_index]].gates[place].split()[0]
         return f"{channel}: {reason_text(code)}"
+
+    def commonest_reason(self, window_index: int, feature_index: int) -> tuple[str, float]:
+        """With the share of rows that it accounts for; empty when no value is missing."""
+        reasons = self.reasons[:, window_index, feature_index]
+        if not reasons.any():
+            return "", 0.0
+        applies = reasons == np.bincount(reasons[reasons > 0]).argmax()
+        return self.reason(int(applies.argmax()), window_index, feature_index), applies.mean()
+
+    def since(self, time_s: float) -> "FeatureTable":
+        """The rows that end at this time or later."""
+        rows = slice(np.searchsorted(self.times_s, time_s - 1e-9), None)
+        return replace(
+            self, times_s=self.times_s[rows], values=self.values[rows], reasons=self.reasons[rows]
+        )
 
     def column(self, feature: str, window_index: int = 0) -> Floats:
         return self.values[:, window_index, self.features.index(feature)]

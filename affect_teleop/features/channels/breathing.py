@@ -5,11 +5,13 @@ import numpy as np
 from affect_teleop.features.blocks import Blocks
 from affect_teleop.features.ledger import Series, Track, Windows
 from affect_teleop.features.processor import ChannelProcessor, Context, Tick
-from affect_teleop.features.reasons import FLAT, Codes, first_fault
-from affect_teleop.features.streaming import Filter, Streak, Tail
+from affect_teleop.features.quality import flat_or_clipped
+from affect_teleop.features.reasons import Codes
+from affect_teleop.features.streaming import Filter, Tail, frames
 from affect_teleop.signals.recording import Floats
 
-_FLAT_S = 20
+_JUDGED_S = 20
+_CLIPPED_SHARE = 0.3
 _INTERVAL_EDGES_S = np.geomspace(1.5, 15, 49)  # 40 to 4 breaths a minute
 _MIN_WAVE_POWER = 0.3  # over that of the steps between samples; white noise has 0.16 at most
 
@@ -23,11 +25,14 @@ class Breathing(ChannelProcessor):
         ledger, bins = context.ledger, len(_INTERVAL_EDGES_S) - 1
         self._wave, self._steps, self._crossings = Series(ledger), Series(ledger), Series(ledger)
         self._counts, self._sums_s = Track(ledger, bins), Track(ledger, bins)
-        self._flat = Streak()
+        self._recent: dict[int, Tail] = {}  # by rate
 
     def judge(self, blocks: Blocks) -> Codes:
-        is_still = blocks.values.min(axis=1) == blocks.values.max(axis=1)
-        return first_fault((self._flat(is_still) >= _FLAT_S, FLAT))
+        """A pause between breaths is level too, so each second is judged with those before it."""
+        rate_hz = blocks.rate_hz
+        tail = self._recent.setdefault(rate_hz, Tail((_JUDGED_S - 1) * rate_hz, fill=np.nan))
+        recent = frames(tail(blocks.values.ravel()), _JUDGED_S * rate_hz, rate_hz)
+        return flat_or_clipped(recent, _CLIPPED_SHARE)
 
     def restart(self, rate_hz: int) -> None:
         self._band_pass = Filter(2, (0.1, 0.7), "bandpass", rate_hz)

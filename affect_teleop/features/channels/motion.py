@@ -55,7 +55,7 @@ class Motion(Processor):
                 rate_hz = values.shape[1]
                 if rate_hz not in axes:
                     axes[rate_hz] = np.full((3, tick.stop - tick.first, rate_hz), np.nan)
-                axes[rate_hz][place, run.first - tick.first : run.stop - tick.first] = values
+                axes[rate_hz][place, tick.rows_of(run)] = values
         return {rate_hz: np.sqrt((each * each).sum(axis=0)) for rate_hz, each in axes.items()}
 
     def measure(self, windows: Windows) -> dict[str, Floats]:

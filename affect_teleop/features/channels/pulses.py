@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from affect_teleop.features.blocks import Blocks, Flags
+from affect_teleop.features.blocks import Blocks, Flags, Indices
 from affect_teleop.features.channels.motion import Motion
 from affect_teleop.features.channels.pulse_wave import PulseChannel
 from affect_teleop.features.intervals import IntervalStatistics
@@ -11,6 +11,7 @@ from affect_teleop.features.processor import Context, Events, Tick
 from affect_teleop.features.quality import is_outside
 from affect_teleop.features.reasons import Codes, first_fault, reason_code
 from affect_teleop.features.rises import Smoother, Wave
+from affect_teleop.features.skewness import skewness
 from affect_teleop.features.streaming import RunningMedian, Streak, frames, vertex_offset
 from affect_teleop.signals.recording import Floats
 
@@ -51,16 +52,16 @@ class Pulses(PulseChannel):
             pulses = _pulses(wave.upside_down() if inverted else wave)
             found.append(pulses[:, is_inverted[pulses[0].astype(np.int64)] == inverted])
         pulses = np.concatenate(found, axis=1)
-        places, times_s, heights = pulses[:, np.lexsort(pulses[1::-1])]
+        places, times_s, heights, upstrokes_s = pulses[:, np.lexsort(pulses[1::-1])]
         rows = places.astype(np.int64)
 
         is_moving = np.zeros(len(blocks), dtype=bool)
         if self._motion.is_moving is not None:
-            is_moving = self._motion.is_moving[blocks.first - tick.first : blocks.stop - tick.first]
+            is_moving = self._motion.is_moving[tick.rows_of(blocks)]
         is_usual = ~is_outside(heights / self._usual_height(heights), self.settings.level_range)
         is_sound = is_usual & ~is_moving[rows]
         known = blocks.first + rows
-        self._intervals.add_beats(times_s, known, is_sound)
+        self._intervals.add_beats(upstrokes_s, known, is_sound)
         self._heights.add(known[is_sound], heights[is_sound])
         self._highest.add(known[is_sound], heights[is_sound])
         columns = {"height_au": heights[is_usual]}
@@ -72,8 +73,8 @@ class Pulses(PulseChannel):
         """A pulse rises faster than it falls, and its peak is narrower than its trough."""
         size = 2 * wave.rate_hz
         start = len(wave.slopes) - (wave.seconds + 1) * wave.rate_hz
-        skews = _skewness(frames(wave.slopes[start:], size, wave.rate_hz))
-        skews += 0.5 * _skewness(frames(wave.values[start + 1 :], size, wave.rate_hz))
+        skews = skewness(frames(wave.slopes[start:], size, wave.rate_hz))
+        skews += 0.5 * skewness(frames(wave.values[start + 1 :], size, wave.rate_hz))
         verdicts = []
         for skew in skews.tolist():
             self._seconds_seen += 1
@@ -96,15 +97,8 @@ class Pulses(PulseChannel):
         }
 
 
-def _skewness(rows: Floats) -> Floats:
-    centred = rows - rows.sum(axis=1, keepdims=True) / rows.shape[1]
-    squares = centred * centred
-    skewness: Floats = (squares * centred).sum(axis=1) / (squares.sum(axis=1) ** 1.5 + 1e-300)
-    return skewness * rows.shape[1] ** 0.5
-
-
 def _pulses(wave: Wave) -> Floats:
-    """Three rows: in which new second each pulse becomes known, its peak's time, and its height."""
+    """A column per pulse: the new second it is known in, peak time, height, upstroke time."""
     troughs, peaks, steepest = wave.rises(_LONGEST_RISE_S)
     keep = np.ones(len(peaks), dtype=bool)
     for (before_s, after_s), share in ((_NEAR_S, 1.0), (_AROUND_S, _MIN_STEEPNESS)):
@@ -114,4 +108,14 @@ def _pulses(wave: Wave) -> Floats:
     tops = wave.values[peaks]
     offsets = vertex_offset(wave.values[peaks - 1], tops, wave.values[peaks + 1])
     times_s = wave.times_s[peaks] + offsets / wave.rate_hz
-    return np.array((wave.rows(peaks), times_s, tops - wave.values[troughs]))
+    heights = tops - wave.values[troughs]
+    return np.array((wave.rows(peaks), times_s, heights, _upstrokes_s(wave, troughs, peaks)))
+
+
+def _upstrokes_s(wave: Wave, troughs: Indices, peaks: Indices) -> Floats:
+    """The middle of each rise's steep part, which times a beat better than its round peak."""
+    weights = wave.slopes * wave.slopes
+    weights *= weights
+    edges = np.array((troughs, peaks)).T.ravel()
+    moments = np.add.reduceat(weights * wave.times_s[:-1], edges)[::2]
+    return moments / np.add.reduceat(weights, edges)[::2]

@@ -16,6 +16,7 @@ _JUMPS = reason_code("jumps, as with a loose electrode")
 
 _FLAT_S = 60
 _SETTLE_S = 5  # Kleckner et al. also discard the seconds before a fault, which a live run cannot
+_RATE_HZ = 20
 _RESPONSE_RATE_HZ = 4
 _RISE_S = (0.5, 5.0)
 _MIN_SLOPE_US_PER_S = 0.01  # anything slower is tonic drift
@@ -25,8 +26,6 @@ _ROUGHNESS_FLOOR = 3e-4
 
 
 class Skin(ChannelProcessor):
-    max_rate_hz = 20
-
     def __init__(self, context: Context) -> None:
         super().__init__(context, "eda")
         ledger = context.ledger
@@ -55,6 +54,10 @@ class Skin(ChannelProcessor):
             (largest_step * values.shape[1] > self.settings.eda_change_us_per_s, _JUMPS),
             ((self._noise_us > _NOISE_LIMIT_US) & (values.shape[1] > 1), NOISE),
         )
+        if blocks.rate_hz > _RATE_HZ:  # averaging would hide that there is nothing but noise
+            opening = blocks.values[:, :_RATE_HZ]
+            step_us = np.abs(opening[:, 1:] - opening[:, :-1]).sum(axis=1) / (_RATE_HZ - 1)
+            faults[(faults == 0) & (step_us > 2 * _NOISE_LIMIT_US)] = NOISE
         return self._prolonged(faults)
 
     def _prolonged(self, faults: Codes) -> Codes:
@@ -69,10 +72,10 @@ class Skin(ChannelProcessor):
     def restart(self, rate_hz: int) -> None:
         self._low_pass = Filter(2, 0.05, "lowpass", 1)
         self._levels = Tail(2)
-        self._smoother = Smoother(rate_hz, cutoff_hz=1.0, history_s=7)
+        self._smoother = Smoother(min(rate_hz, _RATE_HZ), cutoff_hz=1.0, history_s=7)
 
     def digest(self, blocks: Blocks, tick: Tick) -> None:
-        first = blocks.first
+        first, blocks = blocks.first, blocks.reduced(_RATE_HZ)
         means_us = blocks.values.sum(axis=1) / blocks.rate_hz
         self._tonic.put(first, self._low_pass(means_us))
         levels_us = self._levels(means_us)

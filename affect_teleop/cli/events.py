@@ -1,0 +1,41 @@
+"""`affect-teleop events`: a row for each beat, pulse, skin response, blink or ejection."""
+
+import argparse
+import sys
+from collections import defaultdict
+
+from affect_teleop.cli.feature_options import add_feature_options, feature_settings
+from affect_teleop.cli.recording_options import print_notes, read_options
+from affect_teleop.features.catalog import EVENT_KINDS, FEATURES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--kind", required=True, choices=EVENT_KINDS)
+    add_feature_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from affect_teleop.features.detections import find_events
+    from affect_teleop.signals.reading import read_recording
+    from affect_teleop.signals.recording import parse_span
+    from affect_teleop.signals.tables import csv_text
+
+    kind, settings = arguments.kind, feature_settings(arguments)
+    span_s = parse_span(arguments.plot_span) if arguments.plot_span else None
+    channels = FEATURES[EVENT_KINDS[kind].feature].channels
+    recording = read_recording(arguments.recording, read_options(arguments, channels))
+    found = find_events(recording, kind, settings)
+    if arguments.plot:
+        from affect_teleop.features.plot import write_plot
+
+        marks = {kind: found.times_s}
+        write_plot(arguments.plot, recording, channels, marks, found.rejections, span_s)
+
+    columns = {"time_s": found.times_s} | found.columns
+    rows = zip(*(values.round(6).tolist() for values in columns.values()), strict=True)
+    sys.stdout.write(csv_text(list(columns), rows))
+    rejected_s: dict[str, float] = defaultdict(float)
+    for each in found.rejections:
+        rejected_s[f"{each.channel}: {each.reason}"] += each.until_s - each.from_s
+    notes = [f"rejected for {seconds:.0f} s: {why}" for why, seconds in rejected_s.items()]
+    print_notes([*recording.notes, *notes])

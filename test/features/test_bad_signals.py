@@ -1,0 +1,100 @@
+"""A bad signal gives missing features with a reason, never plausible numbers."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from affect_teleop.features.api import compute_features, from_arrays
+from affect_teleop.features.catalog import features_of
+from affect_teleop.features.detections import find_events
+from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.signals.synthetic import synthetic_recording
+from support.features import LastRow, noise, seconds
+
+WAVES = ["ecg", "icg", "ppg", "pcg", "emg_corrugator", "emg_trapezius", "resp"]
+TIMES_S = seconds(130, 1000)
+
+
+@cache
+def clean(channel):
+    recorded = synthetic_recording(130, seed=1, channels=[channel]).signals[channel]
+    return np.interp(TIMES_S, *recorded.between(0, 130))
+
+
+def assert_all_missing(channel, values, reason="", rate_hz=1000):
+    table = compute_features(from_arrays(rate_hz, **{channel: values}), [60], 10)
+    assert table.features == features_of([channel])
+    for place, name in enumerate(table.features):
+        assert np.isnan(table.values[-1, 0, place]), name
+        assert table.reason(-1, 0, place).startswith(f"{channel}: ")
+    assert reason in table.reason(-1, 0, 0)
+
+
+@pytest.mark.parametrize("channel", [*WAVES, "eda"])
+def test_flat(channel):
+    assert_all_missing(channel, np.full(len(TIMES_S), 0.7), "flat")
+
+
+@pytest.mark.parametrize("channel", [*WAVES, "eda", "temp", "hr"])
+def test_absent(channel):
+    assert_all_missing(channel, np.full(len(TIMES_S), np.nan), "no samples")
+
+
+@pytest.mark.parametrize("channel", WAVES)
+def test_clipped(channel):
+    limits = np.percentile(clean(channel), [35, 65])
+    assert_all_missing(channel, np.clip(clean(channel), *limits), "clipped")
+
+
+@pytest.mark.parametrize("channel", WAVES)
+def test_mains_hum_alone(channel):
+    assert_all_missing(channel, 0.3 * np.sin(100.05 * np.pi * TIMES_S) + noise(130_000, 0.003))
+
+
+@pytest.mark.parametrize("channel", ["ecg", "icg", "ppg", "pcg", "resp", "eda"])
+@pytest.mark.parametrize("rate_hz", [32, 1000])
+def test_white_noise(channel, rate_hz):
+    assert_all_missing(channel, 5 + noise(130 * rate_hz, 0.5), rate_hz=rate_hz)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_smooth_noise_and_drift_are_no_pulse(seed):
+    white = noise(130 * 64, seed=seed)
+    for values in (white.cumsum(), signal.lfilter(*signal.butter(2, 4, fs=64), white)):
+        assert_all_missing("ppg", values, rate_hz=64)
+        rejections = find_events(from_arrays(64, ppg=values), "pulses").rejections
+        assert sum(r.until_s - r.from_s for r in rejections if r.reason == "no steady pulse") > 90
+
+
+@pytest.mark.parametrize(
+    ("channel", "level", "reason"),
+    [("eda", 0.02, "off the skin"), ("eda", 900, "unit"), ("temp", 12, "not a skin temperature")],
+)
+def test_out_of_range(channel, level, reason):
+    assert_all_missing(channel, level + noise(520, 0.001), reason, rate_hz=4)
+
+
+def test_slight_clipping_is_seen_once_the_converters_limits_are_given():
+    top = np.percentile(clean("ppg"), 95)
+    recording = from_arrays(1000, ppg=np.minimum(clean("ppg"), top))
+    assert LastRow(recording, 60).reason("ppg_amp_mean_au") == ""
+    settings = FeatureSettings(converter_limits=(f"ppg=-999:{top}",))
+    assert LastRow(recording, 60, settings=settings).reason("ppg_amp_mean_au") == "ppg: clipped"
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 70])
+def test_next_to_no_samples(count):
+    recording = from_arrays(64, **dict.fromkeys([*WAVES, "eda", "temp"], 1 + noise(count, 0.01)))
+    assert np.isnan(compute_features(recording, [10]).values).all()
+    assert len(find_events(recording, "pulses").times_s) == 0
+
+
+@pytest.mark.parametrize("channel", ["ppg", "pcg", "emg_corrugator", "eda"])
+def test_features_return_with_the_signal(channel):
+    dead = np.where(TIMES_S < 50, 0, clean(channel))
+    ours, expected = (
+        LastRow(from_arrays(1000, **{channel: x}), 60) for x in (dead, clean(channel))
+    )
+    np.testing.assert_allclose(ours.table.values[-1], expected.table.values[-1], 0.05, 0.002)

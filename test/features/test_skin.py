@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from affect_teleop.features.api import compute_features, from_arrays
+from affect_teleop.features.detections import find_events
+from affect_teleop.signals.reading import read_recording
+from support.features import last_row, noise, seconds, skin_responses
+
+
+@pytest.mark.parametrize("rate_hz", [4, 8, 100, 1000])
+@pytest.mark.parametrize("sd_us", [0.002, 0.02])
+def test_flat_noise_has_no_responses_and_its_tonic_level_as_usual(rate_hz, sd_us):
+    row = last_row(rate_hz, 180, eda=5 + noise(180 * rate_hz, sd_us))
+    assert row["eda_phasic_rate_per_min"] == row["eda_phasic_mean_us"] == 0
+    assert row["eda_tonic_mean_us"] == pytest.approx(5, abs=0.005)
+
+
+@pytest.mark.parametrize("rate_hz", [4, 15.5, 1000])
+@pytest.mark.parametrize("rise_s", [1.0, 3.0])
+def test_responses_of_a_tenth_of_a_microsiemens_are_found(rate_hz, rise_s):
+    times_s, onsets_s = seconds(300, rate_hz), np.arange(5.1, 290, 14.3)
+    eda = 5 + skin_responses(times_s, onsets_s, 0.1, rise_s) + noise(len(times_s), 0.002)
+    found = find_events(from_arrays(rate_hz, eda=eda), "responses")
+    assert found.times_s == pytest.approx(onsets_s + rise_s, abs=0.6)
+    assert found.columns["height_us"] == pytest.approx(0.09, abs=0.015)
+
+
+def test_the_threshold_is_absolute_and_drift_is_no_response():
+    times_s = seconds(120, 8)
+    row = last_row(8, 60, eda=3 + times_s / 50)
+    assert row["eda_phasic_rate_per_min"] == 0
+    assert row["eda_tonic_slope_us_per_min"] == pytest.approx(1.2, rel=0.001)
+    small = last_row(8, 60, eda=3 + skin_responses(times_s, [30, 70, 90], 0.04))
+    assert small["eda_phasic_rate_per_min"] == 0
+
+
+def test_one_sample_a_second_gives_levels_and_names_the_rate_that_responses_need():
+    row = last_row(1, 60, eda=2 * np.exp(seconds(120, 1) / 600))
+    assert row["eda_log_slope_per_min"] == pytest.approx(0.1)
+    assert row["eda_log_rise_per_s"] == pytest.approx(1 / 600)
+    assert row["eda_log_mean"] == pytest.approx(np.log(2) + 89.5 / 600)
+    assert row["eda_tonic_mean_us"] == pytest.approx(2.31, abs=0.01)
+    assert row.reason("eda_phasic_rate_per_min") == "eda: needs a rate of 4 Hz"
+
+
+def test_an_electrode_that_lets_go_and_returns_makes_no_response():
+    times_s = seconds(60, 4)
+    contact = np.where(times_s < 20, 1, np.clip((times_s - 23) / 2, 0, 1))
+    found = find_events(from_arrays(4, eda=contact * 4), "responses")
+    assert len(found.times_s) == 0
+    assert [(each.from_s, each.until_s) for each in found.rejections] == [(20, 29)]
+
+
+def test_the_rules_leave_real_wrists_usable(data):
+    for person in ("S01", "S05", "S17", "f04", "f16"):
+        recording = read_recording(data / f"affect/wearable_stress/recordings/{person}.zip")
+        table = compute_features(recording, [20], 10, ["eda_log_mean"])
+        assert np.isfinite(table.values).mean() > 0.9

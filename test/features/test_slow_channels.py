@@ -1,0 +1,31 @@
+"""Temperature, a device's heart rate, and breathing."""
+
+import numpy as np
+import pytest
+
+from support.features import last_row, noise, seconds
+
+
+def test_temperature_statistics_match_numpy():
+    temp = 31 + seconds(100, 1) / 200 + noise(100, 0.05)
+    row = last_row(1, 60, temp=temp)
+    slope = np.polyfit(np.arange(60) / 60, temp[-60:], 1)[0]
+    assert row["temp_mean_degc"] == pytest.approx(temp[-60:].mean())
+    assert row["temp_sd_degc"] == pytest.approx(temp[-60:].std(ddof=1))
+    assert row["temp_slope_degc_per_min"] == pytest.approx(slope)
+
+
+def test_a_few_dropouts_do_not_lower_the_heart_rate_and_many_make_it_missing():
+    count = np.arange(60)
+    assert last_row(1, 30, hr=np.where(count % 10, 72, 0))["hr_mean_bpm"] == 72
+    broken = last_row(1, 30, hr=np.where(count % 3, 72, 0))
+    assert broken.reason("hr_mean_bpm") == "hr: not a plausible heart rate"
+
+
+@pytest.mark.parametrize("per_min", [6, 14, 35])
+def test_breathing_rate(per_min):
+    times_s = seconds(150, 31)
+    belt = 9 + np.sin(2 * np.pi * per_min / 60 * times_s) + noise(len(times_s), 0.05)
+    row = last_row(31, 120, resp=belt)
+    assert row["resp_rate_per_min"] == pytest.approx(per_min, rel=0.02)
+    assert row["resp_crossing_rate_per_min"] == pytest.approx(per_min, abs=0.3)
