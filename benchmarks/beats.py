@@ -51,7 +51,7 @@ PEERS = {  # each gives sample numbers
 
 
 def make_trials(signals):
-    """By title, lists of a signal, its beats, and the half that has seen neither it nor its noise."""
+    """By title, lists of a signal, its beats, and the half that saw neither it nor its noise."""
     records, noises = read_records(signals / "mitdb"), electrode_noise(signals / "nstdb")
     trials = {"mitdb": [], "nstdb": [], "mitdb, second lead": [], "mitdb with noise": []}
     for number, (_, leads_mv, beats_s, _) in enumerate(records):

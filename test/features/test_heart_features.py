@@ -116,6 +116,11 @@ def test_smooth_noise_never_gives_a_heart_rate(channel, cutoff_hz):
     assert np.isnan(compute_features(from_arrays(250, **{channel: values}), [10]).values).all()
 
 
+def test_an_amplifiers_test_signal_is_no_heart():
+    square = np.sign(np.sin(3.5 * seconds(60, 250))) + noise(60 * 250, 0.01)
+    assert np.isnan(compute_features(from_arrays(250, ecg=square), [10]).values).all()
+
+
 @pytest.mark.parametrize(("gain", "reason"), [(0.001, "too small"), (1000, "too large")])
 def test_an_ecg_in_another_unit_is_named(gain, reason):
     assert reason in last_row(500, 30, ecg=gain * heart()[0]["ecg"]).reason("ecg_ibi_mean_ms")

@@ -14,11 +14,13 @@ from affect_teleop.features.streaming import Streak, Tail
 from affect_teleop.signals.recording import Floats
 
 _NO_BEAT = reason_code("no heartbeat for 3 s")
-_TOO_SMALL = reason_code("too small for an ECG in mV")
-_TOO_LARGE = reason_code("too large for an ECG in mV")
+_TOO_SMALL = reason_code("too small: a loose lead, or not in mV")
+_TOO_LARGE = reason_code("too large: movement, or not in mV")
 _SILENCE_S = 3
 _HUM_S = 2  # between slow beats, one second may hold nothing but a little hum
 _CLIPPED_SHARE = 0.1
+_SQUARE_SD = 0.42  # of the swing: a sine has 0.35, a signal that flips between two levels 0.5
+_SOUND_LOG_ODDS = 2.0  # a less certain beat is listed, but its interval is not used
 _GLANCE_HZ = 200  # quality is judged on about this many samples of each second
 _LATEST_S = 4  # no beat is known later than this
 
@@ -72,7 +74,8 @@ class Ecg(ChannelProcessor):
         self._intervals.restart()
 
     def _book(self, beats: Events, tick: Tick) -> None:
-        self._intervals.add_beats(beats.times_s, beats.known)
+        is_sound = beats.columns["log_odds"] > _SOUND_LOG_ODDS
+        self._intervals.add_beats(beats.times_s, beats.known, is_sound)
         tick.report("beats", beats)
 
     def _sample_faults(self, blocks: Blocks) -> Codes:
@@ -88,7 +91,7 @@ class Ecg(ChannelProcessor):
             is_clipped &= np.minimum(middle - lowest, highest - middle) > 0.01 * swings_mv
         smallest_mv, largest_mv = self.settings.ecg_range_mv
         return first_fault(
-            (is_clipped, CLIPPED),
+            (is_clipped | (values.std(axis=1) > _SQUARE_SD * swings_mv), CLIPPED),
             (self._hum(is_mains(values, self.settings.mains_candidates_hz)) >= _HUM_S, MAINS),
             (swings_mv > largest_mv, _TOO_LARGE),
             (self._smallness(swings_mv < smallest_mv) >= _SILENCE_S, _TOO_SMALL),
@@ -111,7 +114,7 @@ class _Stretch:
         seconds, shares = np.divmod(beats.times_s, 1)
         rows = seconds.astype(np.int64) + self._first - blocks.first + _LATEST_S
         starts_s, lengths_s = clock[rows].T
-        return Events(starts_s + shares * lengths_s, self._first + beats.known)
+        return Events(starts_s + shares * lengths_s, self._first + beats.known, beats.columns)
 
     def last_beats(self) -> Events:
         """Holds the last value for a second, which brings the final samples into view."""

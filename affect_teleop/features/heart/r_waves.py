@@ -60,7 +60,8 @@ class RWaveDetector:
         beats = beats[self._is_credible(shortlist.times_s[beats], scores[beats])]
         times_s = shortlist.times_s[beats]
         known = np.minimum(times_s + _WAITS_S[-1], self._seconds - 1).astype(np.int64)
-        return Events(self._keep_to_one_lobe(times_s, shortlist.shapes[beats]), known)
+        times_s = self._keep_to_one_lobe(times_s, shortlist.shapes[beats])
+        return Events(times_s, known, {"log_odds": scores[beats]})
 
     def _extend(self, later: Shortlist) -> Shortlist:
         dropped = max(0, self._done[-1] - BEHIND)
