@@ -7,7 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from affect_teleop.cli import main
 from affect_teleop.graph.network import network_environment
+from affect_teleop.signals.synthetic import LAB_CHANNELS
+from affect_teleop.signals.synthetic_study import write_synthetic_study
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 os.environ |= network_environment("local")
@@ -29,6 +32,15 @@ def bench(protocol="pioneer"):
         finally:
             with contextlib.redirect_stdout(io.StringIO()):
                 ros.close()
+
+
+def nine_channel_words(folder):
+    """Launch arguments for all nine channels at 1000 Hz, with a model that uses them."""
+    labels = write_synthetic_study(folder / "study", people=3, seed=1, channels=LAB_CHANNELS)
+    model = folder / "nine.json"
+    with contextlib.redirect_stdout(sys.stderr):
+        assert main(["train", str(labels), "--target", "engagement", "-o", str(model)]) == 0
+    return "source:=synthetic", "synthetic_channels:=laboratory", f"model:={model}"
 
 
 def process_use(pid):

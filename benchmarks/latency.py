@@ -15,7 +15,7 @@ import time
 import tty
 
 import numpy as np
-from harness import bench, process_use
+from harness import bench, nine_channel_words, process_use
 
 # isort: split
 from geometry_msgs.msg import Twist
@@ -61,7 +61,7 @@ class BareChain:
 
 def joy(speed_mm_per_s):
     """The stick position that gives exactly this speed, past the dead zone."""
-    forward = 0.05 + 0.95 * speed_mm_per_s / 500
+    forward = 0.05 + 0.95 * (speed_mm_per_s + 0.3) / 500
     return Joy(axes=[0.0, forward, *[0.0] * 6], buttons=[int(n == ENABLE) for n in range(11)])
 
 
@@ -156,7 +156,7 @@ def main():
     samples = parser.parse_args().samples
     print("| Path | Median | 99th percentile |\n|---|---|---|")
     with bench() as (ros, wire):
-        load = ("source:=synthetic", "synthetic_channels:=laboratory", "model:=synthetic")
+        load = nine_channel_words(ros.folder)
         hand = JoyHand(ros, rate_hz=10.0)
         rig = Rig(ros, wire, *load, "console:=true", "adapt:=false", hand=hand).drive()
         ours_s, bare_s = idle_line(rig, BareChain(ros), samples)

@@ -6,21 +6,24 @@ import random
 import signal
 import time
 
-from harness import bench, process_use
+from harness import bench, nine_channel_words, process_use
 
 # isort: split
 from support import faults
 from support.rig import Rig
 
 BYSTANDERS = ("physiology", "engagement", "speech", "console", "story")
+KILLS_FROM = 0.7  # of the time; a restart before then would hide a leak
 LATE_S = 0.1  # past a fault's limit by this much, the stop counts as missed
 
 
-def soak(rig, minutes, pool, kills):
+def soak(rig, minutes):
     counts = dict.fromkeys(["faults", "late", "missed", "restarted", "false stops", "driven_s"], 0)
     start_s = time.monotonic()
     report_s = start_s
     while (now_s := time.monotonic()) < start_s + minutes * 60:
+        kills = now_s > start_s + minutes * 60 * KILLS_FROM
+        pool = [fault for fault in faults.RECOVERABLE if kills or "killed" not in fault.name]
         rig.drive()
         since_s = time.monotonic()
         if kills and random.random() < 0.2:
@@ -60,16 +63,13 @@ def report(rig, minute):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=60)
-    parser.add_argument("--no-kills", action="store_true", help="a restart would hide a leak")
     arguments = parser.parse_args()
-    kills = not arguments.no_kills
-    pool = [fault for fault in faults.RECOVERABLE if kills or "killed" not in fault.name]
     random.seed(0)
     with bench() as (ros, wire):
-        load = ("source:=synthetic", "synthetic_channels:=laboratory", "model:=synthetic")
+        load = nine_channel_words(ros.folder)
         # Without adaptation, every stop is either a fault's or false.
         rig = Rig(ros, wire, *load, "console:=true", "speech:=true", "adapt:=false")
-        soak(rig, arguments.minutes, pool, kills)
+        soak(rig, arguments.minutes)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from affect_teleop.status import (
 )
 
 _REPEAT_S = 0.04
-_POLL_S = 0.003
+_POLL_S = 0.002
 
 
 class JoystickNode(Shell):
