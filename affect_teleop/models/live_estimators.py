@@ -47,6 +47,11 @@ class Estimators:
             estimator.set_baseline(span_s)
 
     @property
+    def channels(self) -> list[str]:
+        """Those that have brought samples."""
+        return list(self._latest_s)
+
+    @property
     def baseline_fault(self) -> str:
         """Poor signal for the stress model alone leaves only stress unknown."""
         return self._estimators[ENGAGEMENT].baseline_fault

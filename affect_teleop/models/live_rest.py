@@ -8,8 +8,10 @@ from affect_teleop.models.live_estimators import Estimators
 from affect_teleop.models.live_settings import ENGAGEMENT, EngagementSettings
 from affect_teleop.signals.sources.status import SourceStatus
 
-_GIVE_UP_S = 10.0  # without one good channel; the operator need not sit out the rest
+_GIVE_UP_S = 10.0  # of signal that the model cannot use; the operator need not sit out the rest
 _COUNTDOWN_STEP_S = 30
+_POOR = "The signal was too poor."
+_WAITING = "Waiting for good signal to take the baseline"
 
 
 class Rest:
@@ -75,7 +77,7 @@ class Rest:
             return
         if estimators.baseline_fault and status.is_live:
             self._is_guided, self._is_resting = True, False
-            self._setback = "The signal was too poor."
+            self._setback = _POOR
             self.notes.append(estimators.baseline_fault)
             return
         baseline = Baseline(estimators.baseline_states(), self.span_s)
@@ -89,24 +91,21 @@ class Rest:
         self._store.keep_for_this_launch(baseline)
 
     def _guide(self, status: SourceStatus) -> str:
-        faults = self._estimators.quality() | status.faults
-        used = self._estimators.models[ENGAGEMENT].channels
-        bad = {name: faults.get(name, "missing") for name in used if faults.get(name) != ""}
-        if self._estimators.can_do_without(ENGAGEMENT, bad):
-            self._good_s = self._estimators.until_s
+        now_s, estimators = self._estimators.until_s, self._estimators
+        faults = estimators.quality() | status.faults
+        used = estimators.models[ENGAGEMENT].channels
+        bad = {name: faults.get(name, "none arrives") for name in used if faults.get(name) != ""}
+        if estimators.can_do_without(ENGAGEMENT, bad):
+            self._good_s = now_s
             if not self._is_resting:
-                self._rest_from(self._estimators.until_s)
-        elif self._is_resting and self._estimators.until_s - self._good_s > _GIVE_UP_S:
-            self._is_resting, self._setback = False, "The signal was lost."
-            self._estimators.set_baseline((math.inf, math.inf))
+                self._rest_from(now_s)
+        elif self._is_resting and now_s - self._good_s > _GIVE_UP_S:
+            self._is_resting, self._setback = False, _POOR
+            estimators.set_baseline((math.inf, math.inf))
         if span_s := self.span_s:
-            left_s = (
-                math.ceil((span_s[1] - self._estimators.until_s) / _COUNTDOWN_STEP_S)
-                * _COUNTDOWN_STEP_S
-            )
-            left_s = min(left_s, round(self._length_s))
-            return f"{self._setback} Sit still and rest: under {left_s} s to go.".strip()
-        waiting = "; ".join(f"{name}: {fault}" for name, fault in bad.items() if name in faults)
-        return (
-            f"Waiting for good signal to take the baseline ({waiting or 'no sensor is sending'})."
-        )
+            steps = math.ceil((span_s[1] - now_s) / _COUNTDOWN_STEP_S)
+            left_s = min(steps * _COUNTDOWN_STEP_S, self._length_s)
+            return f"{self._setback} Sit still and rest: under {left_s:g} s to go.".strip()
+        if not estimators.channels and not status.faults:
+            return f"{_WAITING} (no sensor is sending)."
+        return f"{_WAITING} ({'; '.join(f'{name}: {fault}' for name, fault in bad.items())})."

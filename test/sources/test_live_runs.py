@@ -106,6 +106,12 @@ def test_the_guided_baseline_waits_counts_down_and_is_repeated_when_poor(operato
     assert (pair.prompt, pair.statuses[-1].phase) == ("", "running")
 
 
+def test_sensors_that_the_model_cannot_use_are_named_as_the_cause():
+    pair = Publisher(synthetic_recording(30, channels=("resp",)), SETTINGS, speed=10).pair
+    pair.run(2.5)
+    assert "eda: none arrives" in pair.prompt
+
+
 def test_a_poor_given_baseline_is_followed_by_a_guided_one(operator):
     publisher = Publisher(operator, SETTINGS, baseline_s=(0, 60), speed=20)
     publisher.spoil = lambda channel, values: values * (publisher.position_s > 60)

@@ -6,7 +6,7 @@ from typing import Protocol
 from affect_teleop.signals.channels import CHANNELS
 from affect_teleop.signals.sources.source import Batch, Origin, Span
 from affect_teleop.signals.sources.stopwatch import Stopwatch
-from affect_teleop.signals.sources.timeline import Timeline
+from affect_teleop.signals.sources.timeline import EVENT_CHANNELS, Timeline
 from affect_teleop.signals.sources.wiring import Chunk, Delivery, Wiring
 
 _GATHER_S = 1.0  # the first channel to be heard is not always the first to start
@@ -72,7 +72,8 @@ class LiveSource:
         unbroken_from_s = timeline.unbroken_from_s
         for channel in delivery.reconnected:
             timeline.reconnect(channel)
-        for chunk in delivery.chunks:
+        # Events go last: only the other channels can show that a long pause in them is no jump.
+        for chunk in sorted(delivery.chunks, key=lambda chunk: chunk[0] in EVENT_CHANNELS):
             timeline.add(*chunk, now_s)
         if timeline.unbroken_from_s > unbroken_from_s:
             delivery.notes.append("a sender's clock jumped: features start afresh")

@@ -8,6 +8,7 @@ _RATE_TOLERANCE = 0.03  # a declared rate that is further from the measured one 
 JUMP_BACK_S = 1.0  # stamps that step back by less are jitter
 _MEASURE_S = 3.0
 _GAP_S = 0.25
+_MOST_HELD = 200_000
 _SETTLE_S = 10.0  # a timing error is worked off over this long
 _TRUST_S = 30.0  # a declared rate that holds up weighs as much as a measurement this long
 
@@ -34,6 +35,8 @@ class SampleClock:
 
     def time(self, stamps: Floats, rows: Floats) -> tuple[Floats, Floats]:
         """Times and rows of the samples that can be timed by now."""
+        if len(self._stamps) > _MOST_HELD:  # as from a sender whose stamps stand still
+            self._stamps, self._rows = np.empty(0), []
         self._stamps = np.concatenate([self._stamps, stamps])
         self._rows.append(rows)
         times_s = self._follow() if self._period_s else None

@@ -10,7 +10,7 @@ from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.sources.sample_clock import JUMP_BACK_S
 from affect_teleop.signals.sources.source import Samples
 
-_EVENT_CHANNELS = ("ibi",)  # silent for minutes on a wrist that moves
+EVENT_CHANNELS = ("ibi",)  # silent for minutes on a wrist that moves
 _SLOWEST_STEP_S = 2.5
 _REALTIME_JUMP_S = 5.0
 _ANY_SPEED_JUMP_S = 600.0
@@ -77,7 +77,7 @@ class Timeline:
         """The samples added since the last call. Moves `until_s` on."""
         # Topics wait longer, for a message that DDS has dropped and will send again.
         given_up = self.faults(now_s if self._is_realtime else now_s - _RESEND_S)
-        regular = [name for name in self._tracks if name not in _EVENT_CHANNELS]
+        regular = [name for name in self._tracks if name not in EVENT_CHANNELS]
         pacers = [self._tracks[name] for name in regular or self._tracks if name not in given_up]
         whole_until_s = min((track.whole_until_s for track in pacers), default=self._whole_until_s)
         # One read behind, which gives events that were sent along with these samples time to come.
@@ -90,7 +90,7 @@ class Timeline:
         faults = {}
         for name, track in self._tracks.items():
             allowed_s = self._silence_s + track.step_s
-            if name in _EVENT_CHANNELS:
+            if name in EVENT_CHANNELS:
                 continue
             if now_s - track.heard_s > allowed_s:
                 faults[name] = "the sender is silent: check that it runs, and the sensor's battery"
@@ -110,7 +110,7 @@ class Timeline:
         track.last_s, track.heard_s = float(times_s[is_new][-1]), now_s
         track.anchor = track.anchor or (now_s, track.last_s)
         track.step_s = min(float(steps_s[-2:].min()), _SLOWEST_STEP_S)
-        if channel not in _EVENT_CHANNELS:
+        if channel not in EVENT_CHANNELS:
             track.shortest_step_s = min(track.shortest_step_s, float(steps_s.min()))
         if track.last_s > self.latest_s:
             self.latest_s, self._latest_heard_s = track.last_s, now_s

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.sources.settings import SourceSettings
 from affect_teleop.signals.sources.streams import Column, Stream
+from affect_teleop.signals.sources.timeline import joined
 from affect_teleop.signals.sources.wiring import Chunk, Delivery, Wiring
 
 _MAX_WAITING = 20_000  # messages
@@ -75,7 +76,11 @@ class TopicFeed:
         delivery = self.wiring.deliver()
         for chunk in delivery.chunks:
             self._publish(*chunk)
-        delivery.chunks = [self._stamped.popleft() for _ in range(len(self._stamped))]
+        pieces = defaultdict(list)
+        while self._stamped:
+            channel, stamps, values = self._stamped.popleft()
+            pieces[channel].append((stamps, values))
+        delivery.chunks = [(channel, *joined(each)) for channel, each in pieces.items()]
         return delivery
 
     def close(self) -> None:
