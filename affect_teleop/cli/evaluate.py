@@ -23,6 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LABELS",
         help="train on all of LABELS, and score these instead",
     )
+    for option, form in (("channel", "NAME=SOURCE"), ("unit", "NAME=UNIT")):
+        parser.add_argument(
+            f"--test-{option}",
+            action="append",
+            metavar=form,
+            help=f"replaces every --{option} for the recordings of --test",
+        )
     parser.add_argument(
         "--offline",
         action="store_true",
@@ -69,4 +76,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _for_test_set(arguments: argparse.Namespace) -> argparse.Namespace:
-    return argparse.Namespace(**vars(arguments) | {"labels": arguments.test, "pool": []})
+    changes = {
+        "labels": arguments.test,
+        "pool": [],
+        "channel": arguments.test_channel or arguments.channel,
+        "unit": arguments.test_unit or arguments.unit,
+    }
+    return argparse.Namespace(**vars(arguments) | changes)

@@ -7,6 +7,7 @@ from affect_teleop.models.evaluation.evaluate import Evaluation
 from affect_teleop.models.evaluation.intervals import COVERAGE, Score
 from affect_teleop.models.evaluation.protocols import TRANSFER
 from affect_teleop.models.evaluation.scorecard import RECALL
+from affect_teleop.models.forest.starter import starter_for
 from affect_teleop.models.target import LEVELS
 
 VERSION = 1
@@ -64,6 +65,13 @@ def caveats(evaluation: Evaluation) -> list[str]:
         found.append("The signals are synthetic, so these figures say nothing about real people.")
     if evaluation.testing.target.name == "demand":
         found.append("These figures are for task against rest, which is not engagement.")
+    if evaluation.method == "forest" and starter_for(
+        evaluation.training, evaluation.runner.options
+    ):
+        found.append(
+            "This model builds on the bundled starter, which has seen the people of the public "
+            "sets: score those with --no-starter."
+        )
     if not evaluation.truth.is_live:
         found.append(
             "Offline scores use hindsight, which no robot has. "

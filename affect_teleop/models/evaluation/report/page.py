@@ -65,4 +65,6 @@ def _tree(evaluation: Evaluation) -> dict[str, Any]:
     except UserError as error:
         return {"refusal": str(error)}
     assert isinstance(predictor, TreePredictor)
+    if len(predictor.tree.left) == 1:
+        return {"refusal": "no split held up in cross-validation, so pruning left one constant"}
     return {"refusal": "", "chart": tree_chart(predictor), "rules": predictor.rules()}

@@ -1,0 +1,171 @@
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from affect_teleop.models.evaluation.evaluate import evaluate, evaluate_data
+from affect_teleop.models.evaluation.folds import leave_one_out
+from affect_teleop.models.loading import load_training_data
+from affect_teleop.models.training import fit_model
+from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.signals.labels import read_labels, write_labels
+from affect_teleop.signals.synthetic_study import write_synthetic_study
+from support.models import estimates
+
+TREE = TrainingOptions("tree")
+ASK = ("--target", "engagement", "--method", "tree")
+
+
+@pytest.fixture(scope="module")
+def labels(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    return read_labels(write_synthetic_study(folder, 3, channels=("eda", "hr"), days=2, epoch_s=90))
+
+
+@pytest.fixture(scope="module")
+def study(labels):
+    return load_training_data(labels, "engagement")
+
+
+def rewritten(path, epochs):
+    write_labels(path, epochs)
+    return path
+
+
+@pytest.mark.parametrize(("protocol", "count"), [("person", 3), ("day", 6), ("epoch", 36)])
+def test_every_epoch_is_scored_once_by_a_model_that_never_saw_it(study, protocol, count):
+    folds = leave_one_out(study, protocol, TREE)
+    assert len(folds) == count
+    assert [epoch for fold in folds for epoch in fold.epochs] == list(study.epochs)
+    for fold in folds:
+        assert fold.training.held_out == fold.epochs
+        assert not any(epoch in fold.training.epochs for epoch in fold.epochs)
+
+
+@pytest.mark.parametrize(
+    ("method", "protocol"),
+    [("forest", "day"), ("tree", "day"), ("svm", "day"), ("svm-ccp", "person")],
+)
+def test_a_held_out_rating_cannot_change_its_own_estimate(labels, method, protocol):
+    def is_first_day(epoch):
+        return (epoch.person, epoch.day) == ("S01", 1)
+
+    def said(epochs):
+        found = evaluate(
+            replace(labels, epochs=epochs), "engagement", protocol, method, person="S01"
+        )
+        return np.concatenate(
+            [each.values for each in found.card.traces if is_first_day(each.epoch)]
+        )
+
+    flipped = [
+        replace(each, ratings={name: 10 - rating for name, rating in each.ratings.items()})
+        if is_first_day(each)
+        else each
+        for each in labels.epochs
+    ]
+    np.testing.assert_array_equal(honest := said(labels.epochs), said(flipped))
+    assert np.nanstd(honest) > 0
+
+
+def test_the_scored_numbers_are_those_of_predict(study):
+    options = TrainingOptions("tree", "S02", cadence_s=30)
+    evaluation = evaluate_data(study, "person", options)
+    trace = evaluation.card.traces[2]
+    sitting, model = study.sitting_of(trace.epoch), fit_model(evaluation.folds[0].training, options)
+    live = {
+        each.time_s: each.value for each in estimates(model, sitting.recording, sitting.baseline_s)
+    }
+    assert trace.values.tolist() == [live[time_s] for time_s in trace.times_s]
+
+
+def test_one_persons_model_is_scored_beside_their_own_mean(labels, study):
+    evaluation = evaluate(labels, "engagement", "epoch", "tree", person="S03")
+    ratings = study.only("S03").ratings
+    others = (ratings.sum() - ratings) / (len(ratings) - 1)
+    assert evaluation.metric("mae", "own_mean") == pytest.approx(np.abs(ratings - others).mean())
+    assert evaluation.metric("mae") < 0.7 * evaluation.metric("mae", "own_mean")
+
+
+def test_the_day_that_gave_the_prior_is_not_scored(study):
+    (fold,) = leave_one_out(study, "person", TrainingOptions("svm-ccp", "S01", prior_day=1))
+    assert {epoch.day for epoch in fold.epochs} == {2}
+    assert {epoch.day for epoch in fold.training.only("S01").epochs} == {1}
+
+
+def test_json_has_the_method_its_intervals_and_every_baseline(cli, labels):
+    status, output, _ = cli("evaluate", labels.path, *ASK, "--protocol", "person", "--json")
+    found = json.loads(output)
+    assert (status, found["windows"], found["synthetic"]) == (0, 36 * 3, True)
+    low, high = found["intervals"]["balanced_accuracy"]
+    assert 0.6 < low <= found["balanced_accuracy"] <= high
+    assert sum(sum(row.values()) for row in found["confusion"].values()) == found["windows"]
+    assert set(found["baselines"]) == {"majority", "own_mean", "clock", "clock_from_baseline"}
+    assert all(each["mae"] > found["mae"] for each in found["baselines"].values())
+
+
+def test_another_set_is_scored_on_its_own_scale(cli, labels, tmp_path):
+    first = rewritten(tmp_path / "a.csv", [e for e in labels.epochs if e.person != "S03"])
+    in_percent = [
+        replace(each, ratings={name: 10 * rating for name, rating in each.ratings.items()})
+        for each in labels.epochs
+        if each.person == "S03"
+    ]
+    second = rewritten(tmp_path / "b.csv", in_percent)
+    found = json.loads(cli("evaluate", first, *ASK, "--test", second, "--json")[1])
+    assert (found["protocol"], found["people"], found["intervals"]["mae"]) == ("transfer", 1, None)
+    assert 1 < found["mae"] < 0.7 * found["baselines"]["own_mean"]["mae"]
+    assert "is in both sets" in cli("evaluate", labels.path, *ASK, "--test", second)[2]
+
+
+def test_the_published_svm_and_the_clock_on_real_people(cli, data):
+    words = "--target demand --protocol person --method svm-ccp-sts --offline --json"
+    found = json.loads(cli("evaluate", data / "affect" / "noneeg", *words.split())[1])
+    assert found["windows"] == 14 * 6
+    assert 0.6 < found["balanced_accuracy"] < found["baselines"]["clock"]["balanced_accuracy"]
+    assert "A clock alone scores 0.98" in " ".join(found["notes"])
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "--protocol --test is required"),
+        ("--protocol person", "nothing to learn from"),
+        ("--protocol day", "two days"),
+        ("--protocol epoch --person S1", "did you mean S01|choose from S01"),
+        ("--protocol epoch --offline", "only the svm methods"),
+        ("--protocol epoch --prior 0.3", "a prior needs"),
+        ("--protocol epoch --jobs 0", "1 or more"),
+        ("--protocol epoch --method svm --channel eda=none", "reads skin conductance"),
+        ("--protocol epoch --report {labels}", "is no HTML file"),
+    ],
+)
+def test_mistakes_get_one_line(cli, labels, tmp_path, words, message):
+    one_day = rewritten(tmp_path / "labels.csv", labels.epochs[:7])
+    status, output, error = cli("evaluate", one_day, *ASK, *words.format(labels=one_day).split())
+    assert (status, output, error.count("\n")) == (2, "", 1)
+    assert re.search(message, error)
+
+
+def test_the_report_has_every_analysis_and_keeps_names_as_text(cli, labels, tmp_path):
+    name = "<img src=x> $_{ " + "long " * 40
+    epochs = [replace(e, person=name) if e.person == "S01" else e for e in labels.epochs]
+    path, page = rewritten(tmp_path / "labels.csv", epochs), tmp_path / "new" / "report.html"
+    status, output, _ = cli("evaluate", path, *ASK, "--protocol", "person", "--report", page)
+    assert status == 0 and "Balanced accuracy" in output
+    html = page.read_text(encoding="utf-8")
+    charts = " | ".join(re.findall(r'<svg role="img" aria-label="([^"]*)"', html))
+    for words in (
+        "each person",
+        "ROC",
+        "over time",
+        "training epochs",
+        "boredom",
+        "side by side",
+        "tree",
+    ):
+        assert words in charts
+    assert "<img" not in html and "&lt;img src=x&gt;" in html
+    assert page.stat().st_mode & 0o777 == 0o600
