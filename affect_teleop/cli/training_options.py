@@ -64,7 +64,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=defaults.missed_alarm_cost,
         metavar="RATIO",
-        help="for forest: how many false alarms one missed alarm is worth (default: %(default)s)",
+        help="for forest: the false alarms that one missed alarm is worth (default: %(default)s)",
     )
     parser.add_argument(
         "--prior",

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from affect_teleop.features.catalog import features_of
+from affect_teleop.features.catalog import FEATURES
 from affect_teleop.models.calibration import Calibration
 from affect_teleop.models.drivers import name_drivers
 from affect_teleop.models.folds import evenly_over, fold_numbers
@@ -80,9 +80,8 @@ class TreePredictor:
 
 
 def inputs(data: TrainingData, options: TrainingOptions) -> Inputs:
-    return data.inputs_from(
-        [name for name in features_of(data.channels) if name not in _LEFT_OUT], _WINDOWS_S
-    )
+    wanted = (name for name in FEATURES if name not in _LEFT_OUT)
+    return Inputs(data.features_among(wanted), _WINDOWS_S)
 
 
 def fit(data: TrainingData, options: TrainingOptions) -> TreePredictor:

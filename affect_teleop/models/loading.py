@@ -28,7 +28,7 @@ def load_training_data(
     pool: Sequence[Labels] = (),
     higher_is: str | None = None,
     scale: tuple[float, float] | None = None,
-    read_options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
+    read_options: ReadOptions = ReadOptions(),
 ) -> TrainingData:
     """A pool's ratings are mapped from their own scale onto that of `labels`."""
     name = column_name(target)

@@ -20,7 +20,7 @@ BUNDLED = {
     name: Path(__file__).parent / "bundled" / f"{name}.json" for name in ("starter", "synthetic")
 }
 _LARGEST_MB = 100
-_DAMAGE = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError, UserError)
+_DAMAGE = (AttributeError, ArithmeticError, LookupError, TypeError, UserError, ValueError)
 
 
 def save_model(model: Model, path: Path) -> None:

@@ -15,12 +15,12 @@ from affect_teleop.models.training_options import TrainingOptions
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
-LEAST_RELIANCE = 0.25  # the share of what a model relies on that must be there
+LEAST_RELIANCE = 0.1  # the share of what a model relies on that must be there
 _LONGEST_BASELINE_S = 7200
 
 
 class Scorer:
-    """Takes the baseline, then lets the predictor read, and withholds what has too little signal."""
+    """Takes the baseline, runs the predictor, and withholds what has too little signal."""
 
     def __init__(self, predictor: Predictor, baseline_s: Span | None, cadence_s: int = 1) -> None:
         self._predictor, self._cadence_s = predictor, cadence_s

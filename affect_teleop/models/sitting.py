@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affect_teleop.features.api import play
+from affect_teleop.features.catalog import FEATURES
 from affect_teleop.features.table import FeatureTable, joined
 from affect_teleop.models.baseline import Span, resting_values
 from affect_teleop.models.learner import Inputs
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats, Recording
 
-_SETTLING_S = 60.0  # the body lags behind a change of task
+SETTLING_S = 60.0  # the body lags behind a change of task
 
 
 @dataclass(eq=False)
@@ -32,6 +33,13 @@ class Sitting:
         """Whether the labels or the recording name its baseline."""
         is_labelled = any(epoch.condition == "baseline" for epoch in self.epochs)
         return is_labelled or self.recording.baseline_s is not None
+
+    def offers(self, feature: str) -> bool:
+        needs, signals = FEATURES[feature], self.recording.signals
+        return all(
+            name in signals and needs.is_fast_enough(signals[name].rate_hz or np.inf)
+            for name in needs.channels
+        )
 
     def table(self, inputs: Inputs) -> FeatureTable:
         if inputs not in self._tables:
@@ -59,5 +67,5 @@ class Sitting:
 
     def settled_rows(self, inputs: Inputs, epoch: Epoch) -> NDArray[np.intp]:
         """The rows that stand for an epoch: all but its first minute, or its second half."""
-        settling_s = min(_SETTLING_S, (epoch.end_s - epoch.start_s) / 2)
+        settling_s = min(SETTLING_S, (epoch.end_s - epoch.start_s) / 2)
         return self.rows_in(inputs, epoch.start_s + settling_s, epoch.end_s)

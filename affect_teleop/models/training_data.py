@@ -1,7 +1,7 @@
 """Rated epochs over their recordings. A fold is a view that shares the cached features."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -90,13 +90,15 @@ class TrainingData:
     def only(self, person: str) -> "TrainingData":
         return replace(self, epochs=tuple(each for each in self.epochs if each.person == person))
 
-    def inputs_from(self, features: Sequence[str], windows_s: Sequence[float]) -> Inputs:
+    def features_among(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Those for which some recording has the channels, sampled fast enough."""
+        found = tuple(name for name in names if any(each.offers(name) for each in self.sittings))
         require(
-            bool(features),
+            bool(found),
             f"the recordings have {', '.join(sorted(self.channels)) or 'no known channel'}, "
             "which this method cannot learn from: name their channels with --channel NAME=SOURCE",
         )
-        return Inputs(tuple(features), tuple(windows_s))
+        return found
 
     def check_usable(self, epoch_rows: NDArray[np.intp], inputs: Inputs) -> None:
         """Refuse to learn from these epochs, the ones with signal, if they are too few or alike."""
@@ -105,7 +107,7 @@ class TrainingData:
         lost = [str(epoch.row) for place, epoch in enumerate(self.epochs) if place not in usable]
         remedy = (
             f"; in row {', '.join(lost[:5])}{' and more' if lost[5:] else ''}, the epoch or its "
-            f"baseline lacks {min(inputs.windows_s):g} s of good signal (see affect-teleop features)"
+            f"baseline lacks {min(inputs.windows_s):g} s of good signal"
             if lost
             else ""
         )
@@ -121,19 +123,22 @@ class TrainingData:
             f"add epochs with other ratings{remedy}",
         )
 
+    def clear_rows(self, inputs: Inputs, epoch: Epoch, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Of these rows, those with signal whose windows touch no held-out epoch."""
+        table = self.sitting_of(epoch).table(inputs)
+        ends_s = table.times_s[rows]
+        is_clear = np.isfinite(table.values[rows]).any(axis=(1, 2))
+        for other in self.held_out:
+            if other.recording == epoch.recording:
+                is_later = ends_s - max(inputs.windows_s) >= other.end_s
+                is_clear &= is_later | (ends_s <= other.start_s)
+        return np.asarray(rows[is_clear])
+
     def example_rows(
         self, inputs: Inputs, epoch: Epoch, step_s: int = EXAMPLE_STEP_S
     ) -> NDArray[np.intp]:
-        """Rows of the epoch's table to learn from. No window of theirs touches a held-out epoch."""
-        sitting = self.sitting_of(epoch)
-        table = sitting.table(inputs)
-        rows = sitting.settled_rows(inputs, epoch)
-        rows = rows[np.isfinite(table.values[rows]).any(axis=(1, 2))]
-        for other in self.held_out:
-            if other.recording == epoch.recording:
-                ends_s = table.times_s[rows]
-                is_clear = ends_s - max(inputs.windows_s) >= other.end_s
-                rows = rows[is_clear | (ends_s <= other.start_s)]
+        """Rows of the epoch's table to learn from, counted back from its end."""
+        rows = self.clear_rows(inputs, epoch, self.sitting_of(epoch).settled_rows(inputs, epoch))
         return rows[:: -int(np.clip(len(rows) // _FEWEST_ROWS_PER_EPOCH, 1, step_s))][::-1]
 
     def examples(self, inputs: Inputs, step_s: int = EXAMPLE_STEP_S) -> Examples:

@@ -5,13 +5,14 @@ long the run has been going.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 from affect_teleop.models.forest.cues import Cue, inputs_of
 from affect_teleop.signals.recording import Floats
 
 _RECENT_S = (15.0, 60.0, 200.0)  # time constants of running averages
-_HISTORY_S = 600.0
+_HISTORY_S = 400.0
 _LEAST_PRESENCE = 0.2  # of the shortest average: a cue is missing after 24 s without a value
 
 VIEWS = (
@@ -36,7 +37,9 @@ class Context:
         self._sums[:, 0, 1] = self._kept[:, None]
         self._peak = np.zeros(len(cues))
 
-    def views(self, rows: Floats, baseline: Floats, wanted: slice | Floats = slice(None)) -> Floats:
+    def views(
+        self, rows: Floats, baseline: Floats, wanted: slice | NDArray[np.intp] = slice(None)
+    ) -> Floats:
         """Take in the next seconds, and give the wanted ones as rows × cues × views."""
         rest = self._softened(baseline)
         averages, presence = self._averages(self._softened(rows) - rest)

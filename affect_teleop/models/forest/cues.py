@@ -28,38 +28,39 @@ class Cue:
         return cls(feature_name(state["feature"]), window_s, knee, bool(state["is_comparable"]))
 
 
-_KNEES = {
-    "eda_log_rise_per_s": 0.001,
-    "eda_rise_us_per_s": 0.002,
-    "eda_log_slope_per_min": 0.06,
-    "eda_log_roughness": 10.0,
-    "ppg_spectral_log_height_sd": 0.3,
-    "ppg_spectral_purity": 0.3,
-}
-_PERSONAL_KNEES = {
-    "hr_mean_bpm": 10.0,
-    "ppg_spectral_rate_bpm": 10.0,
-    "ppg_spectral_log_height": -10.0,
-    "resp_crossing_rate_per_min": 3.0,
-    "resp_log_depth": 10.0,
-    "rr_ibi_mean_ms": -100.0,
-    "ecg_ibi_mean_ms": -100.0,
-    "ecg_rmssd_ms": -10.0,
-    "icg_pep_mean_ms": -20.0,
-    "ptt_mean_ms": -50.0,
-    "emg_corrugator_mean_uv": 1.0,
-    "emg_zygomaticus_mean_uv": 1.0,
-    "emg_trapezius_mean_uv": 1.0,
-    "blink_rate_per_min": -5.0,
-}
+def _window_s(feature: str) -> float:
+    return float(max(_SHORTEST_WINDOW_S, FEATURES[feature].min_window_s))
 
 
-def cues_among(features: tuple[str, ...]) -> tuple[Cue, ...]:
-    return tuple(
-        Cue(name, max(float(FEATURES[name].min_window_s), _SHORTEST_WINDOW_S), knee, name in _KNEES)
-        for name, knee in (_KNEES | _PERSONAL_KNEES).items()
-        if name in features
-    )
+def _cues(*, is_comparable: bool, **knees: float) -> dict[str, Cue]:
+    return {name: Cue(name, _window_s(name), knee, is_comparable) for name, knee in knees.items()}
+
+
+CUES = _cues(
+    is_comparable=True,
+    eda_log_rise_per_s=0.001,
+    eda_rise_us_per_s=0.002,
+    eda_log_slope_per_min=0.06,
+    eda_log_roughness=10.0,
+    ppg_spectral_log_height_sd=0.3,
+    ppg_spectral_purity=0.3,
+) | _cues(
+    is_comparable=False,
+    hr_mean_bpm=10.0,
+    ppg_spectral_rate_bpm=10.0,
+    ppg_spectral_log_height=-10.0,
+    resp_crossing_rate_per_min=3.0,
+    resp_log_depth=10.0,
+    rr_ibi_mean_ms=-100.0,
+    ecg_ibi_mean_ms=-100.0,
+    ecg_rmssd_ms=-10.0,
+    icg_pep_mean_ms=-20.0,
+    ptt_mean_ms=-50.0,
+    emg_corrugator_mean_uv=1.0,
+    emg_zygomaticus_mean_uv=1.0,
+    emg_trapezius_mean_uv=1.0,
+    blink_rate_per_min=-5.0,
+)
 
 
 def inputs_of(cues: tuple[Cue, ...]) -> Inputs:

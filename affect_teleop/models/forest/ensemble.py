@@ -13,12 +13,14 @@ from affect_teleop.models.stored import expect, finite_array, rounded
 from affect_teleop.models.trees import Tree
 from affect_teleop.signals.recording import Floats
 
+Opinion = tuple[Floats, Floats]  # each state's probability, and each cue's pull to the highest
+
 _LIMIT_SD = 3.0
 _TREES_PER_FOLD = 24
-_MOST_LEAVES = 100
-_FEWEST_IN_LEAF = 8
-_COLUMN_SHARE = 0.2
-_PENALTY = 0.1  # on the linear weights, against the mean loss
+_MOST_LEAVES = 130
+_FEWEST_IN_LEAF = 5
+_COLUMN_SHARE = 0.3
+_PENALTY = 0.05  # on the linear weights, against the mean loss
 _LINEAR_SHARE = 0.5
 _DIGITS = 3
 _FLOOR = 1e-3
@@ -37,18 +39,18 @@ class Ensemble:
     @classmethod
     def fit(
         cls, views: Floats, states: NDArray[np.intp], weights: Floats, folds: NDArray[np.intp]
-    ) -> tuple["Ensemble", Floats]:
-        """A part is fitted without each fold; also gives each example's evidence from that part."""
+    ) -> tuple["Ensemble", Opinion]:
+        """A part is fitted without each fold; also gives that part's opinion of the fold."""
         known = np.ma.masked_invalid(views)
         centres, spreads = rounded(known.mean(axis=0).filled(0)), known.std(axis=0).filled(0)
         spreads = rounded(np.where(spreads > 1e-9, spreads, 1.0))
         columns = _standardised(views, centres, spreads)
         targets = np.eye(states.max() + 1)[states]
-        parts, evidence = [], np.empty(targets.shape)
+        parts, evidence, pulls = [], np.empty(targets.shape), np.empty(views.shape[:2])
         for fold in np.unique(folds):
             examples = columns[folds != fold], targets[folds != fold], weights[folds != fold]
             parts.append(cls(centres, spreads, _grow(*examples, fold), *_regress(*examples)))
-            evidence[folds == fold] = parts[-1].read(views[folds == fold])[0]
+            evidence[folds == fold], pulls[folds == fold] = parts[-1].read(views[folds == fold])
         whole = cls(
             centres,
             spreads,
@@ -56,10 +58,9 @@ class Ensemble:
             rounded(np.mean([part.slopes for part in parts], axis=0)),
             rounded(np.mean([part.intercepts for part in parts], axis=0)),
         )
-        return whole, evidence
+        return whole, (evidence, pulls)
 
-    def read(self, views: Floats) -> tuple[Floats, Floats]:
-        """Each state's probability, and how far each cue pulls towards the highest state."""
+    def read(self, views: Floats) -> Opinion:
         count = len(self.centres)
         columns = _standardised(views[:, :count], self.centres, self.spreads)
         leaves = self.trees.leaves(columns)
@@ -72,6 +73,7 @@ class Ensemble:
         pulls[:, :count] = _blend(
             (logits * leanings[..., None]).sum(axis=1), self._credits[leaves].mean(axis=1)
         )
+        pulls[np.isnan(views[..., 0])] = 0
         return _blend(linear, self.trees.value[leaves].mean(axis=1)), pulls
 
     def spanning(self, count: int, sign: int) -> "Ensemble":

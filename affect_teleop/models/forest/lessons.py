@@ -2,7 +2,7 @@
 
 Averages over the run so far catch up with any state that lasts, so a model that knew only the
 protocol's few minutes would let that state fade. Looped epochs show it that the state still holds.
-They also show every state both early and late, which takes away the protocol's order as a clock.
+They also show every state both early and late, which weakens the protocol's order as a clock.
 """
 
 from collections.abc import Iterator
@@ -13,13 +13,16 @@ from numpy.typing import NDArray
 
 from affect_teleop.models.forest.context import VIEWS, Context
 from affect_teleop.models.forest.cues import Cue, inputs_of
-from affect_teleop.models.sitting import Sitting
+from affect_teleop.models.sitting import SETTLING_S, Sitting
 from affect_teleop.models.training_data import TrainingData
 from affect_teleop.signals.recording import Floats
 
 _LOOP_S = 1500
 _LOOP_ROWS = np.arange(100, _LOOP_S, 200)
-_SHORTEST_LOOPED_S = 40
+_SHORTEST_LOOPED_S = 50
+_DROP_OUT_SHARE = 0.05  # of examples lose the skin's cues, and as many lose all the others
+
+_Part = tuple[Floats, int, bool]  # views, their epoch's place, and whether it was looped
 
 
 @dataclass(frozen=True)
@@ -30,45 +33,64 @@ class Lessons:
 
 
 def lessons_from(data: TrainingData, cues: tuple[Cue, ...]) -> Lessons:
-    inputs = inputs_of(cues)
-    rows_by_sitting: dict[Sitting, dict[int, NDArray[np.intp]]] = {}
-    for place, epoch in enumerate(data.epochs):
-        rows_by_sitting.setdefault(data.sitting_of(epoch), {})[place] = data.example_rows(
-            inputs, epoch
-        )
-    parts = [(np.empty((0, len(cues), len(VIEWS))), 0, False)]
-    for sitting, rows in rows_by_sitting.items():
-        parts += [(views, place, False) for views, place in _as_it_happened(sitting, cues, rows)]
-    for place, epoch in enumerate(data.epochs):
-        sitting = data.sitting_of(epoch)
-        rows = data.example_rows(inputs, epoch, step_s=1)
-        if len(rows) >= _SHORTEST_LOOPED_S:
-            loop = sitting.table(inputs).values[np.resize(rows, _LOOP_S)]
-            parts.append(
-                (Context(cues).views(loop, sitting.baseline(inputs), _LOOP_ROWS), place, True)
-            )
-    each_views, places, is_looped = zip(*parts, strict=True)
-    views, counts = np.concatenate(each_views), [len(each) for each in each_views]
-    is_usable = np.isfinite(views).any(axis=(1, 2))
-    return Lessons(
-        views[is_usable],
-        np.repeat(places, counts)[is_usable],
-        np.repeat(is_looped, counts)[is_usable],
+    places_by_sitting: dict[Sitting, list[int]] = {}
+    for place in _telling_places(data):
+        places_by_sitting.setdefault(data.sitting_of(data.epochs[place]), []).append(place)
+    parts: list[_Part] = [(np.empty((0, len(cues), len(VIEWS))), 0, False)]
+    for sitting, places in places_by_sitting.items():
+        parts += _as_they_happened(data, sitting, places, cues)
+        parts += _as_if_they_lasted(data, sitting, places, cues)
+    views, epoch_rows, is_looped = (
+        np.concatenate([part[0] for part in parts]),
+        np.concatenate([np.full(len(part[0]), part[1]) for part in parts]),
+        np.concatenate([np.full(len(part[0]), part[2]) for part in parts]),
     )
+    is_usable = np.isfinite(views).any(axis=(1, 2))
+    is_usable &= np.isin(epoch_rows, epoch_rows[is_usable & ~is_looped])
+    views = _with_drop_outs(views[is_usable], cues)
+    return Lessons(views, epoch_rows[is_usable], is_looped[is_usable])
 
 
-def _as_it_happened(
-    sitting: Sitting, cues: tuple[Cue, ...], rows_by_epoch: dict[int, NDArray[np.intp]]
-) -> Iterator[tuple[Floats, int]]:
+def _telling_places(data: TrainingData) -> list[int]:
+    """An epoch too short for the body to settle blurs a class that has enough longer ones."""
+    is_long = np.array([epoch.end_s - epoch.start_s >= SETTLING_S for epoch in data.epochs])
+    can_choose = data.classes is not None and all(
+        is_long[data.ratings == value].sum() >= 4 for value in data.classes
+    )
+    return [place for place, is_kept in enumerate(is_long) if is_kept or not can_choose]
+
+
+def _as_they_happened(
+    data: TrainingData, sitting: Sitting, places: list[int], cues: tuple[Cue, ...]
+) -> Iterator[_Part]:
     inputs = inputs_of(cues)
-    rows = np.concatenate(list(rows_by_epoch.values()))
-    places = np.repeat(list(rows_by_epoch), [len(each) for each in rows_by_epoch.values()])
     for run in sitting.runs(inputs):
         values = sitting.table(inputs).values[run]
-        is_inside = (rows >= run.start) & (rows < run.start + len(values))
-        if is_inside.any():
-            views = Context(cues).views(
-                values, sitting.baseline(inputs), rows[is_inside] - run.start
-            )
-            for place in np.unique(places[is_inside]):
-                yield views[places[is_inside] == place], int(place)
+        if len(values):
+            views = Context(cues).views(values, sitting.baseline(inputs))
+            for place in places:
+                rows = data.example_rows(inputs, data.epochs[place]) - run.start
+                yield views[rows[(rows >= 0) & (rows < len(values))]], place, False
+
+
+def _as_if_they_lasted(
+    data: TrainingData, sitting: Sitting, places: list[int], cues: tuple[Cue, ...]
+) -> Iterator[_Part]:
+    inputs = inputs_of(cues)
+    for place in places:
+        epoch = data.epochs[place]
+        inside = sitting.rows_in(inputs, epoch.start_s + min(inputs.windows_s), epoch.end_s)
+        rows = data.clear_rows(inputs, epoch, inside)
+        if len(rows) >= _SHORTEST_LOOPED_S:
+            loop = sitting.table(inputs).values[np.resize(rows, _LOOP_S)]
+            yield Context(cues).views(loop, sitting.baseline(inputs), _LOOP_ROWS), place, True
+
+
+def _with_drop_outs(views: Floats, cues: tuple[Cue, ...]) -> Floats:
+    """So that the model learns to do without a sensor. No example loses all that it has."""
+    inputs = inputs_of(cues)
+    is_skin = np.array(["eda" in inputs.channels_of(name) for name in inputs.features])
+    draws = np.random.default_rng(0).random((len(views), 1))
+    is_lost = np.where(is_skin, draws < _DROP_OUT_SHARE, draws > 1 - _DROP_OUT_SHARE)
+    is_lost &= (np.isfinite(views[..., 0]) & ~is_lost).any(axis=1, keepdims=True)
+    return np.where(is_lost[..., None], np.nan, views)

@@ -3,18 +3,24 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from affect_teleop.features.catalog import features_of
 from affect_teleop.models.calibration import Calibration
-from affect_teleop.models.folds import evenly_over, fold_numbers
-from affect_teleop.models.forest.cues import Cue, cues_among, inputs_of
+from affect_teleop.models.folds import fold_numbers
+from affect_teleop.models.forest.cues import CUES, Cue, inputs_of
 from affect_teleop.models.forest.ensemble import Ensemble
-from affect_teleop.models.forest.lessons import Lessons, lessons_from
+from affect_teleop.models.forest.lessons import lessons_from
 from affect_teleop.models.forest.markov import MarkovFilter
 from affect_teleop.models.forest.novelty import Familiar
 from affect_teleop.models.forest.predictor import Forest, tally
 from affect_teleop.models.forest.starter import starter_for, starter_sign
-from affect_teleop.models.forest.states import States
+from affect_teleop.models.forest.states import States, personal_levels
+from affect_teleop.models.forest.weights import (
+    alarm_tilt,
+    balancing_tilt,
+    example_weights,
+    own_share,
+)
 from affect_teleop.models.learner import Inputs
 from affect_teleop.models.stored import rounded
 from affect_teleop.models.training_data import TrainingData
@@ -22,8 +28,6 @@ from affect_teleop.models.training_options import TrainingOptions
 from affect_teleop.signals.recording import Floats
 
 _FOLDS = 4
-_LOOPED_WEIGHT = 0.5
-_EPOCHS_WORTH_A_POOL = 12  # with so many ratings, a person counts as much as all the others
 _MARKOV = MarkovFilter()
 
 
@@ -32,47 +36,42 @@ def inputs(data: TrainingData, options: TrainingOptions) -> Inputs:
 
 
 def fit(data: TrainingData, options: TrainingOptions) -> Forest:
+    """All that follows the ensemble is fitted to evidence on examples that it held out."""
     starter = starter_for(data, options)
     cues = _cues(data, starter)
     lessons = lessons_from(data, cues)
-    rows = lessons.epoch_rows
+    views, rows = lessons.views, lessons.epoch_rows
     data.check_usable(rows, inputs_of(cues))
-    places = np.unique(rows)
-    states = States.of(data, places)
-    weights = _weights(data, lessons, states, options.person)
+    states = States.of(data, np.unique(rows))
+    count = len(states.values)
+    weights = example_weights(data, lessons, states, options.person)
     folds = fold_numbers(data.persons[rows], rows, data.ratings[rows], _FOLDS, options.person)
-    own, held_out = Ensemble.fit(lessons.views, states.of_epochs[rows], weights, folds)
+    own, held_out = Ensemble.fit(views, states.of_epochs[rows], weights, folds)
 
-    is_real = ~lessons.is_looped
-    views, rows = lessons.views[is_real], rows[is_real]
-    ensembles, opinions = [own], [(held_out[is_real], own.read(views)[1])]
-    shares, familiar = [1.0], Familiar.fit(lessons.views)
+    ensembles, opinions, familiar = [own], [held_out], Familiar.fit(views)
+    votes = balancing_tilt(held_out[0], weights, _MARKOV)[None]
     if starter:
-        ensembles.append(starter.ensembles[0].spanning(len(states.values), starter_sign(data)))
+        ensembles.append(starter.ensembles[0].spanning(count, starter_sign(data)))
         opinions.append(ensembles[1].read(views))
-        shares = [_own_share(len(places)), 1 - _own_share(len(places))]
+        share = own_share(len(np.unique(rows)))
+        votes = np.vstack([share * votes, np.full(count, 1 - share)])
         familiar = familiar.joined(starter.familiar)
-    votes = rounded(np.outer(shares, _alarm_tilt(data, options, len(states.values))))
-    evidence, pulls = tally(opinions, votes)
-    beliefs = _MARKOV.settled(evidence)
+    votes = rounded(votes * alarm_tilt(data.target, options.missed_alarm_cost, count))
 
-    places = np.unique(rows)
-    per_epoch = np.array([beliefs[rows == place].mean(axis=0) for place in places])
-    values = states.fitted_values(data, places, per_epoch)
-    person = options.person if options.person in values else None
-    row_values = np.array([values[person and name] for name in data.persons[rows].tolist()])
-    reliance = np.abs(np.where(np.isnan(views[..., 0]), 0, pulls)).mean(axis=0) + 1e-12
+    evidence, pulls = (part[~lessons.is_looped] for part in tally(opinions, votes))
+    rows, weights = rows[~lessons.is_looped], weights[~lessons.is_looped]
+    guesses = _MARKOV.settled(evidence) @ states.values
+    offset, offsets = _offsets(data, rows, guesses, options.person)
+    reliance = np.abs(pulls).mean(axis=0) + 1e-12
     return Forest(
         cues,
         tuple(ensembles),
         votes,
         _MARKOV,
-        rounded(values[person]),
+        rounded((states.values + offset).clip(*data.target.scale)),
         familiar,
         rounded(reliance / reliance.sum()),
-        Calibration.fit(
-            data, (beliefs * row_values).sum(axis=1), data.ratings[rows], weights[is_real]
-        ),
+        Calibration.fit(data, guesses + offsets, data.ratings[rows], weights),
     )
 
 
@@ -81,33 +80,22 @@ def load(state: dict[str, Any]) -> Forest:
 
 
 def _cues(data: TrainingData, starter: Forest | None) -> tuple[Cue, ...]:
-    """The starter's lead, as it reads only the leading ones."""
-    own = cues_among(features_of(data.channels))
-    data.inputs_from([cue.feature for cue in own], ())
-    leading = starter.cues if starter else ()
-    names = {cue.feature for cue in leading}
-    return leading + tuple(cue for cue in own if cue.feature not in names)
+    """The starter's come first, as it reads only the leading ones."""
+    leading = {cue.feature: cue for cue in starter.cues} if starter else {}
+    own = {name: CUES[name] for name in data.features_among(CUES) if name not in leading}
+    return tuple((leading | own).values())
 
 
-def _weights(data: TrainingData, lessons: Lessons, states: States, person: str | None) -> Floats:
-    rows = lessons.epoch_rows
-    weights = np.where(lessons.is_looped, _LOOPED_WEIGHT, 1.0)
-    if data.classes is None:
-        weights = evenly_over(rows, weights)
-    is_own = data.persons[rows] == person
-    if is_own.any() and not is_own.all():
-        share = _own_share(len(np.unique(rows[is_own])))
-        boost = share / (1 - share) * weights[~is_own].sum() / weights[is_own].sum()
-        weights[is_own] *= max(boost, 1.0)
-    return evenly_over(states.of_epochs[rows], weights)
-
-
-def _own_share(epoch_count: int) -> float:
-    return epoch_count / (epoch_count + _EPOCHS_WORTH_A_POOL)
-
-
-def _alarm_tilt(data: TrainingData, options: TrainingOptions, count: int) -> Floats:
-    """The least engaged state counts for more than the most engaged, by the cost of missing it."""
-    cost = options.missed_alarm_cost if data.target.higher_is else 1.0
-    tilt = cost ** np.linspace(1, 0, count)[:: data.target.sign]
-    return np.asarray(tilt / tilt.max())
+def _offsets(
+    data: TrainingData, rows: NDArray[np.intp], guesses: Floats, person: str | None
+) -> tuple[float, Floats]:
+    """People use a graded scale differently. The shift for this model, and for each example."""
+    if data.classes is not None:
+        return 0.0, np.zeros(len(rows))
+    places, groups = np.unique(rows, return_inverse=True)
+    misses = data.ratings[places] - np.bincount(groups, guesses) / np.bincount(groups)
+    usual = float(misses.mean())
+    levels = personal_levels(data.persons[places], misses - usual)
+    if person not in levels:
+        return usual, np.full(len(rows), usual)
+    return usual + levels[person], usual + np.array([levels[name] for name in data.persons[rows]])

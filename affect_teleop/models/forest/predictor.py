@@ -10,7 +10,7 @@ from affect_teleop.models.calibration import Calibration
 from affect_teleop.models.drivers import name_drivers
 from affect_teleop.models.forest.context import Context
 from affect_teleop.models.forest.cues import Cue, inputs_of
-from affect_teleop.models.forest.ensemble import Ensemble
+from affect_teleop.models.forest.ensemble import Ensemble, Opinion
 from affect_teleop.models.forest.markov import MarkovFilter
 from affect_teleop.models.forest.novelty import Familiar
 from affect_teleop.models.learner import Inputs, Readings
@@ -18,6 +18,7 @@ from affect_teleop.models.stored import expect, finite_array, shares
 from affect_teleop.signals.recording import Floats
 
 _MOST_STRANGE_RELIANCE = 0.15
+_TOO_EARLY = "collecting the first seconds after the baseline"
 _ROWS_AT_ONCE = 256  # keeps the trees' working arrays in the processor's cache
 
 
@@ -81,6 +82,7 @@ class ForestRun:
     def __init__(self, forest: Forest) -> None:
         self._forest = forest
         self._context = Context(forest.cues)
+        self._unfilled_s = int(min(forest.inputs.windows_s))
         self._belief = np.full(len(forest.state_values), 1 / len(forest.state_values))
 
     def read(self, rows: Floats, baseline: Floats) -> Readings:
@@ -99,9 +101,11 @@ class ForestRun:
         values = forest.state_values
         readings = forest.calibration.readings(
             (beliefs * values).sum(axis=1).clip(values.min(), values.max()),
-            name_drivers(np.where(np.isnan(views[..., 0]), 0.0, pulls), forest.inputs.features),
+            name_drivers(pulls, forest.inputs.features),
         )
-        return readings.withheld(self._strangeness(views))
+        early = range(min(self._unfilled_s, len(views)))
+        self._unfilled_s -= len(early)
+        return readings.withheld(self._strangeness(views) | dict.fromkeys(early, _TOO_EARLY))
 
     def _strangeness(self, views: Floats) -> dict[int, str]:
         forest = self._forest
@@ -114,8 +118,7 @@ class ForestRun:
         }
 
 
-def tally(opinions: list[tuple[Floats, Floats]], votes: Floats) -> tuple[Floats, Floats]:
-    """The ensembles' evidence and pulls as one."""
+def tally(opinions: list[Opinion], votes: Floats) -> Opinion:
     pairs = list(zip(opinions, votes, strict=True))
     return (
         np.sum([evidence * vote for (evidence, _), vote in pairs], axis=0),

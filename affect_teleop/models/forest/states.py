@@ -8,65 +8,41 @@ from numpy.typing import NDArray
 from affect_teleop.models.training_data import TrainingData
 from affect_teleop.signals.recording import Floats
 
-_THIRDS = (1 / 3, 2 / 3)
-_OFFSET_DOUBT_EPOCHS = 0.5
-_GAIN_DOUBT_EPOCHS = 8.0
-_MOST_GAIN = 1.5
+_GRADES = 3
+_DOUBT_EPOCHS = 0.5  # keeps a single rating from setting a person's level alone
 
 
 @dataclass(frozen=True)
 class States:
-    """Classes are states as they are. Graded ratings are cut into thirds about each person's mean."""
-
     of_epochs: NDArray[np.intp]
-    values: Floats  # for a typical person
+    values: Floats  # on the target's scale, for a typical person
 
     @classmethod
     def of(cls, data: TrainingData, places: NDArray[np.intp]) -> "States":
-        ratings = data.ratings[places]
-        graded = ratings
+        """Classes are states as they are. Graded ratings are grouped about each person's level."""
+        ratings = groups = data.ratings[places]
         if data.classes is None:
-            centred = ratings - _person_means(data.persons[places], ratings - ratings.mean())
-            ratings = centred if np.ptp(centred) > 1e-9 else ratings
-            cuts = np.quantile(ratings, _THIRDS)
-            graded = np.searchsorted(cuts, ratings, "left") + np.searchsorted(
-                cuts, ratings, "right"
-            )
-            graded = np.where(graded % 2, np.where(graded == 1, 0, 4), graded)
-        states = np.unique(graded, return_inverse=True)[1]
+            people = data.persons[places]
+            levels = personal_levels(people, ratings - ratings.mean())
+            ratings = ratings - np.array([levels[person] for person in people.tolist()])
+            groups = _grades(ratings)
+        states = np.unique(groups, return_inverse=True)[1]
         of_epochs = np.zeros(len(data.epochs), dtype=np.intp)
         of_epochs[places] = states
         return cls(of_epochs, np.bincount(states, ratings) / np.bincount(states))
 
-    def fitted_values(
-        self, data: TrainingData, places: NDArray[np.intp], beliefs: Floats
-    ) -> dict[str | None, Floats]:
-        """State values for each person, and under None for a stranger, from held-out beliefs."""
-        people, ratings = data.persons[places], data.ratings[places]
-        if data.classes is not None:
-            return dict.fromkeys([None, *people.tolist()], self.values)
-        guesses = beliefs @ self.values
-        lifts = guesses - _person_means(people, guesses, doubt=0)
-        usual_gain = float(lifts @ ratings / (lifts @ lifts + 1e-12))
-        doubt = _GAIN_DOUBT_EPOCHS * np.mean(lifts**2) + 1e-12
-        least_gain = 1.0 if data.target.higher_is else 0.0
-        fitted = {}
-        for person in [None, *np.unique(people).tolist()]:
-            own = (people == person) | (person is None)
-            gain = (lifts[own] @ ratings[own] + doubt * usual_gain) / (
-                lifts[own] @ lifts[own] + doubt
-            )
-            gain = np.clip(gain, least_gain, _MOST_GAIN)
-            misses = ratings - gain * guesses
-            offset = (misses[own].sum() + _OFFSET_DOUBT_EPOCHS * misses.mean()) / (
-                own.sum() + _OFFSET_DOUBT_EPOCHS
-            )
-            fitted[person] = np.clip(offset + gain * self.values, *data.target.scale)
-        return fitted
+
+def personal_levels(people: NDArray[np.str_], excesses: Floats) -> dict[str, float]:
+    """By how much each person rates higher than expected."""
+    names, groups = np.unique(people, return_inverse=True)
+    levels = np.bincount(groups, excesses) / (np.bincount(groups) + _DOUBT_EPOCHS)
+    return dict(zip(names.tolist(), levels.tolist(), strict=True))
 
 
-def _person_means(
-    people: NDArray[np.str_], values: Floats, doubt: float = _OFFSET_DOUBT_EPOCHS
-) -> Floats:
-    groups = np.unique(people, return_inverse=True)[1]
-    return np.asarray((np.bincount(groups, values) / (np.bincount(groups) + doubt))[groups])
+def _grades(ratings: Floats) -> Floats:
+    """The centre of each rating's cluster. Clusters reach the scale's ends, as thirds would not."""
+    from sklearn.cluster import KMeans
+
+    count = min(_GRADES, len(np.unique(ratings.round(6))))
+    clusters = KMeans(count, n_init=4, random_state=0).fit(ratings[:, None])
+    return np.asarray(clusters.cluster_centers_[clusters.labels_, 0])

@@ -1,0 +1,69 @@
+import json
+
+import pytest
+
+from affect_teleop.errors import UserError
+from affect_teleop.models.model_file import BUNDLED, load_model, save_model
+
+
+def trees(parts):
+    return parts["fitted"]["ensembles"][0]["trees"]
+
+
+DAMAGE = {
+    "a cycle": lambda parts: trees(parts)["left"].__setitem__(1, 1),
+    "a shared branch": lambda parts: trees(parts)["right"].__setitem__(0, trees(parts)["left"][0]),
+    "a child outside": lambda parts: trees(parts)["left"].__setitem__(0, 10**7),
+    "a column outside": lambda parts: trees(parts)["feature"].__setitem__(0, 9999),
+    "no number": lambda parts: trees(parts)["threshold"].__setitem__(0, float("nan")),
+    "a short array": lambda parts: trees(parts)["value"].pop(),
+    "a missing part": lambda parts: parts["fitted"].pop("calibration"),
+    "another type": lambda parts: parts["fitted"].update(markov=[1]),
+    "an unknown feature": lambda parts: parts["fitted"]["cues"][0].update(feature="aura"),
+    "an unknown method": lambda parts: parts.update(method="os"),
+    "a reversed scale": lambda parts: parts.update(scale=[9, 1]),
+    "an unknown direction": lambda parts: parts.update(higher_is="up"),
+    "other features": lambda parts: parts["features"].reverse(),
+    "no version": lambda parts: parts.pop("version"),
+}
+
+
+def edited(tmp_path, edit):
+    parts = json.loads(BUNDLED["synthetic"].read_text())
+    edit(parts)
+    path = tmp_path / "model.json"
+    path.write_text(json.dumps(parts))
+    return path
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_is_refused(tmp_path, damage):
+    with pytest.raises(UserError, match=r"model\.json is damaged \(.+\): restore"):
+        load_model(edited(tmp_path, DAMAGE[damage]))
+
+
+def test_a_newer_version_is_refused_by_name(tmp_path):
+    with pytest.raises(UserError, match="version 2, newer"):
+        load_model(edited(tmp_path, lambda parts: parts.update(version=2)))
+
+
+@pytest.mark.parametrize("content", [b"", b'{"format": "affect', b"[1]", b"\x80\x04", b"[" * 99999])
+def test_other_files_are_refused(tmp_path, content):
+    (tmp_path / "model.json").write_bytes(content)
+    with pytest.raises(UserError, match="not a model file"):
+        load_model(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_a_model_is_saved_as_it_was_loaded_and_for_its_owner_alone(tmp_path, name):
+    save_model(load_model(name), tmp_path / "copy.json")
+    assert (tmp_path / "copy.json").read_bytes() == BUNDLED[name].read_bytes()
+    assert (tmp_path / "copy.json").stat().st_mode & 0o077 == 0
+
+
+def test_the_starter_is_small_credited_and_says_what_it_stands_for():
+    starter = load_model("starter")
+    assert BUNDLED["starter"].stat().st_size < 1e6
+    assert all("doi:" in source for source in starter.trained_on.sources)
+    assert "task against rest" in starter.caveat
+    assert not starter.is_synthetic
