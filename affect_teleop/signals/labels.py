@@ -13,6 +13,7 @@ from affect_teleop.errors import UserError
 from affect_teleop.private_files import write_private
 from affect_teleop.signals.cells import ambiguous_number, parse_number
 from affect_teleop.signals.formats.contents import blaming
+from affect_teleop.signals.formats.sheets import sheets_as_csv
 from affect_teleop.signals.manifest import read_manifest
 from affect_teleop.signals.tables import csv_text, split_cells, unguarded
 
@@ -100,6 +101,8 @@ def _read_text(path: Path) -> str:
         raise UserError("there is no such file")
     if path.stat().st_size > _MAX_BYTES:
         raise UserError(f"it is over {_MAX_BYTES // 10**6} MB, the limit: is it a recording?")
+    if path.suffix.lower() == ".xlsx":
+        return next(iter(sheets_as_csv(path).values()), "")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:

@@ -1,6 +1,5 @@
 """From a file, zip or folder to a recording in our channels and units."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -16,36 +15,43 @@ from affect_teleop.signals.recording import Floats, Recording, Signal
 from affect_teleop.signals.scaling import scaled_values
 from affect_teleop.signals.selection import choose_track, describe_tracks
 
-__all__ = ["ReadOptions", "check_options", "read_recording"]
+__all__ = ["ReadOptions", "check_options", "find_signal", "read_recording"]
+
+_LATEST_START_S = 86_400.0
 
 
 def read_recording(path: Path, options: ReadOptions = ReadOptions()) -> Recording:
     """A wanted channel that the file lacks is simply absent, unless it has none of ours at all."""
     check_options(options)
     path = Path(path)
-    signals = {}
+    wanted = [name for name in CHANNELS if options.wanted is None or name in options.wanted]
     with blaming(path):
         contents = open_contents(path, options.rate_hz)
-        tracks, notes = contents.tracks, contents.notes
-        if not options.channels and not any(track.channel for track in tracks):
+        if not options.channels and not any(track.channel for track in contents.tracks):
             raise UserError(
-                f"none of its labels is a channel of ours: it has {describe_tracks(tracks)}; "
-                "say which is which with --channel NAME=SOURCE, as in --channel ecg=1"
+                f"none of its labels is a channel of ours: it has "
+                f"{describe_tracks(contents.tracks)}; say which is which with --channel NAME=SOURCE"
             )
-        start_of = _common_clock(contents)
-        for channel in CHANNELS:
-            if options.wanted is not None and channel not in options.wanted:
-                continue
-            if track := choose_track(tracks, channel, options.channels, notes):
-                values = scaled_values(track, channel, options.units.get(channel), notes)
-                signals[channel] = _signal(track, channel, values, start_of(track), options, notes)
+        signals = {name: find_signal(contents, name, options) for name in wanted}
     return Recording(
         name=path.absolute().name,
-        signals={channel: signal for channel, signal in signals.items() if len(signal.values)},
+        signals={name: signal for name, signal in signals.items() if signal},
         is_synthetic=contents.is_synthetic,
         baseline_s=contents.baseline_s,
-        notes=tuple(f"{path}: {note}" for note in dict.fromkeys(notes)),
+        notes=tuple(dict.fromkeys(contents.notes)),
     )
+
+
+def find_signal(contents: Contents, channel: str, options: ReadOptions) -> Signal | None:
+    notes = contents.notes
+    track = choose_track(contents.tracks, channel, options.channels, notes)
+    if track is None:
+        return None
+    values = scaled_values(track, channel, options.units.get(channel), notes)
+    if not len(values):
+        notes.append(f"{track.label} has no samples")
+        return None
+    return _signal(track, channel, values, _start_s(track, contents), options, notes)
 
 
 def check_options(options: ReadOptions) -> None:
@@ -55,23 +61,23 @@ def check_options(options: ReadOptions) -> None:
         limits.check_rate(options.rate_hz)
 
 
-def _common_clock(contents: Contents) -> Callable[[Track], float]:
-    """Where each track starts. Zero is the first sample of any, whether wanted or not."""
-    starts_s = [track.timing.start_s for track in contents.tracks]
-    dated_s = [start_s for start_s in starts_s if start_s > EARLIEST_DATE_S]
-    undated_s = [start_s for start_s in starts_s if start_s <= EARLIEST_DATE_S]
-    if dated_s and undated_s:
-        contents.notes.append(
-            "only some of its files have a date: they are taken to start together"
+def _start_s(track: Track, contents: Contents) -> float:
+    """Zero is the first sample of any track, whether wanted or not."""
+    own_s = track.timing.start_s
+    is_dated = own_s > EARLIEST_DATE_S
+    starts_s = [each.timing.start_s for each in contents.tracks]
+    alike_s = [start_s for start_s in starts_s if (start_s > EARLIEST_DATE_S) == is_dated]
+    if len(alike_s) < len(starts_s):
+        contents.notes.append("not all its files have a date: they are taken to start together")
+    if contents.keeps_times and not is_dated:
+        return own_s
+    late_s = round(own_s - min(alike_s), 6)
+    if late_s > _LATEST_START_S:
+        raise UserError(
+            f"{track.label} in {track.origin} starts {late_s / 3600:.3g} hours after the rest: "
+            "keep each recording in a folder of its own, with all its times on one clock"
         )
-
-    def start_of(track: Track) -> float:
-        start_s = track.timing.start_s
-        if start_s > EARLIEST_DATE_S:
-            return round(start_s - min(dated_s), 6)
-        return start_s if contents.keeps_times else start_s - min(undated_s)
-
-    return start_of
+    return late_s
 
 
 def _signal(
@@ -85,6 +91,11 @@ def _signal(
     rate_hz, stamps_s = track.timing.rate_hz, track.timing.stamps_s
     if rate_hz and options.rate_hz and abs(options.rate_hz / rate_hz - 1) > 0.01:
         notes.append(f"{channel} keeps the file's own rate of {rate_hz:.6g} Hz, not --rate")
+    if rate_hz and track.declared_rate_hz and abs(track.declared_rate_hz / rate_hz - 1) > 0.01:
+        notes.append(
+            f"{channel} declares {track.declared_rate_hz:g} Hz, but its times give "
+            f"{rate_hz:.6g} Hz, and they are followed"
+        )
     if rate_hz is None and stamps_s is None:
         if channel == "ibi":
             stamps_s = np.nancumsum(values) / 1000  # a bare list of intervals is its own clock
@@ -94,5 +105,5 @@ def _signal(
             rate_hz = options.rate_hz
     if stamps_s is None:
         return Signal(values, rate_hz, start_s)
-    first_s = start_s + float(stamps_s[0]) if len(stamps_s) else start_s
+    first_s = start_s + float(stamps_s[0])
     return Signal(values, rate_hz, first_s, start_s + stamps_s)

@@ -16,8 +16,8 @@ def scaled_values(track: Track, channel: str, given_unit: str | None, notes: lis
         return values
     if given_unit:
         return _converted(channel, values, given_unit, notes)
-    if track.calibration and channel == track.channel:
-        return track.calibration(values)
+    if track.transfer:
+        return _converted(channel, track.transfer.apply(values), track.transfer.unit, notes)
     unit = _stated_unit(track, channel, notes)
     if CHANNELS[channel].gives_only_times:
         return _in_any_fitting_unit(channel, values, unit, notes)

@@ -61,7 +61,7 @@ def _matches(tracks: list[Track], source: str) -> list[int]:
             places = [
                 place
                 for place, track in enumerate(tracks)
-                if spelled(wanted) in map(spelled, (track.label, f"{track.origin}/{track.label}"))
+                if spelled(wanted) in map(spelled, _names(track))
             ]
             if places:
                 return places
@@ -69,9 +69,13 @@ def _matches(tracks: list[Track], source: str) -> list[int]:
     return [int(number[1]) - 1] if number and 1 <= int(number[1]) <= len(tracks) else []
 
 
+def _names(track: Track) -> tuple[str, ...]:
+    return track.label, track.alias or track.label, f"{track.origin}/{track.label}"
+
+
 def _are_leads(rivals: list[Track]) -> bool:
     """Leads from one device are views of one heart. Two devices may be on two people."""
-    labels = {track.label for track in rivals}
+    labels = {track.alias or track.label for track in rivals}
     is_one_device = len({track.origin for track in rivals}) == 1
     return is_one_device and len(labels) == len(rivals) and all(map(is_ecg_lead, labels))
 

@@ -18,6 +18,14 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Transfer:
+    """From a converter's counts to a physical unit."""
+
+    unit: str
+    apply: Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
 class Track:
     """One channel as the file has it."""
 
@@ -26,8 +34,10 @@ class Track:
     channel: str | None  # ours, if the file makes that clear
     timing: Timing
     load: Callable[[], Floats]  # so that channels which nobody wants cost nothing
-    calibration: Callable[[Floats], Floats] | None = None  # from raw counts to our unit
-    origin: str = ""  # its file, within a folder or zip
+    transfer: Transfer | None = None
+    origin: str = ""  # its file, sheet or stream, where a recording has several
+    alias: str = ""  # what it measures, where the label only says where it was plugged in
+    declared_rate_hz: float | None = None  # where the file has both a rate and time stamps
 
 
 @dataclass
@@ -56,17 +66,3 @@ def blaming(name: object) -> Iterator[None]:
         raise type(error)(f"{name}: {error}") from error
     except MemoryError as error:
         raise UserError(f"{name}: it does not fit in this machine's memory: split it") from error
-
-
-@contextmanager
-def library_errors(format_name: str) -> Iterator[None]:
-    """Libraries answer a damaged file with whatever exception their parser runs into."""
-    try:
-        yield
-    except (UserError, MemoryError):
-        raise
-    except Exception as error:
-        raise UserError(
-            f"it is damaged, cut off or not {format_name} ({error or type(error).__name__}): "
-            "copy or export it again"
-        ) from error

@@ -28,7 +28,9 @@ def read(file: File, rate_hz: float | None) -> Contents:
     return read_table(file, find_layout(file.head), rate_hz)
 
 
-def read_table(file: File, layout: Layout, rate_hz: float | None) -> Contents:
+def read_table(
+    file: File, layout: Layout, rate_hz: float | None, *, counts_empty_rows: bool = False
+) -> Contents:
     contents = Contents()
     notes = contents.notes
     names = _labels_and_units(layout)
@@ -46,8 +48,9 @@ def read_table(file: File, layout: Layout, rate_hz: float | None) -> Contents:
         stamps_s = stamps_s[rows]
         timing = sampled_timing(stamps_s, notes)
     else:
-        stamps_s, rows = None, _rows_with_samples([columns[i] for i in signals], notes)
-        timing = Timing(rate_above_hz)
+        stamps_s, rows, timing = None, slice(None), Timing(rate_above_hz)
+        if not counts_empty_rows:
+            rows = _rows_with_samples([columns[i] for i in signals], notes)
     for index in signals:
         label, unit = names[index]
         column = columns[index].iloc[rows]

@@ -13,7 +13,7 @@ from typing import Any
 
 from affect_teleop.errors import UserError
 from affect_teleop.signals.formats import limits
-from affect_teleop.signals.formats.contents import library_errors
+from affect_teleop.signals.formats.libraries import library_errors, progress_bar
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD_BYTES = 2**16
@@ -25,6 +25,7 @@ _TAIL_BYTES = 2**14
 class File:
     path: Path  # of the zip, for a member: a member's name never reaches the file system
     member: zipfile.ZipInfo | None = None
+    text: bytes | None = None  # in place of what is on disk, for a sheet of a workbook
 
     @property
     def name(self) -> str:
@@ -64,12 +65,13 @@ class File:
                 yield last
 
     def _unpacked(self, size: int, notes: list[str]) -> Iterator[bytes]:
-        from tqdm import tqdm
-
+        if self.text is not None:
+            yield from (self.text[at : at + size] for at in range(0, len(self.text), size))
+            return
         packed_bytes = self.member.compress_size if self.member else self.path.stat().st_size
         limits.check_size(packed_bytes, packed_bytes)
         total_bytes = 0
-        progress = tqdm(desc=self.name, unit="B", unit_scale=True, delay=2, leave=False)
+        progress = progress_bar(self.name, "B")
         with progress, library_errors("the kind of file that its name says"), self._open() as read:
             while block := _read_what_is_whole(read, size, notes):
                 total_bytes += len(block)
@@ -86,6 +88,14 @@ class File:
             if unpack := _UNPACKERS.get(Path(self.name.lower()).suffix):
                 stream = unpack(stream)
             yield stack.enter_context(stream).read1
+
+
+def zip_members(path: Path, kind: str) -> list[File]:
+    """Refused by their declared size, which `zipfile` never reads past."""
+    with library_errors(kind), zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+    limits.check_size(sum(member.file_size for member in members), path.stat().st_size)
+    return [File(path, member) for member in members]
 
 
 def _read_what_is_whole(read: Callable[[int], bytes], size: int, notes: list[str]) -> bytes:

@@ -44,6 +44,14 @@ _E4_FILES = r"(^|[^a-z])(acc|bvp|eda|hr|ibi|temp)\.csv$"
 # The first that claims a file reads it.
 FORMATS = (
     Format("wfdb_record", r"\.hea$"),
+    Format("edf", r"\.[eb]df$"),
+    Format("biopac", r"\.acq$"),
+    Format("xdf", r"\.xdf$"),
+    Format("workbook", r"\.xls[xm]$"),
+    Format("opensignals", _TEXT, "# OpenSignals", is_text=True),
+    Format("biosppy", _TEXT, "# Simple Text Format", is_text=True),
+    Format("affectiva", _TEXT, "Log File Created by Q", is_text=True),
+    Format("shimmer", _TEXT, r"(?s).*Timestamp\w*_(UN)?CAL", is_text=True),
     Format("empatica", _E4_FILES, r'\s*"?(\d{10}\b|\d{4}-\d\d-\d\d)', is_text=True),
     Format("delimited", _TEXT, is_text=True),
 )

@@ -24,7 +24,8 @@ class Layout:
     units: list[str]  # from a row of their own under the header; else empty
 
 
-def find_layout(head: list[str]) -> Layout:
+def find_layout(head: list[str], headings: list[str] | None = None) -> Layout:
+    """`headings` is for formats that name their columns in a way of their own."""
     if any("\0" in line for line in head[:3]):
         raise UserError("it is not UTF-8 text (UTF-16, or binary): save it as CSV UTF-8")
     lines = {
@@ -42,7 +43,8 @@ def find_layout(head: list[str]) -> Layout:
         commented = split_cells(head[first_row - 1].lstrip("# "), separator)
         above = [commented] if len(commented) == width else []
     units = above.pop() if len(above) > 1 and _are_units(above[-1]) else []
-    headings = above[-1] if above else []
+    if headings is None:
+        headings = above[-1] if above else []
     if separator == "," and headings and len(headings) < width:
         if len(headings) > 1 or width > 2:
             raise UserError(

@@ -1,24 +1,16 @@
 """Opening whatever a user names as a recording: a file, a zip or a folder."""
 
 import re
-import zipfile
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from affect_teleop.errors import UserError
 from affect_teleop.signals.formats import limits
-from affect_teleop.signals.formats.contents import (
-    Contents,
-    NoSamplesError,
-    blaming,
-    library_errors,
-)
-from affect_teleop.signals.formats.file import File
+from affect_teleop.signals.formats.contents import Contents, blaming
+from affect_teleop.signals.formats.file import File, zip_members
 from affect_teleop.signals.formats.known import SUPPORTED, find_format
+from affect_teleop.signals.formats.parts import add_part
 from affect_teleop.signals.manifest import read_manifest
-from affect_teleop.signals.recording import Floats, parse_span
+from affect_teleop.signals.recording import parse_span
 
 RECORDING_MANIFEST = "recording.json"
 _BESIDE_RECORDINGS = re.compile(r"\.|~\$|(.*[_-])?(tags|info|readme|labels|licen[cs]e|notes)\.")
@@ -32,7 +24,7 @@ def open_contents(path: Path, rate_hz: float | None = None) -> Contents:
     if not path.is_file():
         raise UserError("there is no such file or folder")
     if path.suffix.lower() == ".zip":
-        return _read_all(_members(path), rate_hz)
+        return _read_all(zip_members(path, "a zip file"), rate_hz)
     file = File(path)
     if found := find_format(file):
         return found.read(file, rate_hz)
@@ -47,48 +39,19 @@ def _wfdb_header(path: Path) -> Path | None:
     return header if header.is_file() else None
 
 
-def _members(path: Path) -> list[File]:
-    with library_errors("a zip file"), zipfile.ZipFile(path) as archive:
-        members = [member for member in archive.infolist() if not member.is_dir()]
-    limits.check_size(sum(member.file_size for member in members), path.stat().st_size)
-    return [File(path, member) for member in members]
-
-
 def _read_all(files: list[File], rate_hz: float | None) -> Contents:
     limits.check_file_count(len(files))
     whole = Contents(keeps_times=True)
     for file in files:
         if _BESIDE_RECORDINGS.match(file.plain_name):
             continue
-        try:
-            with blaming(file.name):
-                found = find_format(file)
-                if found:
-                    _add(whole, found.read(file, rate_hz), file.name)
-        except NoSamplesError as error:
-            whole.notes.append(f"left out {error}")
+        with blaming(file.name):
+            found = find_format(file)
+        if found:
+            add_part(whole, file.name, found.read, file, rate_hz)
     if not whole.tracks:
         raise UserError(f"it holds no recording: expected {SUPPORTED}")
     return whole
-
-
-def _add(whole: Contents, part: Contents, origin: str) -> None:
-    def pass_on_notes() -> None:
-        whole.notes.extend(f"{origin}: {note}" for note in part.notes)
-        part.notes.clear()
-
-    def load(load_part: Callable[[], Floats]) -> Floats:
-        with blaming(origin):
-            values = load_part()
-        pass_on_notes()
-        return values
-
-    pass_on_notes()
-    whole.tracks += [replace(t, origin=origin, load=partial(load, t.load)) for t in part.tracks]
-    whole.is_synthetic |= part.is_synthetic
-    whole.baseline_s = whole.baseline_s or part.baseline_s
-    whole.keeps_times &= part.keeps_times
-    limits.check_channel_count(len(whole.tracks))
 
 
 def _described(contents: Contents, manifest_path: Path) -> Contents:

@@ -15,9 +15,9 @@ from affect_teleop.signals.formats.contents import (
     NoSamplesError,
     Timing,
     Track,
-    library_errors,
 )
 from affect_teleop.signals.formats.file import File
+from affect_teleop.signals.formats.libraries import library_errors
 from affect_teleop.signals.formats.timing import unix_s
 from affect_teleop.signals.recording import Floats
 

@@ -1,0 +1,112 @@
+"""XDF, as LabRecorder writes it: streams of Lab Streaming Layer, aligned by their clocks."""
+
+import io
+from functools import partial
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from affect_teleop.errors import UserError, import_extra
+from affect_teleop.signals.channels import guess_channel
+from affect_teleop.signals.formats import limits
+from affect_teleop.signals.formats.contents import Contents, NoSamplesError, Track
+from affect_teleop.signals.formats.file import File
+from affect_teleop.signals.formats.libraries import library_errors, logged_errors, progress_bar
+from affect_teleop.signals.formats.timing import event_timing, sampled_timing
+
+
+def read(file: File, rate_hz: float | None) -> Contents:
+    contents = Contents()
+    for stream in _load(file, contents.notes):
+        name = _text(stream["info"], "name")
+        if _text(stream["info"], "channel_format") == "string":
+            continue
+        limits.check_channel_count(stream["time_series"].shape[1])
+        notes: list[str] = []
+        try:
+            contents.tracks += _tracks(stream, name, notes)
+        except UserError as error:
+            notes.append(f"left out, as {error}")
+        contents.notes += [f"stream {name!r}: {note}" for note in notes]
+    if not contents.tracks:
+        raise NoSamplesError("it holds no stream of numbers with samples")
+    return contents
+
+
+def _load(file: File, notes: list[str]) -> list[Any]:
+    pyxdf = import_extra("pyxdf", extra="formats", purpose="reading XDF")
+    size = file.path.stat().st_size
+    with (
+        library_errors("XDF"),
+        logged_errors("pyxdf") as errors,
+        file.path.open("rb") as opened,
+        progress_bar(file.name, "B", size) as progress,
+    ):
+        # pyxdf steps over a damaged chunk, but fails on some that are cut short.
+        whole_bytes = _whole_chunks_bytes(opened, size)
+        opened.seek(0)
+        source = opened if whole_bytes == size else io.BytesIO(opened.read(whole_bytes))
+
+        def on_chunk(*chunk: Any) -> tuple[Any, ...]:
+            progress.update(source.tell() - progress.n)
+            return chunk[:3]
+
+        # Its own evening out of stamps would smear gaps of up to 500 samples.
+        streams: list[Any] = pyxdf.load_xdf(source, on_chunk=on_chunk, dejitter_timestamps=False)[0]
+        if errors:
+            notes.append("it is damaged in places: the samples there are lost")
+    if whole_bytes < size or not all("footer" in stream for stream in streams):
+        notes.append("it is cut off: whatever followed its last whole chunk is lost")
+    return streams
+
+
+def _whole_chunks_bytes(stream: BinaryIO, size: int) -> int:
+    """A chunk is the width of its length, the length, and that many bytes."""
+    place = len(b"XDF:")
+    while place < size:
+        stream.seek(place)
+        start = stream.read(9)
+        if start[0] not in (1, 4, 8):
+            break
+        end = place + 1 + start[0] + int.from_bytes(start[1 : 1 + start[0]], "little")
+        if end > size:
+            return place
+        place = end
+    return size
+
+
+def _tracks(stream: Any, name: str, notes: list[str]) -> list[Track]:
+    info, values, stamps_s = stream["info"], stream["time_series"], stream["time_stamps"]
+    if not len(stamps_s):
+        raise NoSamplesError("it has no samples")
+    described = _child(_child(info, "desc"), "channels").get("channel", [])
+    described = [each or {} for each in described] + [{}] * values.shape[1]
+    # Some bridges put the label under "name", and many describe only the stream.
+    aliases = [_text(each, "label") or _text(each, "name") for each in described]
+    channels = [guess_channel(alias) for alias in aliases]
+    if values.shape[1] == 1 or not any(aliases):
+        of_stream = guess_channel(name) or guess_channel(_text(info, "type"))
+        channels = [channel or of_stream for channel in channels]
+    timing = (event_timing if "ibi" in channels else sampled_timing)(stamps_s, notes)
+    return [
+        Track(
+            label=f"{name}/{index}",
+            unit=_text(described[index], "unit"),
+            channel=channels[index],
+            timing=timing,
+            load=partial(np.ascontiguousarray, values[:, index], dtype=np.float64),
+            origin=f"stream {info['stream_id']}",
+            alias=aliases[index] or name,
+            declared_rate_hz=float(_text(info, "nominal_srate") or 0) or None,
+        )
+        for index in range(values.shape[1])
+    ]
+
+
+def _child(element: Any, tag: str) -> Any:
+    return (element.get(tag) or [None])[0] or {}
+
+
+def _text(element: Any, tag: str) -> str:
+    child = _child(element, tag)
+    return child.strip() if isinstance(child, str) else ""
