@@ -61,7 +61,7 @@ def test_inspect_matches_the_expected_figures(cli, data, kind):
 )
 def test_values_arrive_in_our_units(data, name, channel, median):
     values = read_recording(data / name).signals[channel].values
-    assert np.median(values) == pytest.approx(median, rel=0.1)
+    assert np.nanmedian(values) == pytest.approx(median, rel=0.1)
 
 
 def test_shimmer_resistance_equals_its_conductance_and_its_board_is_not_skin(data):
