@@ -20,6 +20,7 @@ class Format:
     names: str  # a pattern, searched for in the file's lower-case name
     opening: str = ""  # a pattern for the start of a text file
     is_text: bool = False  # so that it can be read from a zip, or compressed
+    is_whole_folder: bool = False  # so that the files beside it are not read as well
 
     def claims(self, file: File) -> bool:
         if not re.search(self.names, file.plain_name):
@@ -55,7 +56,15 @@ FORMATS = (
     Format("empatica", _E4_FILES, r'\s*"?(\d{10}\b|\d{4}-\d\d-\d\d)', is_text=True),
     Format("delimited", _TEXT, is_text=True),
 )
-SUPPORTED = ".acq, .edf, .bdf, .hea, .xdf, .xlsx, .csv, .tsv, .txt, or a zip or folder of them"
+SUPPORTED = (
+    ".acq, .edf, .bdf, .hea, .xdf, .xlsx, .csv, .tsv, .txt, a zip or folder of them, or a drive"
+)
+
+
+def find_whole_folder(files: list[File]) -> tuple[Format, File] | None:
+    """The file that stands for its folder, if there is one."""
+    formats = [each for each in FORMATS if each.is_whole_folder]
+    return next(((each, file) for file in files for each in formats if each.claims(file)), None)
 
 
 def find_format(file: File) -> Format | None:

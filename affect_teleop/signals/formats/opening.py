@@ -7,7 +7,7 @@ from affect_teleop.errors import UserError
 from affect_teleop.signals.formats import limits
 from affect_teleop.signals.formats.contents import Contents, blaming
 from affect_teleop.signals.formats.file import File, zip_members
-from affect_teleop.signals.formats.known import SUPPORTED, find_format
+from affect_teleop.signals.formats.known import SUPPORTED, find_format, find_whole_folder
 from affect_teleop.signals.formats.parts import add_part
 from affect_teleop.signals.manifest import read_manifest
 from affect_teleop.signals.recording import parse_span
@@ -20,6 +20,8 @@ def open_contents(path: Path, rate_hz: float | None = None) -> Contents:
     path = _wfdb_header(path) or path
     if path.is_dir():
         files = [File(each) for each in sorted(path.iterdir()) if each.is_file()]
+        if whole := find_whole_folder(files):
+            return whole[0].read(whole[1], rate_hz)
         return _described(_read_all(files, rate_hz), path / RECORDING_MANIFEST)
     if not path.is_file():
         raise UserError("there is no such file or folder")
