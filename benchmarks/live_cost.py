@@ -15,6 +15,8 @@ from affect_teleop.graph.network import network_environment
 from affect_teleop.signals.synthetic import LAB_CHANNELS
 from affect_teleop.signals.synthetic_study import write_synthetic_study
 
+_QUEUES_FILL_S = 65  # DDS keeps the last minute of samples for a late recorder
+
 
 def cpu_s(process: subprocess.Popen[bytes]) -> float:
     fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
@@ -77,7 +79,7 @@ def main() -> None:
                 if any(process.poll() is not None for process in nodes.values()):
                     sys.exit("a node has ended")
                 time.sleep(0.1)
-            time.sleep(2)
+            time.sleep(_QUEUES_FILL_S)
             measure(nodes, arguments.duration)
         finally:
             for process in nodes.values():

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
@@ -67,7 +68,8 @@ class BaselineStore:
 
 
 def _write(path: Path, baseline: Baseline) -> None:
-    write_private(path, json.dumps({"format": FORMAT, "version": VERSION} | asdict(baseline)))
+    with suppress(OSError):  # on a full disk the drive goes on, and a later one takes its own
+        write_private(path, json.dumps({"format": FORMAT, "version": VERSION} | asdict(baseline)))
 
 
 def _read(path: Path) -> Baseline | None:

@@ -64,7 +64,11 @@ class JournalledEstimator(Estimator):
             self._last_s = times_s[-1]
 
     def _write(self, times_s: Floats, values: Floats) -> None:
-        if self._journal:
+        if self._journal is None:
+            return
+        try:
             self._journal.touch(mode=0o600)
             with self._journal.open("ab") as file:
                 file.write(np.column_stack([times_s, values.reshape(len(times_s), -1)]).tobytes())
+        except OSError:  # a full disk must not stop the estimates, and no row may follow half a one
+            self._journal = None

@@ -15,7 +15,7 @@ class EngagementSettings:
     person: str = ""  # whose guided baseline it is; without a name it is not stored
     reuse_baseline: bool = True  # take this person's baseline of today, if there is one
     rest_s: float = 0.0  # length of the guided baseline; 0 is what the models need
-    stale_after_s: float = 2.0  # an estimate that is overdue by this long becomes unknown
+    stale_after_s: float = 1.7  # without new signal for this long, the estimate is unknown
     state_dir: str = ""  # what must survive a restart of the node
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool, Float32, String
 
 from affect_teleop.models.estimator import Estimate
@@ -15,6 +16,9 @@ from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.sources.status import ListenerStatus, SourceStatus
 from affect_teleop.status import QualityStatus
 
+# Deep and kept, for a recorder that joins after the opening burst.
+_DETAILS = QoSProfile(depth=SAMPLES.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
 
 class EngagementNode(Shell):
     def __init__(self) -> None:
@@ -24,7 +28,7 @@ class EngagementNode(Shell):
         self._numbers = {
             role: self.create_publisher(Float32, role, EVENTS) for role in self._live.models
         }
-        self._details = self.create_publisher(DiagnosticArray, "engagement/detail", SAMPLES)
+        self._details = self.create_publisher(DiagnosticArray, "engagement/detail", _DETAILS)
         self._ended = self.create_publisher(Bool, "engagement/ended", KEPT)
         self._publish_quality = self.status_publisher(QualityStatus)
         self._publish_answer = self.status_publisher(ListenerStatus, EVENTS)

@@ -4,8 +4,8 @@ import time
 from functools import partial
 
 from affect_teleop.models.baseline import default_baseline
-from affect_teleop.nodes.samples import SamplePublisher
-from affect_teleop.nodes.shell import EVENTS, SAMPLES, Shell, run_node
+from affect_teleop.nodes.samples import RECENT, SamplePublisher
+from affect_teleop.nodes.shell import EVENTS, Shell, run_node
 from affect_teleop.nodes.topic_feed import NodeFeed
 from affect_teleop.signals.sources.opening import open_source
 from affect_teleop.signals.sources.presets import resolved
@@ -27,7 +27,7 @@ class PhysiologyNode(Shell):
         self._samples = SamplePublisher(self, settings.source)
         for channel in self._source.channels:
             self._samples.advertise(channel)
-        self._publish_status = self.status_publisher(SourceStatus, SAMPLES)
+        self._publish_status = self.status_publisher(SourceStatus, RECENT)
         self._sender = Sender(self._source, time.monotonic())
         self.subscribe_status(ListenerStatus, self._receive_answer, EVENTS)
         self.every(_PERIOD_S, lambda: self._publish(self._sender.tick(time.monotonic())))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from rclpy.event_handler import SubscriptionEventCallbacks
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
 from affect_teleop.nodes.shell import SAMPLES
@@ -15,6 +15,8 @@ from affect_teleop.signals.channels import CHANNELS
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.sources.status import sample_topic
 
+# For publishers: a recorder that joins late can ask for the opening burst, or the last minute.
+RECENT = QoSProfile(depth=600, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 BEST_EFFORT_SAMPLES = QoSProfile(depth=SAMPLES.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -31,7 +33,7 @@ class SamplePublisher:
         if channel not in self._publishers:
             topic = sample_topic(channel, self._source)
             self._publishers[channel] = self._node.create_publisher(
-                Float64MultiArray, topic, SAMPLES
+                Float64MultiArray, topic, RECENT
             )
         return self._publishers[channel]
 

@@ -12,7 +12,7 @@ from affect_teleop.models.live_settings import EngagementSettings
 from affect_teleop.signals.reading import read_recording
 from affect_teleop.signals.synthetic import synthetic_recording
 from affect_teleop.signals.synthetic_study import write_synthetic_study
-from support.live import BASELINE_S, Publisher, predicted, s01
+from support.live import BASELINE_S, Publisher, as_text, predicted, s01
 
 SETTINGS = EngagementSettings("synthetic", source="topics", rest_s=60.0)
 
@@ -39,9 +39,9 @@ def test_topics_give_the_estimates_of_predict_from_any_origin(data, origin_s, sp
     )
     publisher.pair.run(1000 / speed)
     expected = predicted("starter", recording, BASELINE_S)
-    indices = {each.time_s: each.index for each in publisher.pair.details if each.time_s > 618}
-    assert len(indices) > 340
-    assert indices == {time_s: expected[time_s].index for time_s in indices}
+    details = publisher.pair.details
+    assert sum(each.level != "unknown" for each in details) > 300
+    assert as_text(details) == as_text(expected.values())[: len(details)]
 
 
 def test_a_silent_sender_is_unknown_within_two_seconds_and_comes_back(driving, operator):

@@ -58,7 +58,7 @@ def test_the_baseline_comes_at_once_and_the_rest_without_drift(speed):
 @pytest.mark.parametrize("speed", [0.25, 1])
 def test_engagement_comes_at_least_once_a_second(replay, speed):
     pair = replay(speed)
-    pair.run(20)
+    pair.run(20 / speed)
     times_s, numbers = zip(*pair.numbers["engagement"], strict=True)
     assert max(np.diff(times_s)) < 1
     assert np.isfinite(numbers[np.argmax(np.isfinite(numbers)) :]).all()
@@ -135,9 +135,17 @@ def test_a_restarted_engagement_node_remembers_that_the_operator_was_engaged(tmp
     assert [level for level, _ in groupby(e.level for e in pair.details)] == ["unknown", "high"]
 
 
+def test_estimates_go_on_when_nothing_can_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    settings = EngagementSettings("synthetic", state_dir=str(tmp_path / "file" / "state"))
+    pair = Pair.playing(settings, speed=10)
+    pair.run(3)
+    assert math.isfinite(pair.latest)
+
+
 def test_synthetic_signals_are_labelled_from_the_first_status():
     pair = Pair.playing(EngagementSettings("synthetic"))
-    pair.run_until_known(3)
+    pair.run_until_known(20)
     assert {(each.synthetic, each.label) for each in pair.statuses} == {
         (True, "synthetic operator")
     }

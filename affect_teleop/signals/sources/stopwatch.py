@@ -1,5 +1,6 @@
 """Time since a start that a restarted node still knows."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from affect_teleop.private_files import write_private
@@ -17,7 +18,8 @@ class Stopwatch:
         if self._started_s is None:
             self._started_s = now_s
             if self._file:
-                write_private(self._file, repr(now_s))
+                with suppress(OSError):  # a full disk must not stop the signals
+                    write_private(self._file, repr(now_s))
 
     def elapsed_s(self, now_s: float) -> float:
         return 0.0 if self._started_s is None else now_s - self._started_s

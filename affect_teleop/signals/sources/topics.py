@@ -78,8 +78,8 @@ class TopicFeed:
             self._publish(*chunk)
         pieces = defaultdict(list)
         while self._stamped:
-            channel, stamps, values = self._stamped.popleft()
-            pieces[channel].append((stamps, values))
+            chunk = self._stamped.popleft()
+            pieces[chunk[0]].append(chunk[1:])
         delivery.chunks = [(channel, *joined(each)) for channel, each in pieces.items()]
         return delivery
 
