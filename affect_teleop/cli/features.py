@@ -95,6 +95,6 @@ def _why_missing(table: "FeatureTable") -> list[str]:
         names = ", ".join(name for name, _ in affected[:_NAMED_AT_MOST])
         if len(affected) > _NAMED_AT_MOST:
             names += f" and {len(affected) - _NAMED_AT_MOST} more"
-        share = max(share for _, share in affected)
-        lines.append(f"{reason}: up to {max(share, 0.01):.0%} of rows lack {names}")
+        share = sum(share for _, share in affected) / len(affected)
+        lines.append(f"{names}: empty in {max(share, 0.01):.0%} of rows ({reason})")
     return lines

@@ -94,6 +94,9 @@ class Inlet:
         changes = [(0, self._rate_hz)]
         for second, count in enumerate((edges[1:] - edges[:-1]).tolist()):
             rate_hz = self._rate_hz
+            if count == rate_hz:
+                self._previous_count, self._seconds_above = count, 0
+                continue
             self._seconds_above = self._seconds_above + 1 if count > 1.02 * rate_hz else 0
             has_moved = count and not _alike(count, rate_hz) and _alike(count, self._previous_count)
             if count and not rate_hz:

@@ -19,9 +19,12 @@ _MOVING = reason_code("the limb is moving")
 _NO_PULSE = reason_code("no pulse for 3 s")
 _SILENCE_S = 3
 _LONGEST_RISE_S = 1.5
-_NEAR_S = (0.3, 0.18)  # before and after a peak: no steeper rise may lie here
-_AROUND_S = (2.0, 0.75)  # and none that is much steeper here
-_MIN_STEEPNESS = 0.45  # a dicrotic wave stays below this share of its pulse's slope
+# Seconds before and after a peak, and the share of the steepest slope there that its rise needs.
+_RIVALS = (
+    (0.3, 0.18, 1.0),  # one pulse at a time
+    (0.62, 0.45, 0.5),  # not a dicrotic wave
+    (2.0, 0.75, 0.25),  # not a ripple between two beats
+)
 _POLARITY_MEMORY_S = 20
 _POLARITY_MARGIN = 0.15
 
@@ -101,7 +104,7 @@ def _pulses(wave: Wave) -> Floats:
     """A column per pulse: the new second it is known in, peak time, height, upstroke time."""
     troughs, peaks, steepest = wave.rises(_LONGEST_RISE_S)
     keep = np.ones(len(peaks), dtype=bool)
-    for (before_s, after_s), share in ((_NEAR_S, 1.0), (_AROUND_S, _MIN_STEEPNESS)):
+    for before_s, after_s, share in _RIVALS:
         before, after = round(before_s * wave.rate_hz), round(after_s * wave.rate_hz)
         keep &= steepest >= share * frames(wave.slopes, before + after)[peaks - before].max(axis=1)
     troughs, peaks = troughs[keep], peaks[keep]

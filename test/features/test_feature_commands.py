@@ -1,0 +1,91 @@
+"""`events` and `features`, as a user runs them."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support.features import noise, pulse_wave, seconds, skin_responses
+
+ONSETS_S = [20, 50, 100, 117.5]
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    """Two minutes; the skin steps up by 2 µS while its electrode is off, from 70 to 75 s."""
+    times_s = seconds(120, 64)
+    eda = 3 + 2 * (times_s > 70) + skin_responses(times_s, ONSETS_S, 0.2) + noise(7680, 0.001)
+    eda[(times_s >= 70) & (times_s < 75)] = 0
+    path = tmp_path_factory.mktemp("session") / "session.csv"
+    pd.DataFrame({"time_s": times_s, "ppg": pulse_wave(times_s), "eda": eda}).to_csv(
+        path, index=False
+    )
+    return path
+
+
+def frame(text):
+    return pd.read_csv(io.StringIO(text))
+
+
+def test_features_has_a_row_for_each_full_window_and_says_why_cells_are_empty(cli, session):
+    status, out, err = cli("features", session, "--window", 30, "--step", 10)
+    table = frame(out)
+    assert status == 0
+    assert table.time_s.tolist() == list(range(30, 121, 10))
+    assert table.ppg_ibi_mean_ms.to_numpy() == pytest.approx(800, abs=1)
+    assert table.time_s[table.eda_tonic_mean_us.isna()].tolist() == [80, 90, 100]
+    assert "nan" not in out
+    assert "empty in 30% of rows (eda: jumps, as with a loose electrode)" in err
+    assert "needs a window of 60 s" in err
+
+
+def test_a_recording_shorter_than_the_default_window_gives_one_row(cli, session):
+    assert frame(cli("features", session)[1]).time_s.tolist() == [120]
+
+
+def test_a_baseline_is_subtracted(cli, session):
+    table = frame(cli("features", session, "--window", 30, "--baseline", "0:60")[1])
+    assert table.eda_tonic_mean_us.iloc[[0, -1]].tolist() == pytest.approx([0, 2], abs=0.05)
+
+
+def test_events_reach_to_the_end_of_the_file(cli, session):
+    _, out, err = cli("events", session, "--kind", "responses")
+    table = frame(out)
+    assert list(table) == ["time_s", "onset_s", "height_us"]
+    assert table.time_s.to_numpy() == pytest.approx(np.add(ONSETS_S, 1.5), abs=0.2)
+    assert "rejected for 5 s: eda: off the skin" in err
+
+
+def test_a_setting_can_be_changed(cli, session):
+    words = ("events", session, "--kind", "responses", "--set", "response_threshold_us=1")
+    assert cli(*words)[1] == "time_s,onset_s,height_us\n"
+
+
+@pytest.mark.parametrize("words", [("features",), ("events", "--kind", "responses")])
+def test_a_plot_shows_detections_and_rejections_and_is_private(cli, session, tmp_path, words):
+    picture = tmp_path / "look.svg"
+    assert cli(*words, session, "--plot", picture, "--plot-span", "0:90")[0] == 0
+    assert "2 responses" in picture.read_text()
+    assert "off the skin" in picture.read_text()
+    assert picture.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        (("events", "--kind", "beats"), "ecg"),
+        (("events", "--kind", "blinks", "--channel", "emg_corrugator=ppg"), "100 Hz or more"),
+        (("features", "--window", "500"), "shorten --window"),
+        (("features", "--window", "-3"), "a window must last"),
+        (("features", "--step", "nan"), "a step must be"),
+        (("features", "--plot", "look.txt"), "must end in .png"),
+        (("features", "--set", "mains=50"), "did you mean mains_hz"),
+        (("features", "--set", "eda_range_us=3"), "two positive numbers"),
+        (("features", "--window", "60", "--baseline", "0:30"), "too short"),
+    ],
+)
+def test_a_mistake_gets_one_line(cli, session, words, remedy):
+    status, out, err = cli(*words, session)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert remedy in err
