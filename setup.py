@@ -4,6 +4,7 @@ from setuptools import find_packages, setup
 
 PACKAGE = "affect_teleop"
 MESSAGES = ["std", "sensor", "geometry", "nav", "diagnostic", "visualization"]
+RECORD = ["mcap>=1.6"]
 
 setup(
     name=PACKAGE,
@@ -13,7 +14,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
     package_data={
-        "": ["py.typed", "*.xml", "*.cfg", "*.yaml", "*.txt", "*.html", "*.css", "*.json", "*.md"],
+        "": ["py.typed", "*.xml", "*.yaml", "*.txt", "*.html", "*.css", "*.json", "*.md"],
         PACKAGE: ["config/*.yaml", "config/*/*.yaml"],
         f"{PACKAGE}.behavior": ["clips/*"],
         f"{PACKAGE}.study.games": ["wordlists/*"],
@@ -41,13 +42,14 @@ setup(
     ],
     extras_require={
         "ros": [
+            *RECORD,
             "ros-rclpy[fastrtps]",
             "ros-ament-index-python",
             *(f"ros-{name}-msgs" for name in MESSAGES),
         ],
-        "formats": ["bioread", "edfio", "openpyxl", "pyxdf", "wfdb"],
-        "lsl": ["pylsl"],
-        "record": ["mcap"],
+        "formats": ["bioread", "edfio", "openpyxl", "pyxdf", "wfdb<8"],
+        "lsl": ["pylsl>=1.18.1"],
+        "record": RECORD,
         "test": [
             "hypothesis",
             "mypy",
