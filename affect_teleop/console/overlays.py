@@ -24,12 +24,11 @@ _TRIAL_HELP = [
 def draw_overlays(
     canvas: Canvas, box: Box, state: ConsoleState, interaction: Interaction, now_s: float
 ) -> None:
-    inside = box.inset(24, 20)
     source, trial = state.physiology.fresh(now_s), state.trial.last
     if source and source.prompt:
-        widgets.banner(
-            canvas, Box.around(box.centre, inside.width, 84), source.prompt, theme.BLUE, 21
-        )
+        widgets.banner(canvas, box.inset(24, 40).cut_top(64)[0], source.prompt, theme.BLUE, 19)
+    if interaction.rating or interaction.is_help_shown:
+        canvas.fill(box, theme.RULE, radius=8)
     if interaction.rating and trial:
         heading = f"The robot waits while you answer · {len(trial.questions)} to go"
         interaction.rating.draw(canvas, box, heading)

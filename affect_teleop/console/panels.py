@@ -48,7 +48,13 @@ def draw_caption(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) ->
         canvas.fill(box, theme.INK, radius=8)
         canvas.text(f"“{caption}”", box.inset(12, 0), 15, theme.CARD, align=CENTRE)
     else:
-        canvas.text("The voice is silent", widgets.card(canvas, box), 13, theme.MUTED, align=CENTRE)
+        canvas.text(
+            "What the robot says appears here",
+            widgets.card(canvas, box),
+            13,
+            theme.MUTED,
+            align=CENTRE,
+        )
 
 
 def draw_robot(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:

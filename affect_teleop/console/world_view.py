@@ -70,7 +70,7 @@ def draw_world(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> N
             _draw_can(canvas, view, tuple(view.points((GRIP_REACH_M, 0), pose)))
     if not is_fresh:
         text = f"✕  No position for {now_s - state.pose.received_s:.0f} s: this picture is old"
-        widgets.banner(canvas, Box.around(box.centre, box.width, 44), text, theme.RED)
+        widgets.banner(canvas, box.inset(0, 12).cut_bottom(44)[0], text, theme.RED)
 
 
 def _fit(box: Box, world: WorldStatus | None, pose: Pose) -> _Map:

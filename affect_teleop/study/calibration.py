@@ -63,7 +63,7 @@ def _train(stage: Stage, journal: Journal) -> Verdict:
     # This pool's thread does not keep the process alive once the window is closed.
     with ThreadPool(1) as pool:
         work = pool.apply_async(train_and_judge, (journal.study, journal.sitting.person))
-        words = "Thank you, that was the last round. You may take the sensors off."
+        words = "Thank you, that was the last round. This takes a moment."
         stage.show(Waiting("Training your model", words, work))
     verdict = work.get()
     journal.finish()

@@ -33,7 +33,7 @@ def draw_traces(
         canvas.stroke(row.at(0, 0), row.at(1, 0), theme.PAGE)
         label, plot = row.cut_left((16 if with_rates else 11) * size, gap=6)
         facts = ["poor" if fault else "not checked" if fault is None else "good"]
-        if not fault and trace.look.decimals is not None and (fault is not None or with_rates):
+        if fault == "" and trace.look.decimals is not None:
             facts.append(f"{values[-1]:.{trace.look.decimals}f} {CHANNELS[channel].unit}")
         if with_rates and times_s[-1] > times_s[0]:
             facts.append(f"{(len(times_s) - 1) / (times_s[-1] - times_s[0]):.1f} Hz")

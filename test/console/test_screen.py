@@ -107,6 +107,7 @@ def test_the_participant_cannot_tell_conditions_apart(open_console, words, view,
         console.state.trial.put(trial, drive.now_s)
         assert "Trial 2 of 4 · 1:01 left" in words(console, drive.now_s)
         pictures.append(pixels())
+        console.close()
     assert (pictures[0] == pictures[1]) == are_alike
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -182,7 +183,7 @@ def test_without_signal_the_sensor_check_cannot_be_passed(study, protocol):
 
 @pytest.mark.realtime
 def test_two_people_at_once_and_a_kill_lose_nothing(cli, tmp_path, study):
-    protocol = write_protocol(tmp_path, duration_s=60, count=4)
+    protocol = write_protocol(tmp_path, duration_s=45, count=3)
     words = ["calibrate", "--rehearse", "--study", study, "--protocol", protocol, "--person"]
     with (
         subprocess.Popen([sys.executable, "-m", "affect_teleop", *words, "P01"]) as killed,
@@ -198,9 +199,34 @@ def test_two_people_at_once_and_a_kill_lose_nothing(cli, tmp_path, study):
         file.write(b"12\0\0\0")  # as a power cut leaves it
 
     assert cli(*words, "P01")[0] == 0
-    assert [len(epoch.ratings) for epoch in rated(study)] == [5] * 16
+    assert [len(epoch.ratings) for epoch in rated(study)] == [5] * 12
     own = [epoch for epoch in rated(study) if epoch.person == "P01"]
     for played, epoch in zip(given, own, strict=False):
         assert all(epoch.ratings[reply.question] == reply.value for reply in played.replies)
     times_s = np.loadtxt(study / DAY_1 / "eda.csv", delimiter=",", skiprows=1)[:, 0]
     assert (np.diff(times_s) > 0).all()
+
+
+@pytest.mark.realtime
+def test_a_live_source_is_on_disk_up_to_the_moment_of_a_kill(ros, study):
+    from std_msgs.msg import Float64MultiArray
+
+    sent_us, started_s = [], time.monotonic()
+
+    def next_samples():
+        """At 20 Hz, each with a value of its own."""
+        numbers = range(len(sent_us), int(20 * (time.monotonic() - started_s)))
+        sent_us.extend(2 + number / 1000 for number in numbers)
+        return Float64MultiArray(data=[x for n in numbers for x in (n / 20, sent_us[n])])
+
+    ros.repeat(Float64MultiArray, "physiology/eda", next_samples, rate_hz=10)
+    process = ros.start_command("calibrate", "--person", "P01", "--study", study, "--source=topics")
+    path = study / DAY_1 / "eda.csv"
+    wait_until(lambda: path.exists() and path.read_text().count("\n") > 120, timeout_s=90)
+    latest_us = sent_us[-1]
+    process.kill()
+    process.wait()
+    recording = read_recording(study / DAY_1)
+    assert not recording.is_synthetic
+    lost_s = (latest_us - recording.signals["eda"].values[-1]) * 1000 / 20
+    assert lost_s < 5

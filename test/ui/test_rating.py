@@ -1,7 +1,12 @@
+import ctypes
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
 from affect_teleop.sdl import pygame
 from affect_teleop.ui.rating import Answer, RatingPrompt
+from affect_teleop.ui.window import Window
 
 Event = pygame.event.Event
 CONFIRM = [Event(pygame.JOYBUTTONDOWN, button=0)]
@@ -48,3 +53,19 @@ def test_keyboard_and_gamepad_reach_every_answer(events, value):
 
 def test_nothing_is_answered_by_default():
     assert answers(key("RETURN") + CONFIRM + key("0") + key("RETURN") + key("5")) == []
+
+
+def test_a_gamepad_plugged_in_later_is_heard():
+    with closing(Window("rating")) as window:
+        maps = Path("/proc/self/maps").read_text().split()
+        sdl = ctypes.CDLL(next(word for word in maps if "libSDL2-2" in word))
+        sdl.SDL_JoystickFromInstanceID.restype = ctypes.c_void_p
+        index = sdl.SDL_JoystickAttachVirtual(0, 2, 4, 1)
+        events = window.events()
+        # Found only if the window has opened it.
+        pad = sdl.SDL_JoystickFromInstanceID(sdl.SDL_JoystickGetDeviceInstanceID(index))
+        for hat_bits in (pygame.HAT_RIGHT, pygame.HAT_CENTERED) * 3:
+            sdl.SDL_JoystickSetVirtualHat(ctypes.c_void_p(pad), 0, hat_bits)
+            events += window.events()
+        sdl.SDL_JoystickSetVirtualButton(ctypes.c_void_p(pad), 0, 1)
+        assert answers(events + window.events()) == [Answer("engagement", 7)]

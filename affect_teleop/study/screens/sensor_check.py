@@ -10,6 +10,8 @@ from affect_teleop.ui.navigation import Gesture, Navigation
 from affect_teleop.ui.traces import LOOKS
 from affect_teleop.ui.traces_view import draw_traces
 
+_SETTLING_S = 8.0  # some faults, such as a missing pulse, take seconds to show
+
 
 class SensorCheck(Screen):
     def __init__(self, monitor: Monitor, complaint: str = "") -> None:
@@ -18,11 +20,11 @@ class SensorCheck(Screen):
 
     def handle(self, event: pygame.event.Event) -> None:
         is_confirmed = self._navigation.read(event) is Gesture.CONFIRM
-        self.is_done |= is_confirmed and bool(self._monitor.usable)
+        self.is_done |= is_confirmed and self._can_go_on()
 
     def step(self, elapsed_s: float) -> None:
         super().step(elapsed_s)
-        self.keys = [("Enter", "go on")] if self._monitor.usable else []
+        self.keys = [("Enter", "go on")] if self._can_go_on() else []
 
     def draw(self, canvas: Canvas, area: Box) -> None:
         monitor = self._monitor
@@ -34,12 +36,17 @@ class SensorCheck(Screen):
         size = min(15, inside.height / 2.9 / max(1, len(monitor.faults)))
         draw_traces(canvas, inside, monitor.traces, monitor.faults, size, with_rates=True)
 
+    def _can_go_on(self) -> bool:
+        return self.shown_s >= _SETTLING_S and bool(self._monitor.usable)
+
     def _advice(self) -> str:
         monitor = self._monitor
         poor = [LOOKS[channel].name for channel, fault in monitor.faults.items() if fault]
         if not monitor.faults:
             hint = monitor.complaints[0] if monitor.complaints else "are they on, and sending?"
             return f"Waiting for the sensors: {hint}"
+        if self.shown_s < _SETTLING_S:
+            return "Sit still for a moment."
         if not monitor.usable:
             return "No signal is usable yet. Sit still, and check each sensor's contact."
         if poor:
