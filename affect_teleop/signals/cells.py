@@ -3,7 +3,10 @@
 import math
 import re
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "?", "–", "—"})
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+MISSING = frozenset(
+    {"", "na", "n/a", "nan", "null", "none", "-", "--", ".", "?", "–", "—", *_SPREADSHEET_ERRORS}
+)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 # Groups of thousands that cannot be taken for decimals.
 _GROUPED = re.compile(
@@ -26,7 +29,7 @@ def parse_number(cell: str) -> float | None:
     return float(cell.replace(",", "."))
 
 
-def ambiguous_number(cells: list[str], separator: str) -> str | None:
+def ambiguous_number(cells: list[str], *, expects_commas: bool) -> str | None:
     """A cell such as `1,234`, if nothing shows whether that is about one or about a thousand."""
     proven: set[str] = set()
     doubtful: dict[str, str] = {}
@@ -35,6 +38,5 @@ def ambiguous_number(cells: list[str], separator: str) -> str | None:
             doubtful.setdefault(cell[-4], cell)
         elif ("," in cell or "." in cell) and _NUMBER.fullmatch(cell):
             proven.add("," if "," in cell else ".")
-    if not proven:
-        proven = {"," if separator == ";" and "," in doubtful else "."}
+    proven = proven or {"," if expects_commas else "."}
     return next((cell for mark, cell in doubtful.items() if mark not in proven), None)

@@ -82,11 +82,13 @@ def label_words(label: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))
 
 
-def guess_channel(label: str) -> str | None:
+def guess_channel(label: str, unit: str = "") -> str | None:
     """Our channel for a common label. A bare `EMG` has none, since it names no muscle."""
     words = label_words(units.split_unit(label)[0])
-    if _NOT_THE_SIGNAL.search(words):
+    if _NOT_THE_SIGNAL.search(words) or label == "i":  # an index, not lead I
         return None
+    if find_unit(unit, units.FREQUENCY[:1]):  # a rate, of the pulse or else of breathing
+        return "hr" if re.search(r"\b(hr|heart|pulse|bpm)", words) else None
     matches = (name for name, c in CHANNELS.items() if re.search(rf"\b({c.labels})\b", words))
     return next(matches, None)
 

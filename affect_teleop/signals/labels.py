@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,7 +61,7 @@ def read_labels(path: Path) -> Labels:
         names, rows, separator = _read_rows(_read_text(path))
         columns = tuple(name for name in names if _holds_ratings(name, rows))
         cells = [row[name] for row in rows.values() for name in ("start_s", "end_s", *columns)]
-        if doubtful := ambiguous_number(cells, separator):
+        if doubtful := ambiguous_number(cells, expects_commas=separator == ";"):
             raise UserError(
                 f"{doubtful!r} could be thousands or decimals: save it without thousands separators"
             )
@@ -173,12 +174,12 @@ def _epoch(row: dict[str, str], number: int, columns: tuple[str, ...], folder: P
         raise UserError(f"day is {row['day']!r}: number each person's days from 1")
     ratings = {name: _number(row, name) for name in columns}
     return Epoch(
-        person=row["person"],
+        person=unicodedata.normalize("NFC", row["person"]),
         day=int(day),
         recording=folder / row["recording"].replace("\\", "/"),
         start_s=start_s,
         end_s=end_s,
-        condition=row.get("condition", "").lower(),
+        condition=unicodedata.normalize("NFKC", row.get("condition", "")).lower().rstrip("."),
         ratings={name: value for name, value in ratings.items() if not math.isnan(value)},
         row=number,
         remarks={

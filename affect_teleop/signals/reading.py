@@ -48,7 +48,7 @@ def find_signal(contents: Contents, channel: str, options: ReadOptions) -> Signa
     if track is None:
         return None
     values = scaled_values(track, channel, options.units.get(channel), notes)
-    if not len(values):
+    if np.isnan(values[:1]).all() and np.isnan(values).all():
         notes.append(f"{track.label} has no samples")
         return None
     return _signal(track, channel, values, _start_s(track, contents), options, notes)

@@ -70,10 +70,12 @@ def is_text(column: pd.Series) -> bool:
 def numbers(column: pd.Series, label: str, layout: Layout, notes: list[str]) -> Floats:
     """Words, such as a logger's `ERR`, are missing samples. A mangled number is an error."""
     if column.dtype.kind in "fiu":
-        return np.asarray(column, dtype=np.float64)
+        parsed = np.asarray(column, dtype=np.float64)
+        return np.where(np.isinf(parsed), np.nan, parsed) if np.isinf(parsed).any() else parsed
     codes, distinct = pd.factorize(column)
     written = [cell for cell in distinct if isinstance(cell, str)]
-    if doubtful := ambiguous_number(written, layout.separator):
+    expects_commas = layout.decimal == "," or layout.separator == ";"
+    if doubtful := ambiguous_number(written, expects_commas=expects_commas):
         raise UserError(
             f"{doubtful!r} in column {label} could be thousands or decimals: "
             "save it without thousands separators, and with one kind of decimal mark"

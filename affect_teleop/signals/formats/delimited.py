@@ -8,6 +8,7 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
+from affect_teleop.errors import UserError
 from affect_teleop.signals.channels import guess_channel
 from affect_teleop.signals.formats import time_column
 from affect_teleop.signals.formats.columns import is_text, numbers, read_columns
@@ -18,7 +19,7 @@ from affect_teleop.signals.formats.timing import event_timing, sampled_timing
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.units import split_unit
 
-_WAVES = {"ecg", "icg", "ppg", "pcg"}
+_SLOWEST_HZ = {"hr": 0.008, "temp": 0.008, "ecg": 10.0, "icg": 10.0, "ppg": 10.0, "pcg": 10.0}
 _STATED_RATE = re.compile(
     r"sampl\w+[ _](?:rate|frequency)\W*(?:hz\W*)?(\d+(?:[.,]\d{1,2}|\.\d+)?)\s*(?:hz)?\W*$", re.I
 )
@@ -41,9 +42,12 @@ def read_table(
     if not signals:
         raise NoSamplesError("it holds no column of numbers, other than times")
     if clocks:
-        has_waves = any(guess_channel(names[i][0]) in _WAVES for i in signals)
+        _check_one_clock(clocks, signals, names, columns)
+        slowest_hz = max(_SLOWEST_HZ.get(guess_channel(*names[i]) or "", 0.1) for i in signals)
         clock = [(*names[i], columns[i]) for i in clocks]
-        stamps_s = _stamps_s(clock, layout, has_waves, rate_above_hz or rate_hz, notes)
+        stamps_s = _stamps_s(clock, layout, slowest_hz, rate_above_hz or rate_hz, notes)
+        if untimed := int(columns[signals[0]][np.isnan(stamps_s)].count()):
+            notes.append(f"rows without a time are left out: there are {untimed}")
         rows = _rows_in_order(stamps_s)
         stamps_s = stamps_s[rows]
         timing = sampled_timing(stamps_s, notes)
@@ -55,7 +59,7 @@ def read_table(
         label, unit = names[index]
         column = columns[index].iloc[rows]
         load = partial(numbers, column, label, layout, notes)
-        track = Track(label, unit, guess_channel(label), timing, load)
+        track = Track(label, unit, guess_channel(label, unit), timing, load)
         contents.tracks.append(
             track if stamps_s is None else _on_own_clock(track, column, stamps_s)
         )
@@ -86,10 +90,23 @@ def _is_clock(label: str, unit: str, column: pd.Series) -> bool:
     return time_column.is_time_heading(heading) and not guess_channel(label)
 
 
+def _check_one_clock(
+    clocks: list[int], signals: list[int], names: list[tuple[str, str]], columns: list[pd.Series]
+) -> None:
+    """Times that stand between signals belong to the ones after them."""
+    for other in clocks:
+        is_between = clocks[0] < signals[0] < other < signals[-1]
+        if is_between and not columns[other].equals(columns[clocks[0]]):
+            raise UserError(
+                f"its signals have different time columns, {names[clocks[0]][0]!r} and "
+                f"{names[other][0]!r}: save each with its times as a file, and name their folder"
+            )
+
+
 def _stamps_s(
     clocks: list[tuple[str, str, pd.Series]],
     layout: Layout,
-    has_waves: bool,
+    slowest_hz: float,
     rate_hz: float | None,
     notes: list[str],
 ) -> Floats:
@@ -100,7 +117,7 @@ def _stamps_s(
         return time_column.seconds_from_text(column, label)
     values = numbers(column, label, layout, notes)
     return time_column.seconds_from_numbers(
-        values, label, unit, has_waves=has_waves, rate_hz=rate_hz
+        values, label, unit, slowest_hz=slowest_hz, rate_hz=rate_hz
     )
 
 

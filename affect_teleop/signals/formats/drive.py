@@ -9,7 +9,7 @@ from affect_teleop.signals.bag import decoding
 from affect_teleop.signals.bag.folder import DriveFolder
 from affect_teleop.signals.bag.reading import Message, read_messages
 from affect_teleop.signals.channels import CHANNELS
-from affect_teleop.signals.formats.contents import Contents, Timing, Track, loaded
+from affect_teleop.signals.formats.contents import Contents, Timing, Track, Transfer, loaded
 from affect_teleop.signals.formats.file import File
 from affect_teleop.signals.formats.timing import sampled_timing
 from affect_teleop.signals.recording import Floats
@@ -50,7 +50,7 @@ def _rows(messages: list[Message]) -> Floats:
 
 
 def _track(channel: str, times_s: Floats, values: Floats) -> Track:
-    """Neither evened out nor judged for its unit, either of which could change an estimate."""
+    """Neither evened out nor given another unit, either of which could change an estimate."""
     rate_hz = None if channel == "ibi" else sampled_timing(times_s, []).rate_hz
-    timing = Timing(rate_hz, 0.0, times_s)
-    return Track(channel, CHANNELS[channel].unit, channel, timing, loaded(values), np.asarray)
+    timing, unit = Timing(rate_hz, 0.0, times_s), CHANNELS[channel].unit
+    return Track(channel, unit, channel, timing, loaded(values), Transfer(unit, np.asarray))

@@ -29,21 +29,18 @@ _SENSORS = {
 def read(file: File, rate_hz: float | None) -> Contents:
     sensor = re.findall("[a-z]+", file.plain_name)[-2]
     contents = Contents()
-    if sensor == "ibi":
-        layout = _layout(file, width=2, first_row=1)
-    else:
-        unit, channels = _SENSORS[sensor]
-        layout = _layout(file, width=len(channels), first_row=2)
+    unit, channels = _SENSORS.get(sensor, ("s", {}))
+    layout, preamble = _layout(file, *((2, 1) if sensor == "ibi" else (len(channels), 2)))
     columns = cache(partial(read_columns, file, layout, contents.notes))
 
     def load(index: int) -> Floats:
         return numbers(columns()[index], sensor.upper(), layout, contents.notes)
 
-    start_s = _start_s(split_cells(file.head[0], layout.separator)[0])
+    start_s = _start_s(preamble[0])
     if sensor == "ibi":
         contents.tracks.append(_intervals(load(0), load(1), start_s, contents.notes))
         return contents
-    timing = Timing(_rate_hz(split_cells(file.head[1], layout.separator)), start_s)
+    timing = Timing(_rate_hz(preamble[1]), start_s)
     for index, (label, channel) in enumerate(channels.items()):
         contents.tracks.append(Track(label, unit, channel, timing, partial(load, index)))
     return contents
@@ -60,21 +57,27 @@ def _intervals(times_s: Floats, intervals_s: Floats, start_s: float, notes: list
     )
 
 
-def _layout(file: File, width: int, first_row: int) -> Layout:
-    if not any(line.strip() for line in file.head[first_row:]):
+def _layout(file: File, width: int, preamble_lines: int) -> tuple[Layout, list[str]]:
+    """Also gives the first cell of each line before the samples."""
+    lines = {number: line for number, line in enumerate(file.head[:50]) if line.strip(" \t,;")}
+    if len(lines) <= preamble_lines:
         raise NoSamplesError("it holds no samples")
-    # A comma in a file of one column can only be decimal.
-    separator = next((mark for mark in ";\t" if mark in file.head[0]), "," if width > 1 else ";")
-    has_commas = separator != "," and any("," in line for line in file.head[:50])
-    return Layout(separator, "," if has_commas else ".", first_row, width, [], [])
+    texts = list(lines.values())
+    # A comma inside a line of one column can only be decimal.
+    is_comma_separated = width > 1 or texts[0].rstrip().endswith(",")
+    separator = next((m for m in ";\t" if m in texts[0]), "," if is_comma_separated else ";")
+    decimal = "," if separator != "," and any("," in text for text in texts) else "."
+    first_row = list(lines)[preamble_lines]
+    preamble = [split_cells(text, separator)[0] for text in texts[:preamble_lines]]
+    return Layout(separator, decimal, first_row, width, [], []), preamble
 
 
 def _start_s(cell: str) -> float:
     return parse_number(cell) or float(seconds_from_text(pd.Series([cell]), "1")[0])
 
 
-def _rate_hz(cells: list[str]) -> float:
-    rate_hz = parse_number(cells[0]) if cells else None
+def _rate_hz(cell: str) -> float:
+    rate_hz = parse_number(cell)
     if rate_hz is None or not 0 < rate_hz <= 1024:
         raise UserError(
             "it is named as an E4 file, but its second line is no sampling rate: "

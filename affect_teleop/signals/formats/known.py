@@ -44,6 +44,7 @@ _E4_FILES = r"(^|[^a-z])(acc|bvp|eda|hr|ibi|temp)\.csv$"
 
 # The first that claims a file reads it.
 FORMATS = (
+    Format("drive", r"^drive\.json$|\.mcap$", is_whole_folder=True),
     Format("wfdb_record", r"\.hea$"),
     Format("edf", r"\.[eb]df$"),
     Format("biopac", r"\.acq$"),
@@ -53,7 +54,9 @@ FORMATS = (
     Format("biosppy", _TEXT, "# Simple Text Format", is_text=True),
     Format("affectiva", _TEXT, "Log File Created by Q", is_text=True),
     Format("shimmer", _TEXT, r"(?s).*Timestamp\w*_(UN)?CAL", is_text=True),
-    Format("empatica", _E4_FILES, r'\s*"?(\d{10}\b|\d{4}-\d\d-\d\d)', is_text=True),
+    Format(
+        "empatica", _E4_FILES, r'\s*"?(\d{10}\b|1[.,]\d+[eE]\+?0?9|\d{4}-\d\d-\d\d)', is_text=True
+    ),
     Format("delimited", _TEXT, is_text=True),
 )
 SUPPORTED = (

@@ -12,6 +12,8 @@ from affect_teleop.signals.units import find_unit
 
 _JUDGED_LINES = 200
 _DATE_OR_TIME = re.compile(r"\d+[-/.]\w+[-/.]\d+|\d+:\d\d")
+# A spoilt sample rather than a heading.
+_MANGLED = re.compile(r"\d[.,]\d|(^|\s)\W*\d+\W*$|^[-+]?inf(inity)?$|^err(or)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,13 @@ def find_layout(head: list[str], headings: list[str] | None = None) -> Layout:
     limits.check_channel_count(width - 1)
     cells = [cell for row in samples[:50] for cell in row]
     has_commas = any(re.fullmatch(r"-?\d*,\d+([eE].*)?", cell) for cell in cells)
-    decimal = "," if has_commas and not ambiguous_number(cells, separator) else "."
+    is_doubtful = ambiguous_number(cells, expects_commas=separator == ";")
+    decimal = "," if has_commas and not is_doubtful else "."
     return Layout(separator, decimal, first_row, width, headings, units)
 
 
 def _is_comment(line: str) -> bool:
-    return line.startswith("#") and not re.match(r"#(N/A|[,;\t])", line)
+    return line.startswith("#") and not re.match(r"#(N/A|[A-Z/0]+[!?]|[,;\t])", line)
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -85,15 +88,24 @@ def _find_first_row(rows: dict[int, list[str]]) -> int:
     later = list(rows.values())[len(rows) // 2 :][-20:]
     places = [{i for i, cell in enumerate(row) if _has_value(cell)} for row in later]
     valued = {i for i in set().union(*places) if 2 * sum(i in row for row in places) >= len(later)}
+
+    def mismatches(row: list[str]) -> list[str]:
+        return [row[i] for i in valued if i < len(row) and not _is_value(row[i])]
+
     first_row = None
     for number, row in rows.items():
-        is_samples = all(_is_value(row[i]) for i in valued if i < len(row))
-        if is_samples and first_row is None:
-            first_row = number
-        elif first_row is not None and not is_samples and _is_header(row, rows[first_row]):
-            first_row = None  # that was a date or a number in the title
-        elif first_row is not None and number > first_row + 5:
+        if first_row is None:
+            odd = mismatches(row)
+            is_samples = all(map(_MANGLED.search, odd)) and any(
+                map(_has_value, row) if odd else row
+            )
+            first_row = number if is_samples else None
+        elif number > first_row + 5:
             break
+        elif mismatches(row) and not any(map(_has_value, row)):
+            # A header: what stood above it was a title with numbers, unless it was a whole row.
+            earlier = rows[first_row]
+            first_row = None if len(earlier) < len(row) or mismatches(earlier) else first_row
     if first_row is None or not any(map(_is_value, rows[first_row])):
         raise NoSamplesError("it holds no rows of numbers: expected a column per channel")
     return first_row
@@ -101,10 +113,6 @@ def _find_first_row(rows: dict[int, list[str]]) -> int:
 
 def _has_value(cell: str) -> bool:
     return cell.lower() not in MISSING and _is_value(cell)
-
-
-def _is_header(row: list[str], earlier: list[str]) -> bool:
-    return len(row) > len(earlier) and not any(map(_has_value, row))
 
 
 def _are_units(row: list[str]) -> bool:

@@ -19,7 +19,8 @@ from affect_teleop.signals.recording import Floats
 def _thermistor_c(share: Floats) -> Floats:
     share = np.where((share > 0) & (share < 1), share, np.nan)
     log_ohm = np.log(1e4 * share / (1 - share))
-    return 1 / (1.12764514e-3 + 2.34282709e-4 * log_ohm + 8.77303013e-8 * log_ohm**3) - 273.15
+    kelvin: Floats = 1 / (1.12764514e-3 + 2.34282709e-4 * log_ohm + 8.77303013e-8 * log_ohm**3)
+    return kelvin - 273.15
 
 
 # PLUX's functions, from the share of the converter's range, by sensor and family of device.

@@ -27,14 +27,16 @@ def is_time_heading(heading: str) -> bool:
 
 
 def seconds_from_numbers(
-    values: Floats, heading: str, unit: str, *, has_waves: bool, rate_hz: float | None
+    values: Floats, heading: str, unit: str, *, slowest_hz: float, rate_hz: float | None
 ) -> Floats:
+    """`slowest_hz` is the lowest rate at which anyone would record the table's signals."""
     spelled = [unit] if unit else label_words(heading).split()
     stated = next(filter(None, (find_unit(word, DURATION) for word in spelled)), None)
+    per_second: float | None
     if stated:
         per_second = 1e3 / stated.factor
     else:
-        per_second = _ticks_per_second(values[~np.isnan(values)], has_waves, rate_hz)
+        per_second = _ticks_per_second(values[~np.isnan(values)], slowest_hz, rate_hz)
     if not per_second:
         raise UserError(
             f"the unit of its time column {heading!r} is unclear: give --rate HZ, or put the "
@@ -43,7 +45,7 @@ def seconds_from_numbers(
     return values if per_second == 1 else values / per_second
 
 
-def _ticks_per_second(values: Floats, has_waves: bool, rate_hz: float | None) -> float | None:
+def _ticks_per_second(values: Floats, slowest_hz: float, rate_hz: float | None) -> float | None:
     """The one unit in which the times can be right."""
     if len(values) < 2:
         return 1.0
@@ -56,7 +58,6 @@ def _ticks_per_second(values: Floats, has_waves: bool, rate_hz: float | None) ->
         for ticks in (1.0, 1e3, 1e6, rate_hz):  # the last is a column that counts samples
             if abs(ticks / step / rate_hz - 1) < 0.1:
                 return ticks
-    slowest_hz = 10.0 if has_waves else 0.1
     if 1 / step < slowest_hz:
         # Steps of one may count samples as well as milliseconds.
         is_clear = step > 1.5 and slowest_hz <= 1e3 / step

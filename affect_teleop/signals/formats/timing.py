@@ -52,10 +52,11 @@ def sampled_timing(stamps_s: Floats, notes: list[str]) -> Timing:
 def _rising(times_s: Floats, notes: list[str]) -> Floats:
     steps_s = np.diff(times_s)
     resets = np.flatnonzero((steps_s < -_JITTER_S) | (steps_s > _RESET_AHEAD_S))
-    if len(resets) > _MAX_RESETS:
+    backward = np.count_nonzero(steps_s < 0)
+    if len(resets) > _MAX_RESETS or backward > max(2, len(steps_s) / 3):
         raise UserError(
-            f"its time jumps back or far ahead {len(resets)} times, first after "
-            f"{times_s[resets[0]]:g} s: sort the rows by time, with one recording to a file"
+            f"its time jumps back or far ahead {max(len(resets), backward)} times: "
+            "sort the rows by time, with one recording to a file"
         )
     if len(resets):
         again = f", and {len(resets) - 1} more times" if len(resets) > 1 else ""
@@ -65,7 +66,7 @@ def _rising(times_s: Floats, notes: list[str]) -> Floats:
         )
     for reset in resets:
         times_s[reset + 1 :] += RESET_BREAK_S - steps_s[reset]
-    return np.maximum.accumulate(times_s) if (steps_s < 0).any() else times_s
+    return np.maximum.accumulate(times_s) if backward else times_s
 
 
 def _longest_usual_step_s(steps_s: Floats) -> float:

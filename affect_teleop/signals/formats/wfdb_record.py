@@ -1,6 +1,6 @@
 """PhysioNet's WFDB records, with each signal at its own rate."""
 
-from collections import Counter
+from collections import defaultdict
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -63,7 +63,7 @@ def read(file: File, rate_hz: float | None) -> Contents:
 
 def _whole_frames(header: Any, folder: Path, notes: list[str]) -> int | None:
     """How many frames the signal files hold, if that is fewer than the header promises."""
-    frame_bytes: dict[str, float] = Counter()
+    frame_bytes: dict[str, float] = defaultdict(float)
     for name, storage, count in zip(
         header.file_name, header.fmt, header.samps_per_frame, strict=True
     ):

@@ -1,0 +1,110 @@
+import csv
+from dataclasses import replace
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals.labels import Epoch, read_labels, write_labels
+from affect_teleop.signals.recording import parse_span
+from affect_teleop.signals.tables import csv_text, unguarded
+
+CLEAN = """person,day,recording,start_s,end_s,condition,mental_load
+ada,1,recordings/ada,0,180.5,baseline,
+ada,2,recordings/ada,200,1380,task,4.5
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "labels.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+        return read_labels(tmp_path / "labels.csv")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("/", "\\"),
+        "\ufeff" + CLEAN.replace("\n", ",\r\n"),
+        "Study 3, spring\n\n" + CLEAN.replace("\nada,2", "\n,,,\n\nada,2"),
+        CLEAN.replace("mental_load", "Mental Load").replace("start_s", "Start (s)"),
+        CLEAN.replace("baseline,", "Baseline,n/a").replace("4.5", '"4,5"'),
+    ],
+)
+def test_labels_as_saved_equal_the_clean_ones(read, tmp_path, text):
+    labels = read(text)
+    assert labels.columns == ("mental_load",)
+    assert [replace(epoch, row=0) for epoch in labels.epochs] == [
+        Epoch("ada", 1, tmp_path / "recordings/ada", 0, 180.5, "baseline"),
+        Epoch("ada", 2, tmp_path / "recordings/ada", 200, 1380, "task", {"mental_load": 4.5}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN.replace("end_s", "stop"), "no column end_s"),
+        (CLEAN.replace("1380", "150"), "row 3: start_s is 200 and end_s is 150"),
+        (CLEAN.replace("1380", "23:00"), "row 3: end_s is '23:00'"),
+        (CLEAN.replace("1380", '"1,380"'), "thousands or decimals"),
+        (CLEAN.replace("4.5", "4,5"), "row 3 has more cells"),
+        (CLEAN.replace("baseline,", "baseline,high"), "row 2: mental_load is 'high'"),
+        (CLEAN.replace("ada,2", "Ada,2"), "spell it one way"),
+        (CLEAN + CLEAN.splitlines()[2], "rows 3 and 4"),
+        (CLEAN.replace("day", "Person"), "two columns"),
+        (CLEAN.replace("ada", "zoë").encode("cp1252"), "UTF-8"),
+    ],
+)
+def test_mistakes_are_named(read, text, cause):
+    with pytest.raises(UserError, match=cause):
+        read(text)
+
+
+def test_a_workbook_equals_its_csv(read, tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in csv.reader(CLEAN.splitlines()):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "labels.xlsx")
+    assert read_labels(tmp_path / "labels.xlsx").epochs == read(CLEAN).epochs
+
+
+def test_written_labels_are_private_and_read_back_the_same(tmp_path):
+    ratings, remarks = {"load": -1.25}, {"note": "=coughed, twice"}
+    epoch = Epoch("-ada", 1, tmp_path / "a b", 0.1, 60, "task", ratings, 2, remarks)
+    path = tmp_path / "labels.csv"
+    write_labels(path, [epoch])
+    assert read_labels(path).epochs == [epoch]
+    assert path.stat().st_mode & 0o77 == 0
+
+
+def test_a_study_says_whether_it_is_synthetic_and_a_newer_one_is_refused(read, tmp_path):
+    (tmp_path / "study.json").write_text('{"version": 1, "synthetic": true}')
+    assert read(CLEAN).is_synthetic
+    (tmp_path / "study.json").write_text('{"version": 2}')
+    with pytest.raises(UserError, match="version 2"):
+        read(CLEAN)
+
+
+@given(st.text("'=+-@a1, \"", min_size=1))
+def test_text_never_becomes_a_formula(text):
+    _, (cell, number, missing) = csv.reader(
+        csv_text("abc", [[text, -1.5, float("nan")]]).splitlines()
+    )
+    assert cell[0] not in "=+-@"
+    assert (unguarded(cell), number, missing) == (text, "-1.5", "")
+
+
+def test_spans():
+    assert parse_span("371:618.5") == (371, 618.5)
+    for text in ("5", "9:3", "a:b", "0:inf", "1:2:3"):
+        with pytest.raises(UserError, match="START:END"):
+            parse_span(text)

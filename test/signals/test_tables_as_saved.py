@@ -1,0 +1,228 @@
+"""Tables as people save them give the clean file's result, or an error that names the cause."""
+
+import gzip
+import zipfile
+from datetime import datetime, timedelta
+
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals.channels import guess_channel
+from affect_teleop.signals.formats import file as file_module
+from affect_teleop.signals.formats.timing import RESET_BREAK_S, sampled_timing
+from affect_teleop.signals.reading import ReadOptions, read_recording
+
+TIMES_S = np.arange(400) / 4
+EDA_US = np.round(5 + np.sin(TIMES_S / 7), 4)
+ROWS = [f"{time_s},{eda_us:.4f}" for time_s, eda_us in zip(TIMES_S, EDA_US, strict=True)]
+CLEAN = "\n".join(["time,eda", *ROWS, ""])
+LATE = datetime(2024, 2, 1, 23, 59, 30)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="recording.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_recording(tmp_path / name, ReadOptions(**options))
+
+    return read
+
+
+def table(header, times=TIMES_S, values=EDA_US):
+    return "\n".join([header, *(f"{a},{b}" for a, b in zip(times, values, strict=True)), ""])
+
+
+def dates(spelling):
+    return [(LATE + timedelta(seconds=time_s)).strftime(spelling) for time_s in TIMES_S]
+
+
+SAME_AS_CLEAN = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "padding": CLEAN.replace(",", " , "),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "capitals": CLEAN.upper(),
+    "title": 'Run "A, 2024-03-01\nSubject,12\n\n' + CLEAN.replace("\n", ",\n"),
+    "empty rows": CLEAN.replace("\n25.0", "\n\n,\n25.0") + ",\n\n",
+    "no last line end": CLEAN.rstrip(),
+    "quoted decimal commas": "time,eda\n"
+    + "".join('"{}","{}"\n'.format(*(c.replace(".", ",") for c in r.split(","))) for r in ROWS),
+    "repeated header": CLEAN.replace("\n25.0", "\ntime,eda\n25.0"),
+    "newest first": "\n".join(["time,eda", *ROWS[::-1], ""]),
+    "row of units": table("time,eda\nms,kOhm", TIMES_S * 1000, 1000 / EDA_US),
+    "milliseconds by heading": table("time_ms,GSR", TIMES_S * 1000),
+    "milliseconds by their step": table("timestamp,GSR", TIMES_S * 1000),
+    "Unix seconds": table("timestamp,eda", TIMES_S + 1.7e9),
+    "Unix milliseconds": table("timestamp,eda", TIMES_S * 1000 + 1.7e12),
+    "dates": table("when,eda", dates("%Y-%m-%dT%H:%M:%S.%f+01:00")),
+    "day first": table("date,eda", dates("%d/%m/%Y %H:%M:%S.%f")),
+    "month first": table("date,eda", dates("%m/%d/%Y %H:%M:%S.%f")),
+    "date and time apart": table("date,time,eda", dates("%d.%m.%Y,%H:%M:%S.%f")),
+    "ohms": table("time,GSR (Ω)", values=1e6 / EDA_US),
+    "unit in the label": table("time,gsr_kohm", values=1000 / EDA_US),
+    "Windows code page": table("time,EDA (µS)").encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("name", SAME_AS_CLEAN)
+def test_it_equals_the_clean_file(read, name):
+    signal = read(SAME_AS_CLEAN[name]).signals["eda"]
+    assert (signal.rate_hz, signal.start_s, signal.stamps_s) == (4, 0, None)
+    np.testing.assert_allclose(signal.values, EDA_US)
+
+
+REFUSED = {
+    "no unit.*--unit eda=ohm": table("time,gsr", values=2e5 / EDA_US),
+    "said to be in uS.*kohm": table("time,gsr (uS)", values=2000 / EDA_US),
+    "raw counts": table("time,gsr (adc)"),
+    "eda=kohm": table("time,skin resistance"),
+    "degF": table("time,temp", values=EDA_US + 88),
+    "#1 'eda' or #2 'eda'": table("eda,eda", EDA_US),
+    "--rate": "eda\n" + "1.5\n" * 9,
+    "time column 'time' is unclear": table("time,eda", TIMES_S * 16),
+    "different time columns": "t,eda,time2,hr\n" + "".join(f"{i},5,{2 * i},70\n" for i in range(9)),
+    "'5.1.2' in column eda": CLEAN.replace(ROWS[200], "50.0,5.1.2"),
+    "'about 5.0' in column eda": CLEAN.replace(ROWS[0], "0.0,about 5.0"),
+    "thousands or decimals": table("time,gsr (ohm)", values=['"20,916"'] * 400),
+    "4 cells under 2 headings": CLEAN.replace(".", ","),
+    "sort the rows": table("time,eda", np.random.default_rng(0).permutation(TIMES_S)),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "no rows of numbers": "time,eda\n",
+    "limit is 1024": ",".join(["1"] * 2000) + "\n",
+    "at most 100000 Hz": table("time_s,eda", TIMES_S / 1e6),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_what_is_ambiguous_or_wrong_is_refused_by_name(read, cause):
+    with pytest.raises(UserError, match=cause):
+        read(REFUSED[cause])
+
+
+def test_channels_with_one_name_are_chosen_by_number(read):
+    recording = read(table("eda,eda", EDA_US + 1), channels={"eda": "#2"}, rate_hz=4)
+    np.testing.assert_allclose(recording.signals["eda"].values, EDA_US)
+
+
+@pytest.mark.parametrize(
+    ("header", "written", "channel", "ours"),
+    [
+        ("Temp (°F)", 91.4, "temp", 33),
+        ("corrugator [µV]", 50, "emg_corrugator", 0.05),
+        ("EKG (V)", 0.001, "ecg", 1),
+        ("Pulse (bpm)", 70, "hr", 70),
+        ("RR (s)", 0.8, "ibi", 800),
+    ],
+)
+def test_units_are_converted(read, header, written, channel, ours):
+    signals = read(table(f"time_s,{header}", values=[written, written * 1.2] * 200)).signals
+    assert signals[channel].values[0] == pytest.approx(ours)
+
+
+def test_labels_of_other_things_are_not_taken_for_signals():
+    labels = ["EMG", "EDA_Phasic", "GSR_Range", "Resp rate", "room temp", "HRV", "i", "SpO2"]
+    assert [guess_channel(label) for label in labels] == [None] * len(labels)
+
+
+def test_gaps_and_spoilt_cells_stay_where_they_are(read):
+    rows = ["0.0,#DIV/0!", "0.25,ERR", *ROWS[2:100], *ROWS[101:200], *ROWS[300:]]
+    signal = read("\n".join(["time,eda", *rows, ""])).signals["eda"]
+    kept = np.r_[:100, 101:200, 300:400]
+    assert signal.rate_hz == 4
+    np.testing.assert_allclose(signal.stamps_s, TIMES_S[kept])
+    np.testing.assert_allclose(signal.values, [np.nan, np.nan, *EDA_US[kept[2:]]])
+
+
+@pytest.mark.parametrize("jump_s", [-50, 3 * 86_400])
+def test_a_clock_reset_starts_a_new_stretch(read, jump_s):
+    recording = read(table("time_s,eda", TIMES_S + jump_s * (TIMES_S >= 60)))
+    steps_s = np.diff(recording.signals["eda"].stamps_s)
+    assert steps_s[239] == pytest.approx(RESET_BREAK_S)
+    np.testing.assert_allclose(np.delete(steps_s, 239), 0.25)
+    assert "clock jumps" in recording.notes[0]
+
+
+@given(st.sampled_from([4, 15.5, 51.2, 125, 512]), st.integers(1, 3), st.floats(0, 1.7e9))
+def test_rounded_stamps_give_the_true_rate_and_rising_times(rate_hz, decimals, start_s):
+    true_s = np.arange(int(200 * rate_hz)) / rate_hz
+    timing = sampled_timing(np.round(start_s + true_s, decimals), [])
+    assert timing.rate_hz == pytest.approx(rate_hz, rel=2e-3)
+    if timing.stamps_s is not None:
+        assert (np.diff(timing.stamps_s) > 0).all()
+        assert np.abs(timing.stamps_s - true_s).max() <= 2 * 10.0**-decimals
+
+
+def test_a_slower_column_keeps_its_own_rate(read):
+    rows = [f"{row},{'' if i % 4 else 70}" for i, row in enumerate(ROWS)]
+    signals = read("\n".join(["time,eda,hr", *rows, ""])).signals
+    assert (signals["eda"].rate_hz, signals["hr"].rate_hz, len(signals["hr"].values)) == (4, 1, 100)
+
+
+def test_a_list_of_intervals_is_its_own_clock(read):
+    assert list(read("RR\n800\n900\n1000\n").signals["ibi"].stamps_s) == [0.8, 1.7, 2.7]
+
+
+def test_a_long_file_is_the_same_in_blocks(read, monkeypatch):
+    monkeypatch.setattr(file_module, "_BLOCK_BYTES", 500)
+    np.testing.assert_allclose(read(CLEAN).signals["eda"].values, EDA_US)
+
+
+def test_a_cut_off_gzip_gives_its_whole_lines(read):
+    recording = read(gzip.compress(CLEAN.encode())[:1200], "recording.csv.gz")
+    values = recording.signals["eda"].values
+    assert 100 < len(values) < 400
+    np.testing.assert_allclose(values, EDA_US[: len(values)])
+    assert "cut off" in recording.notes[0]
+
+
+def test_the_sheets_of_a_workbook_are_one_recording(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Recorded by the lab"])
+    for title, value in (("GSR", 5.5), ("HR", 70)):
+        sheet = workbook.create_sheet(title)
+        sheet.append(["Time", title])
+        for time_s in TIMES_S:
+            sheet.append([LATE + timedelta(seconds=time_s), value])
+    workbook.save(tmp_path / "recording.xlsx")
+    signals = read_recording(tmp_path / "recording.xlsx").signals
+    found = {name: (each.rate_hz, set(each.values)) for name, each in signals.items()}
+    assert found == {"eda": (4, {5.5}), "hr": (4, {70})}
+
+
+def test_our_own_recordings_keep_their_times_and_their_version_is_checked(tmp_path):
+    (tmp_path / "eda.csv").write_text(table("time_s,eda", TIMES_S + 2))
+    (tmp_path / "hr.csv").write_text("time_s,hr\n")
+    manifest = tmp_path / "recording.json"
+    manifest.write_text('{"version": 1, "synthetic": true, "baseline_s": [2, 60]}')
+    recording = read_recording(tmp_path)
+    assert recording.signals["eda"].start_s == 2
+    assert (recording.is_synthetic, recording.baseline_s) == (True, (2, 60))
+    assert "hr.csv" in recording.notes[0]
+    manifest.write_text('{"version": 2}')
+    with pytest.raises(UserError, match="version 2"):
+        read_recording(tmp_path)
+
+
+def test_a_zip_is_read_without_writing_anything(tmp_path):
+    path = tmp_path / "inner" / "export.zip"
+    path.parent.mkdir()
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("../EDA.csv", "1700000000.0\n\n4.0\n1.5\n2.5\n")
+        archive.writestr("__MACOSX/._EDA.csv", b"\0\5")
+    assert list(read_recording(path).signals["eda"].values) == [1.5, 2.5]
+    assert sorted(tmp_path.rglob("*")) == [path.parent, path]
+
+
+def test_a_zip_that_unpacks_to_far_too_much_is_refused_unread(tmp_path):
+    path = tmp_path / "export.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("eda.csv", CLEAN)
+        archive.filelist[0].file_size = 10**9
+    with pytest.raises(UserError, match="times its size"):
+        read_recording(path)
