@@ -98,7 +98,7 @@
 
 /**/engagement:
   ros__parameters:
-    stale_after_s: 2.0            # an estimate that is overdue by this long is unknown
+    stale_after_s: 1.7            # an estimate that is overdue by this long is unknown
 
 /**/console:
   ros__parameters:
@@ -106,3 +106,15 @@
     width: 1280
     height: 800
     timeline_s: 120.0
+
+/**/recorder:
+  ros__parameters:
+    skip_topics: []               # left out of the bag, such as simulator/markers
+
+/**/trials:                       # for every trial, but for what a plan says
+  ros__parameters:
+    limit_s: 300.0                # of driving, which a rating pauses; 0: no limit
+    questions: [engagement]       # and any of anxiety, boredom, frustration, anger
+    rate_every_s: 0.0             # 0: only when the experimenter asks
+    rate_at_end: false
+    window_s: 180.0               # a rating labels at most this long before its prompt

@@ -13,7 +13,7 @@ from affect_teleop.simulator.settings import EMULATORS
 
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _ROS_NAME = r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*"
-_PATHS = ("recording", "model", "stress_model", "record", "config", "study", "sensor")
+_PATHS = ("recording", "model", "stress_model", "record", "config", "study", "plan", "sensor")
 
 
 def _argument(default: Any, summary: str, *choices: str) -> Any:
@@ -48,7 +48,9 @@ class Arguments:
     network: str = _argument("local", "local stays on this machine", "local", "lan")
     side: str = _argument("both", "the nodes to start on this host", "both", "operator", "robot")
     protocol: str = _argument("pioneer", "what the simulator speaks", *EMULATORS)
-    scripted_driver: bool = _argument(True, "a script drives the simulator until you take over")
+    scripted_driver: bool = _argument(
+        True, "a script drives the simulator until you take over; in a study only if asked"
+    )
     sensor: str = _argument("", "a preset from config/sensors, or the path of one")
     stream: str = _argument("", "which LSL stream, where several match")
     channels: tuple[str, ...] = _argument((), "what feeds our channels, as eda=GSR,ecg=II")
@@ -58,7 +60,13 @@ class Arguments:
     sensor_baud: int = _argument(115200, "the serial sensor's baud rate")
     synthetic_channels: str = _argument("wearable", "what is simulated", "wearable", "laboratory")
     person: str = _argument("", "the operator's pseudonym")
-    reuse_baseline: bool = _argument(True, "take this person's baseline of today, if there is one")
+    study: str = _argument("", "a study's folder: drive on this person's model, and record there")
+    condition: str = _argument("", "the condition's name, kept with the drive and its ratings")
+    plan: str = _argument("", "a YAML file of trials, like config/plans/example.yaml")
+    participant_window: bool = _argument(False, "open a second window, which hides the estimate")
+    reuse_baseline: bool = _argument(
+        True, "take this person's baseline of today; in a recorded drive only if asked"
+    )
     rest_s: float = _argument(
         0.0, "the length of a guided baseline (default: what the model needs)"
     )
@@ -86,6 +94,16 @@ class Arguments:
             not self.port or self.robot in DRIVERS,
             f"robot:={self.robot} has no port: add robot:={' or '.join(DRIVERS)}",
         )
+        require(bool(self.person or not self.study), "say who drives in the study: add person:=ID")
+        for name in ("condition", "plan"):
+            require(
+                self.is_recorded or not getattr(self, name),
+                f"{name} belongs to a recorded drive: add study:=DIR or record:=DIR",
+            )
+
+    @property
+    def is_recorded(self) -> bool:
+        return bool(self.record or self.study)
 
 
 ARGUMENTS = {each.name: each for each in fields(Arguments)}

@@ -15,11 +15,15 @@ from affect_teleop.errors import UserError
 from affect_teleop.graph.arguments import ARGUMENTS, Arguments, parse_texts
 from affect_teleop.graph.config_file import read_config
 from affect_teleop.graph.plan import NodePlan, Plan
+from affect_teleop.graph.recording import NewDrive
 from affect_teleop.models.live_settings import EngagementSettings
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import flatten, require, updated
 from affect_teleop.signals.sources.settings import SourceSettings
 from affect_teleop.simulator.settings import SimulatorSettings
+from affect_teleop.study.drives.filing import model_of
+from affect_teleop.study.drives.settings import RecorderSettings
+from affect_teleop.study.trials.plan import TrialSettings, load_plan
 
 DEFAULTS: dict[str, Any] = {
     "physiology": SourceSettings(),
@@ -30,6 +34,8 @@ DEFAULTS: dict[str, Any] = {
     "simulator": SimulatorSettings(),
     "speech": SpeechSettings(),
     "console": ConsoleSettings(),
+    "recorder": RecorderSettings(),
+    "trials": TrialSettings(),
 }
 
 
@@ -46,6 +52,7 @@ def describe_graph(texts: Mapping[str, str], state_dir: Path) -> Plan:
         "ROS 2 is missing: source an installation, or in the project's folder run "
         "pip install '.[ros]'",
     )
+    graph.start_drive()
     arguments = graph.arguments
     # A demo must never reach a real base that listens to /cmd_vel.
     namespace = arguments.namespace or ("sim" if arguments.robot == "sim" else "")
@@ -69,8 +76,15 @@ class _Graph:
             for name, value in parameters.items()
             if name in ARGUMENTS
         }
-        self._given = {*from_config, *given}
-        self.arguments = updated(Arguments(), from_config | dict(given))
+        values = from_config | dict(given)
+        if values.get("study"):
+            values.setdefault("scripted_driver", False)
+        if values.get("study") or values.get("record"):
+            values.setdefault("reuse_baseline", False)  # or it could not replay as it ran
+        self._given = set(values)
+        self.arguments = updated(Arguments(), values)
+        self._drive: NewDrive | None = None
+        self._parameters: dict[str, dict[str, Any]] = {}
         self.nodes: list[NodePlan] = []
         self.notes: list[str] = []
 
@@ -100,19 +114,15 @@ class _Graph:
         if arguments.source == "none":
             for name in ("recording", "model", "stress_model"):
                 require(name not in self._given, f"source:=none uses no {name}: drop one of them")
+            self._add_recording("none")
             return
         source = resolved(self._settings("physiology")).source
-        bundled = "synthetic" if source == "synthetic" else "starter"
-        require(
-            is_simulated or bool(arguments.model),
-            f"robot:={arguments.robot} is real, so name the model: model:=FILE or model:={bundled}",
-        )
-        if not arguments.model:
-            self.notes.append(f"using the bundled {bundled} model; model:=FILE names another")
+        self._add_recording(source)
+        model = arguments.model or self._unnamed_model(source)
 
         from affect_teleop.models.live_check import check
 
-        engagement = self._add("engagement", source=source, model=arguments.model or bundled)
+        engagement = self._add("engagement", source=source, model=model)
         check(engagement, self._add("physiology", source=source))
 
     def add_operator_side(self) -> None:
@@ -121,11 +131,39 @@ class _Graph:
             self._add("joystick")
         if arguments.speech:
             check_phrases(self._add("speech").phrases)
-        if arguments.console and _has_display():
-            self._add("console")
-        elif arguments.console:
+        if _has_display():
+            if arguments.console:
+                self._add("console")
+            if arguments.participant_window:
+                self._add("console", name="participant", view="participant")
+        elif arguments.console or arguments.participant_window:
             self.notes.append("there is no display, so the console stays closed")
         self.nodes.append(NodePlan("story", "story", {}))
+
+    def start_drive(self) -> None:
+        """Last, so that a refused launch leaves no folder behind."""
+        if self._drive:
+            self._drive.create(self._parameters)
+            self.notes.append(f"recording in {self._drive.folder}")
+
+    def _add_recording(self, source: str) -> None:
+        if self.arguments.is_recorded:
+            self._drive = drive = NewDrive(self.arguments, source)
+            study = str(drive.study.root.absolute()) if drive.study else ""
+            self._add("recorder", record=str(drive.folder), source=source)
+            load_plan(self._add("trials", record=str(drive.folder), study=study))
+            self.nodes.sort(key=lambda node: node.name != "recorder")  # first, to hear the others
+
+    def _unnamed_model(self, source: str) -> str:
+        if self._drive and self._drive.study:
+            return str(model_of(self._drive.study, self.arguments.person))
+        robot, bundled = self.arguments.robot, "synthetic" if source == "synthetic" else "starter"
+        require(
+            robot == "sim",
+            f"robot:={robot} is real, so name the model: model:=FILE or model:={bundled}",
+        )
+        self.notes.append(f"using the bundled {bundled} model; model:=FILE names another")
+        return bundled
 
     def _settings(self, node: str, **chosen: Any) -> Any:
         defaults = DEFAULTS[node]
@@ -143,10 +181,11 @@ class _Graph:
         except UserError as error:
             raise UserError(f"{node}: {error}") from None
 
-    def _add(self, node: str, **chosen: Any) -> Any:
+    def _add(self, node: str, name: str = "", **chosen: Any) -> Any:
         settings, defaults = self._settings(node, **chosen), flatten(DEFAULTS[node])
-        changed = {key: value for key, value in flatten(settings).items() if value != defaults[key]}
-        self.nodes.append(NodePlan(node, node, changed))
+        self._parameters[name or node] = values = flatten(settings)
+        changed = {key: value for key, value in values.items() if value != defaults[key]}
+        self.nodes.append(NodePlan(name or node, node, changed))
         return settings
 
 

@@ -1,0 +1,85 @@
+"""What `record`, `study` and `person` mean for a launch."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import datetime
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from affect_teleop.graph.arguments import Arguments
+from affect_teleop.private_files import make_private_folder
+from affect_teleop.settings import require
+from affect_teleop.signals.bag.folder import DriveManifest
+from affect_teleop.signals.sources.settings import PLAYED_SOURCES
+from affect_teleop.study.drives import filing
+from affect_teleop.study.folder import StudyFolder
+
+_MODELS = ("model", "stress_model")
+_OF_THIS_MACHINE = ("record", "study", "state_dir", "port", "sensor_port")
+
+
+class NewDrive:
+    """Only `create` writes anything."""
+
+    def __init__(self, arguments: Arguments, source: str) -> None:
+        require(
+            find_spec("mcap") is not None,
+            "recording needs mcap: in the project's folder, run pip install '.[record]'",
+        )
+        self._arguments = arguments
+        self._now = datetime.now().astimezone()
+        # Replayed signals do not come from the person who drives, however real they are.
+        self._is_synthetic = source in PLAYED_SOURCES
+        self.study = StudyFolder(Path(arguments.study)) if arguments.study else None
+        if self.study:
+            self._check_study(self.study, source)
+            self.folder = filing.place_in(self.study, arguments.person, self._now)
+        else:
+            self.folder = Path(arguments.record).absolute()
+        self._storage = Path(arguments.record).absolute() if arguments.record else self.folder
+        for folder in (self.folder, self._storage):
+            filing.check_unused(folder)
+
+    def create(self, settings: Mapping[str, dict[str, Any]]) -> None:
+        """`settings` are each node's parameters."""
+        from affect_teleop.models.model_file import BUNDLED
+
+        arguments, day = self._arguments, 1
+        if self.study:
+            self.study.prepare(is_synthetic=self._is_synthetic)
+            day = filing.day_of(self.study, arguments.person, self._now.date())
+        manifest = DriveManifest(
+            started=self._now.isoformat(timespec="seconds"),
+            person=arguments.person,
+            condition=arguments.condition,
+            day=day,
+            synthetic=self._is_synthetic,
+            arguments=_portable(asdict(arguments)),
+            settings={node: _portable(values) for node, values in settings.items()},
+        )
+        names = {role: settings.get("engagement", {}).get(role) for role in _MODELS}
+        models = {role: BUNDLED.get(name, Path(name)) for role, name in names.items() if name}
+        filing.create_drive(self._storage, manifest, models)
+        if self._storage != self.folder:
+            make_private_folder(self.folder.parent)
+            self.folder.symlink_to(self._storage)
+
+    def _check_study(self, study: StudyFolder, source: str) -> None:
+        exists = study.manifest.exists() or study.labels.exists()
+        require(
+            exists or bool(self._arguments.model) or source == "none",
+            f"there is no study in {study.root}: check the name, or begin one with "
+            f"affect-teleop calibrate --person {self._arguments.person} --study {study.root}",
+        )
+        require(
+            not (exists and self._is_synthetic and not study.is_synthetic()),
+            f"{study.root} is a real study, and {source} signals never go into one: name what "
+            "reads the operator, with sensor:=NAME or source:=lsl, serial or topics",
+        )
+        if source == "none":  # no signals, so it suits either kind of study
+            self._is_synthetic = study.is_synthetic()
+
+
+def _portable(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name not in _OF_THIS_MACHINE}

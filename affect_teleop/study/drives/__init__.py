@@ -1,0 +1,1 @@
+"""Recorded drives: filing them, reading them back, and what is made from them."""

@@ -1,0 +1,81 @@
+"""A drive, or every trial of a study, as CSV files."""
+
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from affect_teleop.private_files import write_private
+from affect_teleop.settings import require
+from affect_teleop.signals.reading import read_recording
+from affect_teleop.signals.tables import csv_text
+from affect_teleop.study.drives import tables
+from affect_teleop.study.drives.filing import TRIALS_TABLE, drives_of
+from affect_teleop.study.drives.log import DriveLog
+from affect_teleop.study.drives.summary import Summary
+from affect_teleop.study.folder import StudyFolder
+
+
+def export_drive(log: DriveLog, folder: Path, *, with_samples: bool = False) -> Iterator[Path]:
+    """Gives each file as it is written."""
+    summary = Summary(log)
+    yield _write_rows(folder / TRIALS_TABLE, _trial_rows(summary))
+    yield _write_table(folder / "timeline.csv", summary.timeline)
+    yield _write_table(folder / "estimates.csv", tables.estimates(log))
+    yield _write_table(folder / "events.csv", summary.events)
+    yield _write_table(folder / "ratings.csv", summary.ratings)
+    for channel, signal in read_recording(log.folder.root).signals.items() if with_samples else ():
+        times_s, values = signal.between(-math.inf, math.inf)
+        rows = zip(times_s.tolist(), values.tolist(), strict=True)
+        yield _write(folder / f"samples_{channel}.csv", ["time_s", channel], rows)
+
+
+def export_study(study: StudyFolder, path: Path, notes: list[str]) -> Path:
+    """One row for each trial, and one for each drive that had none."""
+    from tqdm import tqdm
+
+    drives = drives_of(study)
+    require(
+        bool(drives),
+        f"{study.root} is neither a drive nor a study with drives: "
+        "name a folder that record:=DIR or study:=DIR wrote",
+    )
+    study.is_synthetic()  # refuses a newer version
+    rows = []
+    for drive in tqdm(drives, unit="drive", delay=2, leave=False):
+        if not drive.parts():
+            notes.append(f"left out {drive.root}, which holds no messages")
+            continue
+        log = DriveLog(drive.root)
+        rows += _trial_rows(Summary(log))
+        notes += [f"{drive.root}: {note}" for note in log.notes]
+    require(bool(rows), f"no drive of {study.root} holds any messages: record one")
+    return _write_rows(path, rows)
+
+
+def _trial_rows(summary: Summary) -> list[dict[str, Any]]:
+    return summary.trials() or [summary.whole()]
+
+
+def _write_rows(path: Path, rows: list[dict[str, Any]]) -> Path:
+    return _write(path, list(rows[0]), (row.values() for row in rows))
+
+
+def _write_table(path: Path, table: pd.DataFrame) -> Path:
+    cells = table.astype(object).where(table.notna(), None)
+    return _write(path, list(table.columns), cells.to_numpy().tolist())
+
+
+def _write(path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> Path:
+    """It replaces an earlier export, and nothing else."""
+    if path.exists():
+        with path.open(errors="replace") as file:
+            opening = file.readline().split(",")[:3]
+        require(
+            [name.strip() for name in opening] in (header[:3], [""]),
+            f"{path} exists and is no export of ours: choose another place with -o",
+        )
+    write_private(path, csv_text(header, rows))
+    return path

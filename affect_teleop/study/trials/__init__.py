@@ -1,0 +1,1 @@
+"""Trials, markers and rating prompts during a drive."""

@@ -1,0 +1,145 @@
+"""Starts and ends trials, and asks for ratings. It reads no clock, and its state is the journal."""
+
+import math
+from collections.abc import Sequence
+
+from affect_teleop.study.trials.journal import Answer, Marker, Moment, Prompt, Trial, TrialJournal
+from affect_teleop.study.trials.plan import TrialRules
+from affect_teleop.trial_status import RatingAnswer, TrialCommand, TrialStatus
+from affect_teleop.ui.questions import SCALE
+
+_LONGEST_NOTE = 1000
+
+
+class Conductor:
+    def __init__(
+        self, journal: TrialJournal, usual: TrialRules, plan: Sequence[TrialRules] = ()
+    ) -> None:
+        self.journal = journal
+        self.rest_end_s = 0.0  # on the signals' clock; no rating labels the baseline
+        self._usual, self._plan = usual, plan
+        self._note = ""
+
+    @property
+    def adapt(self) -> bool | None:
+        """What the plan asks of the arbiter; None leaves it alone."""
+        return self._rules.adapt if self._plan and self.journal.trials else None
+
+    def command(self, command: TrialCommand, now: Moment) -> None:
+        self._note = ""
+        if command.action == "marker":
+            text = str(command.text)[:_LONGEST_NOTE] or f"marker {len(self.journal.markers) + 1}"
+            self.journal.markers.append(Marker(text, now))
+            self._note = f"marked: {text}"
+        elif command.action == "start":
+            self._start(now)
+        elif command.action == "end" and (prompt := self._open_prompt):
+            prompt.answers += [Answer(name, None, now) for name in prompt.unanswered]
+        elif command.action == "end":
+            self._end(now, "the experimenter")
+        elif command.action == "rate":
+            self._ask(now)
+        else:
+            self._note = "a command is start, end, rate or marker"
+
+    def answer(self, answer: RatingAnswer, now: Moment) -> None:
+        prompt = self._open_prompt
+        is_on_scale = answer.value is None or (type(answer.value) is int and answer.value in SCALE)
+        is_asked = prompt and answer.question == prompt.unanswered[0]
+        if prompt and is_asked and is_on_scale and answer.prompt == len(self.journal.prompts):
+            prompt.answers.append(Answer(answer.question, answer.value, now))
+
+    def step(self, now: Moment) -> None:
+        trial, rules = self._running, self._rules
+        if trial is None or self._open_prompt:
+            return
+        if 0 < rules.limit_s <= self._driven_s(trial, now):
+            self._end(now, "the time limit")
+        elif 0 < rules.rate_every_s <= now.steady_s - self._unrated_since().steady_s:
+            self._ask(now)
+
+    def status(self, person: str, now: Moment) -> TrialStatus:
+        trial, prompt, limit_s = self._running, self._open_prompt, self._rules.limit_s
+        return TrialStatus(
+            person=person,
+            condition=self._rules.condition,
+            trial=len(self.journal.trials),
+            trial_count=len(self._plan) or None,
+            is_running=trial is not None,
+            left_s=max(limit_s - self._driven_s(trial, now), 0.0) if trial and limit_s else None,
+            note=self._note or ("" if trial or prompt else self._what_is_next()),
+            prompt=len(self.journal.prompts),
+            questions=prompt.unanswered if prompt else [],
+        )
+
+    @property
+    def _rules(self) -> TrialRules:
+        """Of the running or last trial, and before any, of the first."""
+        return self._rules_of(max(len(self.journal.trials), 1))
+
+    def _rules_of(self, number: int) -> TrialRules:
+        return self._plan[min(number, len(self._plan)) - 1] if self._plan else self._usual
+
+    @property
+    def _running(self) -> Trial | None:
+        return next((trial for trial in self.journal.trials[-1:] if not trial.ended), None)
+
+    @property
+    def _open_prompt(self) -> Prompt | None:
+        return next((prompt for prompt in self.journal.prompts[-1:] if prompt.unanswered), None)
+
+    @property
+    def _is_complete(self) -> bool:
+        return 0 < len(self._plan) <= len(self.journal.trials)
+
+    def _what_is_next(self) -> str:
+        if self._is_complete:
+            return "the plan is complete"
+        number = len(self.journal.trials) + 1
+        condition = self._rules_of(number).condition if self._plan else ""
+        return f"F2 starts trial {number}" + (f", {condition}" if condition else "")
+
+    def _start(self, now: Moment) -> None:
+        if self._running or self._open_prompt:
+            self._note = f"F3 ends the {'rating' if self._open_prompt else 'trial'} first"
+        elif not self._is_complete:
+            number = len(self.journal.trials) + 1
+            rules = self._rules_of(number)
+            self.journal.trials.append(Trial(number, rules.condition, rules.adapt, now))
+
+    def _end(self, now: Moment, cause: str) -> None:
+        if trial := self._running:
+            trial.ended, trial.ended_by, self._note = now, cause, ""
+            if self._rules.rate_at_end:
+                self._ask(now)
+
+    def _ask(self, now: Moment) -> None:
+        if not self._open_prompt:
+            rules, number = self._rules, len(self.journal.trials)
+            covers_s = min(rules.window_s, now.steady_s - self._unrated_since().steady_s)
+            questions, window_s = list(rules.questions), self._window(now)
+            self.journal.prompts.append(
+                Prompt(number, rules.condition, questions, now, covers_s, window_s)
+            )
+
+    def _window(self, now: Moment) -> list[float] | None:
+        """What came before the prompt, back to the rest, the trial's start or the last answer."""
+        if now.signal_s is None:
+            return None
+        since_s = self._unrated_since().signal_s or 0.0
+        start_s = math.ceil(max(now.signal_s - self._rules.window_s, since_s, self.rest_end_s))
+        end_s = math.floor(now.signal_s)
+        return [start_s, end_s] if start_s < end_s else None
+
+    def _unrated_since(self) -> Moment:
+        moments = [trial.started for trial in self.journal.trials[-1:]]
+        moments += filter(None, (prompt.closed for prompt in self.journal.prompts[-1:]))
+        return max(moments, key=lambda moment: moment.steady_s, default=Moment(0.0, 0.0, None))
+
+    def _driven_s(self, trial: Trial, now: Moment) -> float:
+        held_s = sum(
+            (prompt.closed or now).steady_s - prompt.asked.steady_s
+            for prompt in self.journal.prompts
+            if prompt.trial == trial.number
+        )
+        return now.steady_s - trial.started.steady_s - held_s

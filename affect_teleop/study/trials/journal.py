@@ -1,0 +1,99 @@
+"""What happened in a drive's trials. It is saved at every change, apart from the bag."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from affect_teleop.errors import UserError
+from affect_teleop.private_files import write_private
+from affect_teleop.signals.manifest import VERSION, read_manifest
+
+
+@dataclass(frozen=True)
+class Moment:
+    unix_s: float  # the bag's clock
+    steady_s: float  # the monotonic clock, which limits are timed by
+    signal_s: float | None  # the clock of the samples and labels; None without physiology
+
+
+@dataclass
+class Trial:
+    number: int
+    condition: str
+    adapt: bool
+    started: Moment
+    ended: Moment | None = None
+    ended_by: str = ""  # the time limit, or the experimenter
+
+
+@dataclass(frozen=True)
+class Marker:
+    text: str
+    at: Moment
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    value: int | None  # None when skipped
+    at: Moment
+
+
+@dataclass
+class Prompt:
+    trial: int  # the one running, or else the last one; 0 before the first
+    condition: str
+    questions: list[str]
+    asked: Moment
+    covers_s: float  # how long before that it rates
+    window_s: list[float] | None  # the same on the signals' clock, if it holds any
+    answers: list[Answer] = field(default_factory=list)
+
+    @property
+    def unanswered(self) -> list[str]:
+        return self.questions[len(self.answers) :]
+
+    @property
+    def closed(self) -> Moment | None:
+        return None if self.unanswered else self.answers[-1].at
+
+    @property
+    def ratings(self) -> dict[str, float]:
+        return {each.question: float(each.value) for each in self.answers if each.value is not None}
+
+
+@dataclass
+class TrialJournal:
+    trials: list[Trial] = field(default_factory=list)
+    prompts: list[Prompt] = field(default_factory=list)
+    markers: list[Marker] = field(default_factory=list)
+
+
+_PARTS = {"trials": Trial, "prompts": Prompt, "markers": Marker, "answers": Answer}
+_MOMENTS = ("started", "ended", "asked", "at")
+
+
+def save_journal(journal: TrialJournal, path: Path) -> None:
+    values = {"version": VERSION} | asdict(journal)
+    write_private(path, json.dumps(values, indent=1) + "\n")
+
+
+def load_journal(path: Path) -> TrialJournal:
+    """Empty if nothing has happened."""
+    values = read_manifest(path)
+    values.pop("version", None)
+    try:
+        journal: TrialJournal = _built(TrialJournal, values)
+    except (TypeError, AttributeError) as error:
+        raise UserError(f"{path} is damaged ({error}): restore it") from None
+    return journal
+
+
+def _built(kind: Any, values: dict[str, Any]) -> Any:
+    for name, value in values.items():
+        if name in _PARTS:
+            values[name] = [_built(_PARTS[name], each) for each in value]
+        elif name in _MOMENTS and value:
+            values[name] = Moment(**value)
+    return kind(**values)
