@@ -17,7 +17,7 @@ from affect_teleop.signals.channels import check_channel_name
 from affect_teleop.signals.recording import Floats, Recording, Signal
 
 DEFAULTS = FeatureSettings()
-_SAMPLES_PER_PIECE = 60_000  # of the fastest channel: a piece then stays in the processor's cache
+_SAMPLES_PER_PIECE = 100_000  # of the fastest channel: larger pieces fall out of the CPU's cache
 
 
 def from_arrays(rate_hz: float, **channels: ArrayLike) -> Recording:

@@ -29,3 +29,8 @@ def test_breathing_rate(per_min):
     row = last_row(31, 120, resp=belt)
     assert row["resp_rate_per_min"] == pytest.approx(per_min, rel=0.02)
     assert row["resp_crossing_rate_per_min"] == pytest.approx(per_min, abs=0.3)
+
+
+def test_a_heart_rate_that_leaps_every_second_is_noise():
+    leaping = np.random.default_rng(0).uniform(40, 140, 60)
+    assert last_row(1, 30, hr=leaping).reason("hr_mean_bpm") == "hr: only noise"

@@ -6,13 +6,14 @@ from affect_teleop.features.blocks import Blocks
 from affect_teleop.features.ledger import Series, Windows
 from affect_teleop.features.processor import ChannelProcessor, Context, Tick
 from affect_teleop.features.quality import is_outside
-from affect_teleop.features.reasons import Codes, first_fault, reason_code
-from affect_teleop.features.streaming import Tail
+from affect_teleop.features.reasons import NOISE, Codes, first_fault, reason_code
+from affect_teleop.features.streaming import RunningMedian, Tail
 from affect_teleop.signals.recording import Floats
 
 _NOT_SKIN = reason_code("not a skin temperature")
 _JUMPS = reason_code("changes too fast for skin")
 _NO_HEART_RATE = reason_code("not a plausible heart rate")
+_NOISE_STEP_BPM = 12  # a heart may step further in one second, but not in most of them
 
 
 class _Level(ChannelProcessor):
@@ -53,8 +54,11 @@ class Temperature(_Level):
 class HeartRate(_Level):
     def __init__(self, context: Context) -> None:
         super().__init__(context, "hr", "bpm")
+        self._tail, self._usual_step = Tail(1), RunningMedian(11)
 
     def judge(self, blocks: Blocks) -> Codes:
         intervals_ms = 60_000 / blocks.values[:, 0]
         is_implausible = is_outside(intervals_ms, self.settings.interval_range_ms)
-        return first_fault((is_implausible, _NO_HEART_RATE))
+        rates_bpm = self._tail(blocks.values[:, 0])
+        is_noise = self._usual_step(np.abs(rates_bpm[1:] - rates_bpm[:-1])) > _NOISE_STEP_BPM
+        return first_fault((is_implausible, _NO_HEART_RATE), (is_noise, NOISE))
