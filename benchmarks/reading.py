@@ -111,7 +111,7 @@ def compare(name, length, path, library):
         pairs.append((cpu_s(read_recording, path), cpu_s(library, path)))
     ours_s, theirs_s = np.min(pairs, axis=0)
     peak = "-"
-    if ours_s < 3:  # tracing slows down readers that are pure Python too much
+    if name not in ("xdf", "xlsx"):  # tracing slows their pure Python down tenfold
         tracemalloc.start()
         read_recording(path)
         peak = f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f}"

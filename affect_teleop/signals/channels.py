@@ -11,7 +11,9 @@ from affect_teleop.signals import units
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.units import Unit, find_unit
 
-_JUDGED_SAMPLES = 20_000
+# Where a long signal is sampled to judge its size. Steps of the golden ratio cannot fall in step
+# with the heart or the mains, as a plain stride could.
+_JUDGED_PLACES = np.sort(np.arange(2000) * (5**0.5 - 1) / 2 % 1)
 
 
 def _median_size(values: Floats) -> float:
@@ -19,8 +21,8 @@ def _median_size(values: Floats) -> float:
 
 
 def _swing(values: Floats) -> float:
-    low, high = np.percentile(values, [0.5, 99.5])
-    return float(high - low)
+    ordered, outliers = np.sort(values), len(values) // 200
+    return float(ordered[-1 - outliers] - ordered[outliers])
 
 
 @dataclass(frozen=True)
@@ -102,11 +104,14 @@ def check_channel_name(name: str) -> None:
         raise UserError(f"there is no channel {name!r}: choose from {', '.join(CHANNELS)}")
 
 
+def _judged(values: Floats) -> Floats:
+    is_long = len(values) > len(_JUDGED_PLACES)
+    return values[(_JUDGED_PLACES * len(values)).astype(int)] if is_long else values
+
+
 def typical_size(channel: str, values: Floats) -> float | None:
     """What `plausible` bounds; None for a signal that is flat at zero, or all missing."""
-    if len(values) > _JUDGED_SAMPLES:
-        # At random, since a stride could fall in step with the heart or the mains.
-        values = values[np.sort(np.random.default_rng(0).integers(0, len(values), _JUDGED_SAMPLES))]
+    values = _judged(values)
     values = values[np.isfinite(values) & (values != 0)]
     return (CHANNELS[channel].size(values) or None) if len(values) else None
 
@@ -120,6 +125,7 @@ def _is_plausible(channel: str, values: Floats) -> bool:
 def likely_units(channel: str, values: Floats) -> list[Unit]:
     """The units in which the values are plausible, those that put them near a limit last."""
     low, high = CHANNELS[channel].plausible
+    values = _judged(values)
     sizes = {unit: typical_size(channel, unit.convert(values)) for unit in CHANNELS[channel].units}
     fitting = [unit for unit, size in sizes.items() if size is None or low <= size <= high]
     return sorted(fitting, key=lambda unit: (sizes[unit] or 0) < min(5 * low, high / 100))

@@ -43,7 +43,7 @@ def _parse(block: bytes, layout: Layout) -> pd.DataFrame:
                 header=None,
                 names=range(_widest(block, layout)),
                 index_col=False,
-                skipinitialspace=True,
+                skipinitialspace=b" " in block,
                 encoding_errors="replace",
             )
     except pd.errors.ParserError as error:

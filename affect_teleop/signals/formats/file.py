@@ -17,6 +17,7 @@ from affect_teleop.signals.formats.libraries import library_errors, progress_bar
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HEAD_BYTES = 2**16
+_HEAD_LINES = 200
 _BLOCK_BYTES = 2**23
 _TAIL_BYTES = 2**14
 
@@ -43,8 +44,9 @@ class File:
     def head(self) -> list[str]:
         """The first lines. Bytes that are not UTF-8 can spoil a label, but never a number."""
         start = next(self._unpacked(_HEAD_BYTES, []), b"")
-        lines = [line.decode("utf-8-sig", "replace") for line in start.rstrip(b"\0").splitlines()]
-        return lines[:-1] if len(start) >= _HEAD_BYTES and len(lines) > 1 else lines
+        lines = start.rstrip(b"\0").splitlines()
+        whole = lines[:-1] if len(start) >= _HEAD_BYTES and len(lines) > 1 else lines
+        return [line.decode("utf-8-sig", "replace") for line in whole[:_HEAD_LINES]]
 
     def blocks(self, notes: list[str], separator: str) -> Iterator[bytes]:
         """All the text, but for a last line that a crash cut short."""

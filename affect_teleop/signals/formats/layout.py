@@ -10,7 +10,6 @@ from affect_teleop.signals.formats.contents import NoSamplesError
 from affect_teleop.signals.tables import split_cells
 from affect_teleop.signals.units import find_unit
 
-_JUDGED_LINES = 200
 _DATE_OR_TIME = re.compile(r"\d+[-/.]\w+[-/.]\d+|\d+:\d\d")
 # A spoilt sample rather than a heading.
 _MANGLED = re.compile(r"\d[.,]\d|(^|\s)\W*\d+\W*$|^[-+]?inf(inity)?$|^err(or)?$", re.IGNORECASE)
@@ -32,7 +31,7 @@ def find_layout(head: list[str], headings: list[str] | None = None) -> Layout:
         raise UserError("it is not UTF-8 text (UTF-16, or binary): save it as CSV UTF-8")
     lines = {
         number: line
-        for number, line in enumerate(head[:_JUDGED_LINES])
+        for number, line in enumerate(head)
         if line.strip(' \t,;|"-=') and not _is_comment(line)
     }
     separator = _find_separator(list(lines.values()))

@@ -1,6 +1,7 @@
 """Calling the formats' own libraries, so that users get our messages and not theirs."""
 
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
@@ -40,4 +41,13 @@ def progress_bar(name: str, unit: str, total: int | None = None) -> Any:
     """Shown only once the work has lasted two seconds."""
     from tqdm import tqdm
 
-    return tqdm(desc=name, unit=unit, total=total, unit_scale=True, delay=2, leave=False)
+    every_s = 0.2 if sys.stderr.isatty() else 2.0
+    return tqdm(
+        desc=name,
+        unit=unit,
+        total=total,
+        unit_scale=True,
+        delay=2,
+        mininterval=every_s,
+        leave=False,
+    )

@@ -14,7 +14,7 @@ RESET_BREAK_S = 300.0  # the usual longest window, so that none spans a reset
 _RESET_AHEAD_S = 86_400.0
 _MAX_RESETS = 50
 _JITTER_S = 0.25  # radios deliver in bursts up to this long
-_JUDGED_STEPS = 100_000
+_JUDGED_STEPS = 20_000
 
 
 def unix_s(start: datetime | None) -> float:
@@ -50,6 +50,8 @@ def sampled_timing(stamps_s: Floats, notes: list[str]) -> Timing:
 
 
 def _rising(times_s: Floats, notes: list[str]) -> Floats:
+    if (times_s[1:] >= times_s[:-1]).all() and times_s[-1:].sum() < _RESET_AHEAD_S:
+        return times_s
     steps_s = np.diff(times_s)
     resets = np.flatnonzero((steps_s < -_JITTER_S) | (steps_s > _RESET_AHEAD_S))
     backward = np.count_nonzero(steps_s < 0)
@@ -82,7 +84,8 @@ def _longest_usual_step_s(steps_s: Floats) -> float:
 def _even_out(times_s: Floats, slack_s: float) -> float:
     """Space an unbroken stretch evenly, in place, if it nearly is. Gives how far it was off."""
     even_s = np.linspace(times_s[0], times_s[-1], len(times_s))
-    wander_s = float(np.abs(even_s - times_s).max())
+    offsets_s = even_s - times_s
+    wander_s = float(max(offsets_s.max(), -offsets_s.min()))
     if wander_s <= slack_s:
         times_s[:] = even_s
     else:
