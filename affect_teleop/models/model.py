@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from affect_teleop.models.cart import TreePredictor
 from affect_teleop.models.learner import Predictor
 from affect_teleop.models.scoring import LEAST_RELIANCE
 from affect_teleop.models.target import Target
@@ -58,6 +59,8 @@ class Model:
     def caveat(self) -> str:
         if self.is_synthetic:
             return "Trained on synthetic signals, which say nothing about real people."
+        if isinstance(self.predictor, TreePredictor) and not self.predictor.tree.left.any():
+            return "This tree found no rule and always gives one value: do not drive by it."
         if self.target.lower() == "demand":
             return "demand is task against rest, standing in for engagement."
         if self.higher_is and self.target.lower() != "engagement":

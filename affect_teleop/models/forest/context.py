@@ -5,14 +5,15 @@ long the run has been going.
 """
 
 import numpy as np
+import scipy  # its submodules load on first use, which keeps the launcher's check quick
 from numpy.typing import NDArray
-from scipy.signal import lfilter
 
 from affect_teleop.models.forest.cues import Cue, inputs_of
 from affect_teleop.signals.recording import Floats
 
 _RECENT_S = (15.0, 60.0, 200.0)  # time constants of running averages
 _HISTORY_S = 400.0
+_HISTORY_CEILING = 0.6  # of the peak; were history to catch up, a task that lasts would fade
 _LEAST_PRESENCE = 0.2  # of the shortest average: a cue is missing after 24 s without a value
 
 VIEWS = (
@@ -45,12 +46,13 @@ class Context:
         averages, presence = self._averages(self._softened(rows) - rest)
         peaks = np.maximum(np.maximum.accumulate(averages[1]), self._peak)
         self._peak = peaks[-1]
-        recent, history = averages[:-1, wanted], averages[-1, wanted]
+        recent, peaks = averages[:-1, wanted], peaks[wanted]
+        history = np.minimum(averages[-1, wanted], _HISTORY_CEILING * peaks)
         parts = [
             recent,
             np.where(self._is_comparable, recent + rest, 0.0),
             recent - history,
-            recent - peaks[wanted],
+            recent - peaks,
             recent[:-1] - recent[1:],
         ]
         is_present = (presence[wanted] >= _LEAST_PRESENCE) & np.isfinite(rest)
@@ -67,7 +69,7 @@ class Context:
         terms = np.stack([np.where(is_known, changes, 0.0), is_known], axis=1)
         sums = np.empty((len(self._kept), *terms.shape))
         for place, kept in enumerate(self._kept):
-            sums[place], self._sums[place] = lfilter(
+            sums[place], self._sums[place] = scipy.signal.lfilter(
                 [1 - kept], [1, -kept], terms, axis=0, zi=self._sums[place]
             )
         return sums[:, :, 0] / np.maximum(sums[:, :, 1], 1e-9), sums[0, :, 1]

@@ -12,8 +12,8 @@ _SETTLING_S = 30
 
 @dataclass(frozen=True)
 class MarkovFilter:
-    change_per_s: float = 0.05  # the chance that the state is drawn anew
-    evidence_per_s: float = 0.5  # neighbouring seconds share their windows, so each counts for less
+    change_per_s: float = 0.1  # the chance that the state is drawn anew
+    evidence_per_s: float = 0.9  # neighbouring seconds share their windows, so each counts for less
 
     def run(self, belief: Floats, evidence: Floats) -> Floats:
         """The belief after each of these seconds."""

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from affect_teleop.models.calibration import Calibration
 from affect_teleop.models.folds import fold_numbers
@@ -14,7 +13,7 @@ from affect_teleop.models.forest.markov import MarkovFilter
 from affect_teleop.models.forest.novelty import Familiar
 from affect_teleop.models.forest.predictor import Forest, tally
 from affect_teleop.models.forest.starter import starter_for, starter_sign
-from affect_teleop.models.forest.states import States, personal_levels
+from affect_teleop.models.forest.states import States, Usage
 from affect_teleop.models.forest.weights import (
     alarm_tilt,
     balancing_tilt,
@@ -25,7 +24,6 @@ from affect_teleop.models.learner import Inputs
 from affect_teleop.models.stored import rounded
 from affect_teleop.models.training_data import TrainingData
 from affect_teleop.models.training_options import TrainingOptions
-from affect_teleop.signals.recording import Floats
 
 _FOLDS = 4
 _MARKOV = MarkovFilter()
@@ -56,22 +54,24 @@ def fit(data: TrainingData, options: TrainingOptions) -> Forest:
         share = own_share(len(np.unique(rows)))
         votes = np.vstack([share * votes, np.full(count, 1 - share)])
         familiar = familiar.joined(starter.familiar)
-    votes = rounded(votes * alarm_tilt(data.target, options.missed_alarm_cost, count))
 
     evidence, pulls = (part[~lessons.is_looped] for part in tally(opinions, votes))
     rows, weights = rows[~lessons.is_looped], weights[~lessons.is_looped]
-    guesses = _MARKOV.settled(evidence) @ states.values
-    offset, offsets = _offsets(data, rows, guesses, options.person)
+    usage = Usage.fit(data, rows, _MARKOV.settled(evidence) @ states.values)
+    tilt = alarm_tilt(data.target, options.missed_alarm_cost, count)  # last, or usage would undo it
+    guesses = _MARKOV.settled(evidence * tilt) @ states.values
+    person = options.person if options.person in usage.levels else None
+    rated = usage.rated(guesses, data.persons[rows] if person else [None])
     reliance = np.abs(pulls).mean(axis=0) + 1e-12
     return Forest(
         cues,
         tuple(ensembles),
-        votes,
+        rounded(votes * tilt),
         _MARKOV,
-        rounded((states.values + offset).clip(*data.target.scale)),
+        rounded(usage.rated(states.values, [person])),
         familiar,
         rounded(reliance / reliance.sum()),
-        Calibration.fit(data, guesses + offsets, data.ratings[rows], weights),
+        Calibration.fit(data, rated, data.ratings[rows], weights),
     )
 
 
@@ -84,18 +84,3 @@ def _cues(data: TrainingData, starter: Forest | None) -> tuple[Cue, ...]:
     leading = {cue.feature: cue for cue in starter.cues} if starter else {}
     own = {name: CUES[name] for name in data.features_among(CUES) if name not in leading}
     return tuple((leading | own).values())
-
-
-def _offsets(
-    data: TrainingData, rows: NDArray[np.intp], guesses: Floats, person: str | None
-) -> tuple[float, Floats]:
-    """People use a graded scale differently. The shift for this model, and for each example."""
-    if data.classes is not None:
-        return 0.0, np.zeros(len(rows))
-    places, groups = np.unique(rows, return_inverse=True)
-    misses = data.ratings[places] - np.bincount(groups, guesses) / np.bincount(groups)
-    usual = float(misses.mean())
-    levels = personal_levels(data.persons[places], misses - usual)
-    if person not in levels:
-        return usual, np.full(len(rows), usual)
-    return usual + levels[person], usual + np.array([levels[name] for name in data.persons[rows]])

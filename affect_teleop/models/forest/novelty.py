@@ -11,8 +11,9 @@ from affect_teleop.models.stored import finite_array, rounded
 from affect_teleop.signals.recording import Floats
 
 _WATCHED = [VIEWS.index("15 s less rest"), VIEWS.index("15 s plain")]
+_FREAK_SHARE = 0.002  # artefacts in training must not make everything familiar
 _MARGIN = 0.3  # of the range seen, on each side
-_LEAST_MARGIN = 0.2  # about 20 % of a value
+_MARGIN_LIMITS = (0.2, 0.7)  # cues are logarithms, so these are 20 % of a value, and its double
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,10 @@ class Familiar:
 
     @classmethod
     def fit(cls, views: Floats) -> "Familiar":
-        seen = np.ma.masked_invalid(views[..., _WATCHED])
-        lows, highs = seen.min(axis=0).filled(0), seen.max(axis=0).filled(0)
-        margins = np.maximum(_MARGIN * (highs - lows), _LEAST_MARGIN)
+        seen = views[..., _WATCHED]
+        seen = np.where(np.isnan(seen).all(axis=0), 0.0, seen)
+        lows, highs = np.nanquantile(seen, [_FREAK_SHARE, 1 - _FREAK_SHARE], axis=0)
+        margins = np.clip(_MARGIN * (highs - lows), *_MARGIN_LIMITS)
         return cls(rounded(lows - margins), rounded(highs + margins))
 
     def joined(self, leading: "Familiar") -> "Familiar":

@@ -17,7 +17,7 @@ from affect_teleop.models.learner import Inputs, Readings
 from affect_teleop.models.stored import expect, finite_array, shares
 from affect_teleop.signals.recording import Floats
 
-_MOST_STRANGE_RELIANCE = 0.15
+_MOST_STRANGE_RELIANCE = 0.03  # cues that matter less may do as they like
 _TOO_EARLY = "collecting the first seconds after the baseline"
 _ROWS_AT_ONCE = 256  # keeps the trees' working arrays in the processor's cache
 

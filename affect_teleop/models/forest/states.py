@@ -1,6 +1,8 @@
 """The few states that the forest tells apart, and the rating that each stands for."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +10,8 @@ from numpy.typing import NDArray
 from affect_teleop.models.training_data import TrainingData
 from affect_teleop.signals.recording import Floats
 
-_GRADES = 3
+_GRADES = 4
+_GAINS = np.arange(4, 17) / 10
 _DOUBT_EPOCHS = 0.5  # keeps a single rating from setting a person's level alone
 
 
@@ -23,7 +26,7 @@ class States:
         ratings = groups = data.ratings[places]
         if data.classes is None:
             people = data.persons[places]
-            levels = personal_levels(people, ratings - ratings.mean())
+            levels = _personal_levels(people, ratings - ratings.mean())
             ratings = ratings - np.array([levels[person] for person in people.tolist()])
             groups = _grades(ratings)
         states = np.unique(groups, return_inverse=True)[1]
@@ -32,7 +35,40 @@ class States:
         return cls(of_epochs, np.bincount(states, ratings) / np.bincount(states))
 
 
-def personal_levels(people: NDArray[np.str_], excesses: Floats) -> dict[str, float]:
+@dataclass(frozen=True)
+class Usage:
+    """How people use a graded scale: how widely, and how high each of them."""
+
+    scale: tuple[float, float]
+    gain: float = 1.0
+    usual_level: float = 0.0
+    levels: dict[str, float] = field(default_factory=dict)  # above the usual one
+
+    @classmethod
+    def fit(cls, data: TrainingData, epoch_rows: NDArray[np.intp], guesses: Floats) -> "Usage":
+        """A model that may drive is never narrowed: hugging the mean, it would never say low."""
+        if data.classes is not None:
+            return cls(data.target.scale)
+        places, groups = np.unique(epoch_rows, return_inverse=True)
+        guessed = np.bincount(groups, guesses) / np.bincount(groups)
+        people, ratings = data.persons[places], data.ratings[places]
+
+        def with_gain(gain: float) -> "Usage":
+            misses = ratings - gain * guessed
+            levels = _personal_levels(people, misses - misses.mean())
+            return cls(data.target.scale, gain, float(misses.mean()), levels)
+
+        gains = _GAINS[_GAINS >= 1] if data.target.higher_is else _GAINS
+        usages = map(with_gain, gains.tolist())
+        return min(usages, key=lambda each: np.abs(each.rated(guessed, people) - ratings).sum())
+
+    def rated(self, guesses: Floats, people: Iterable[Any]) -> Floats:
+        """`people` has a name for each guess or one for all; a stranger rates as is usual."""
+        levels = np.array([self.levels.get(person, 0.0) for person in people])
+        return np.asarray(np.clip(self.gain * guesses + self.usual_level + levels, *self.scale))
+
+
+def _personal_levels(people: NDArray[np.str_], excesses: Floats) -> dict[str, float]:
     """By how much each person rates higher than expected."""
     names, groups = np.unique(people, return_inverse=True)
     levels = np.bincount(groups, excesses) / (np.bincount(groups) + _DOUBT_EPOCHS)

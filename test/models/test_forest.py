@@ -1,0 +1,141 @@
+"""The default method on real people whom it never saw."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from affect_teleop.models.forest.markov import MarkovFilter
+from affect_teleop.models.loading import load_training_data
+from affect_teleop.models.training import fit_model
+from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.signals.labels import read_labels
+from support.models import changed, estimates, looped, values_between
+
+
+@pytest.fixture(scope="module")
+def wearable(data):
+    return load_training_data(read_labels(data / "affect" / "wearable_stress"), "demand")
+
+
+@pytest.fixture(scope="module")
+def strangers(wearable):
+    return wearable.sittings[1::4]
+
+
+@pytest.fixture(scope="module")
+def model(wearable, strangers):
+    held_out = [epoch for sitting in strangers for epoch in sitting.epochs]
+    return fit_model(wearable.without(held_out), TrainingOptions())
+
+
+def scored(model, sittings, change=lambda recording: recording):
+    """The demand and the estimate of each second from a minute into its epoch."""
+    pairs = []
+    for sitting in sittings:
+        estimated = estimates(model, change(sitting.recording), sitting.baseline_s)
+        for epoch in sitting.epochs[1:]:
+            settled = estimated[int(epoch.start_s) + 60 : int(epoch.end_s)]
+            pairs += [(epoch.ratings["demand"], each) for each in settled]
+    return np.array([demand for demand, _ in pairs]), [each for _, each in pairs]
+
+
+def balanced_accuracy(demands, estimated):
+    values = np.array([each.value for each in estimated])
+    credits = np.where(np.isnan(values), 0.5, values.round() == demands)
+    return np.mean([credits[demands == demand].mean() for demand in (0, 1)])
+
+
+def test_strangers_are_told_apart_over_the_whole_scale_with_honest_confidence(model, strangers):
+    demands, estimated = scored(model, strangers)
+    assert balanced_accuracy(demands, estimated) > 0.8
+    levels = np.array([each.level for each in estimated])
+    assert np.mean(levels[demands == 0] == "low") > 0.7
+    assert np.mean(levels[demands == 1] == "high") > 0.6
+    is_right = np.round([each.value for each in estimated]) == demands
+    confidences = np.array([each.confidence for each in estimated])
+    for part in (confidences < 0.9, confidences >= 0.9):
+        assert is_right[part].mean() == pytest.approx(confidences[part].mean(), abs=0.12)
+
+
+@pytest.mark.parametrize("lost", [("eda",), ("ppg", "hr", "ibi")])
+def test_it_goes_on_when_a_sensor_drops_out(model, strangers, lost):
+    def lose(recording):
+        return changed(recording, lost, lambda t, v: np.where(t < 500, v, np.nan))
+
+    assert balanced_accuracy(*scored(model, strangers, lose)) > 0.62
+
+
+@pytest.mark.parametrize(("demand", "most_wrong"), [(0, 0.15), (1, 0.2)])
+def test_a_lasting_state_does_not_fade(model, strangers, demand, most_wrong):
+    wrong = []
+    for sitting in strangers:
+        epochs = [epoch for epoch in sitting.epochs[1:] if epoch.ratings["demand"] == demand]
+        recording = looped(sitting, max(epochs, key=lambda epoch: epoch.end_s - epoch.start_s))
+        rested_s = sitting.baseline_s[1]
+        estimated = estimates(model, recording, sitting.baseline_s)
+        wrong.append(values_between(estimated, rested_s, rested_s + 1800).round() != demand)
+    early, late = np.split(np.array(wrong), 2, axis=1)
+    assert np.mean(wrong) <= most_wrong
+    assert late.mean() <= early.mean() + 0.08
+
+
+def test_neither_motion_nor_drifting_temperature_changes_an_estimate(model, strangers):
+    recording, baseline_s = strangers[0].recording, strangers[0].baseline_s
+    shaken = changed(recording, ("acc_x", "acc_y", "acc_z"), lambda t, v: v + np.sin(9 * t))
+    warmed = changed(shaken, ("temp",), lambda t, v: v + t / 1000)
+    assert (
+        estimates(model, warmed, baseline_s)[300:] == estimates(model, recording, baseline_s)[300:]
+    )
+
+
+def test_the_time_on_the_clock_changes_no_estimate(model, strangers):
+    sitting = strangers[1]
+    signals = {
+        name: replace(each, stamps_s=each.between(-1, 1e9)[0] + 3000)
+        for name, each in sitting.recording.signals.items()
+    }
+    later_s = tuple(time_s + 3000 for time_s in sitting.baseline_s)
+    later = estimates(model, replace(sitting.recording, signals=signals), later_s)
+    original = estimates(model, sitting.recording, sitting.baseline_s)
+    assert values_between(later, 3600, 4200) == pytest.approx(values_between(original, 600, 1200))
+
+
+def test_signals_unlike_the_training_data_are_unknown(model, strangers):
+    """A pulse of 172 a minute, in somebody who sits."""
+    sitting = strangers[0]
+    wild = changed(
+        sitting.recording, ("ppg",), lambda t, v: np.where(t < 600, v, 50 * np.sin(18 * t))
+    )
+    late = estimates(model, wild, sitting.baseline_s)[660:900]
+    assert all(each.level == "unknown" and "unlike anything" in each.reason for each in late)
+
+
+@pytest.mark.parametrize(("higher_is", "sign"), [("engaged", 1), ("disengaged", -1)])
+def test_a_lone_person_builds_on_the_starter_whichever_way_the_target_points(data, higher_is, sign):
+    labels = read_labels(data / "affect" / "wearable_stress")
+    epochs = [
+        replace(epoch, ratings={"mood": sign * epoch.ratings["demand"]})
+        for epoch in labels.epochs
+        if epoch.person == "S04"
+    ]
+    labels = replace(labels, epochs=epochs, columns=("mood",))
+    own = load_training_data(labels, "mood", higher_is=higher_is)
+    model = fit_model(own, TrainingOptions(person="S04"))
+    assert len(model.predictor.ensembles) == 2
+    starter_alone = replace(model.predictor, votes=model.predictor.votes * [[0], [1]])
+    sitting = own.sittings[0]
+    estimated = estimates(
+        replace(model, predictor=starter_alone), sitting.recording, sitting.baseline_s
+    )
+    rest, task = (estimated[int(epoch.end_s) - 10] for epoch in epochs[2:4])
+    assert (rest.level, task.level) == ("low", "high")
+    assert len(fit_model(own, TrainingOptions(starter=False)).predictor.ensembles) == 1
+
+
+def test_the_filter_rides_out_a_blip_and_follows_a_change():
+    rest, doubt, task = [0.8, 0.2], [0.4, 0.6], [0.2, 0.8]
+    evidence = np.array([rest] * 30 + [doubt] * 2 + [rest] * 30 + [task] * 10)
+    beliefs = MarkovFilter().run(np.array([0.5, 0.5]), evidence)[:, 1]
+    assert beliefs[:62].max() < 0.5
+    assert beliefs[-1] > 0.9

@@ -1,0 +1,193 @@
+"""The two commands, on a small synthetic study."""
+
+import csv
+import io
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from affect_teleop.errors import UserError
+from affect_teleop.models.loading import load_training_data
+from affect_teleop.models.model_file import load_model
+from affect_teleop.models.scoring import score_sitting
+from affect_teleop.models.training import fit_model, train
+from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.signals.labels import read_labels, write_labels
+from affect_teleop.signals.synthetic_study import write_synthetic_study
+from support.models import estimates, values_between
+
+
+@pytest.fixture(scope="module")
+def labels(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    study = write_synthetic_study(folder, 4, 10, ("eda", "hr"), epoch_s=120, baseline_s=120)
+    return read_labels(study)
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(epochs, name="labels.csv"):
+        write_labels(tmp_path / name, epochs)
+        return tmp_path / name
+
+    return write
+
+
+def of(labels, *people):
+    return [epoch for epoch in labels.epochs if epoch.person in people]
+
+
+def rerated(epochs, rate):
+    return [replace(each, ratings=rate(each.ratings)) if each.ratings else each for each in epochs]
+
+
+def means_by_condition(rows, epochs, column):
+    means = {}
+    for epoch in epochs[1:]:
+        settled = rows[int(epoch.end_s) - 40 : int(epoch.end_s)]
+        means.setdefault(epoch.condition, []).extend(float(row[column]) for row in settled)
+    return {condition: np.mean(values) for condition, values in means.items()}
+
+
+def predicted(cli, model, epochs):
+    status, output, _ = cli("predict", model, epochs[0].recording)
+    assert status == 0
+    assert output.startswith("time_s,value,index,level,confidence\n1,,,unknown,\n")
+    return list(csv.DictReader(io.StringIO(output)))
+
+
+@pytest.mark.parametrize("method", ["forest", "tree"])
+def test_a_stranger_is_followed_over_the_whole_scale(cli, labels, written, tmp_path, method):
+    others, model = written(of(labels, "S01", "S02", "S03")), tmp_path / "model.json"
+    assert cli("train", others, "--target", "Engagement", "--method", method, "-o", model)[0] == 0
+    stranger = of(labels, "S04")
+    means = means_by_condition(predicted(cli, model, stranger), stranger, "index")
+    assert means["dull"] < 3.5 < means["moderate"] < 6.5 < means["absorbing"]
+
+
+def test_the_bored_get_a_low_index_and_a_high_value(cli, labels, tmp_path):
+    model, epochs = tmp_path / "model.json", of(labels, "S01")
+    cli("train", labels.path, "--target", "boredom", "--higher-is", "disengaged", "-o", model)
+    rows = predicted(cli, model, epochs)
+    assert means_by_condition(rows, epochs, "index")["dull"] < 3.5
+    assert means_by_condition(rows, epochs, "value")["dull"] > 6.5
+
+
+def test_a_model_without_a_direction_may_not_drive(labels):
+    anxiety = train(labels, "anxiety", method="tree")
+    anxiety.check_role("stress")
+    with pytest.raises(UserError, match="--higher-is"):
+        anxiety.check_role("engagement")
+    with pytest.raises(UserError, match="not stress"):
+        load_model("synthetic").check_role("stress")
+
+
+def test_a_tree_prints_as_rules(cli, labels, tmp_path):
+    options = "--target", "engagement", "--method", "tree", "--person", "S02", "--rules"
+    _, rules, _ = cli("train", labels.path, *options, "-o", tmp_path / "model.json")
+    assert rules.count("estimate ") == rules.count("else:") + 1 >= 3
+    assert load_model(tmp_path / "model.json").trained_on.person == "S02"
+
+
+@pytest.mark.parametrize("method", ["forest", "tree"])
+def test_evaluation_scores_the_very_numbers_that_predict_gives(labels, method):
+    data, options = load_training_data(labels, "engagement"), TrainingOptions(method, cadence_s=30)
+    model, sitting = fit_model(data, options), data.sittings[0]
+    live = estimates(model, sitting.recording, sitting.baseline_s)
+    _, scored = score_sitting(model.predictor, sitting, options)
+    np.testing.assert_array_equal(scored.values, [each.value for each in live])
+
+
+def test_a_pool_starts_the_model_and_own_ratings_make_it_personal(labels, written):
+    modest = rerated(of(labels, "S01"), lambda rated: {"boredom": rated["boredom"] / 2 + 0.5})
+    pool = read_labels(written(of(labels, "S02", "S03", "S04"), "pool.csv"))
+    own = read_labels(written(modest[:4]))
+    data = load_training_data(own, "boredom", pool=[pool], scale=(1, 9))
+    sitting, errors = data.sittings[0], {}
+    for person in (None, "S01"):
+        model = fit_model(data, TrainingOptions(person=person))
+        estimated = estimates(model, sitting.recording, sitting.baseline_s)
+        errors[person] = sum(
+            abs(values_between(estimated, each.end_s - 40, each.end_s).mean() - data.rating(each))
+            for each in modest[4:]
+        )
+    assert errors["S01"] < 0.6 * errors[None]
+
+
+def test_a_costlier_missed_alarm_lowers_the_index_whichever_way_the_target_points(labels):
+    data = load_training_data(labels, "boredom", higher_is="disengaged")
+    sitting, means = data.sittings[0], []
+    for cost in (1, 10):
+        model = fit_model(data, TrainingOptions(missed_alarm_cost=cost))
+        estimated = estimates(model, sitting.recording, sitting.baseline_s)
+        means.append(np.nanmean([each.index for each in estimated]))
+    assert means[1] < means[0] - 0.1
+
+
+def test_no_window_of_a_held_out_epoch_is_learned_from(labels):
+    data = load_training_data(labels, "engagement").only("S01")
+    held, inputs = data.epochs[2], fit_model(data, TrainingOptions("tree")).predictor.inputs
+    ends_s = data.without([held]).examples(inputs).times_s
+    assert len(ends_s) > 20
+    assert not ((ends_s > held.start_s) & (ends_s - max(inputs.windows_s) < held.end_s)).any()
+
+
+def test_a_baseline_in_another_recording_of_the_day_is_used(labels, written, tmp_path):
+    rest, *tasks = of(labels, "S01")
+    copy = shutil.copytree(rest.recording, tmp_path / "tasks", ignore=lambda *_: ["recording.json"])
+    epochs = [rest, *(replace(each, recording=copy) for each in tasks)]
+    data = load_training_data(read_labels(written(epochs)), "engagement")
+    inputs = fit_model(data, TrainingOptions()).predictor.inputs
+    resting, working = data.sittings
+    assert working.rested_in is resting
+    np.testing.assert_array_equal(working.baseline(inputs), resting.baseline(inputs))
+
+
+FAULTS = {
+    "every rating of mood is 4": lambda e: rerated(e, lambda _: {"mood": 4}),
+    "only 3 epochs of S01.*--pool": lambda e: e[:4],
+    "row 4: the epoch ends at 9000 s, but": lambda e: [*e[:2], replace(e[2], end_s=9000), *e[3:]],
+    "row 2: the baseline 0:5 is too short": lambda e: [replace(e[0], end_s=5), *e[1:]],
+    "row 3: .*gone": lambda e: [e[0], replace(e[1], recording=e[1].recording / "gone"), *e[2:]],
+    "no rating column mood: did you mean moods": lambda e: rerated(e, lambda _: {"moods": 4}),
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_labels_that_cannot_train_name_the_row_or_the_remedy(labels, written, message):
+    epochs = rerated(of(labels, "S01"), lambda rated: {"mood": rated["engagement"]})
+    with pytest.raises(UserError, match=message):
+        train(read_labels(written(FAULTS[message](epochs))), "mood")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--person", "s1"], "no recording of s1"),
+        (["--method", "forrest"], "did you mean forest?"),
+        (["--scale", "3:9"], "outside the scale 3:9"),
+        (["--cadence", "0"], "cadence"),
+    ],
+)
+def test_mistaken_options_get_one_line_and_no_file(cli, labels, tmp_path, words, message):
+    model = tmp_path / "model.json"
+    status, _, error = cli("train", labels.path, "--target", "engagement", "-o", model, *words)
+    assert (status, error.count("\n"), model.exists()) == (2, 1, False)
+    assert message in error
+
+
+def test_the_labels_are_never_overwritten_by_a_model(cli, labels):
+    before = labels.path.read_bytes()
+    assert cli("train", labels.path, "--target", "engagement", "-o", labels.path)[0] == 2
+    assert labels.path.read_bytes() == before
+
+
+@pytest.mark.parametrize(("span", "message"), [("0:5", "too short"), ("0:9000", "ends after")])
+def test_predict_refuses_an_impossible_baseline(cli, labels, span, message):
+    status, output, error = cli(
+        "predict", "starter", labels.epochs[0].recording, "--baseline", span
+    )
+    assert (status, output) == (2, "")
+    assert message in error
