@@ -26,13 +26,16 @@ def _constant(value: float) -> Guess:
 
 
 def _majority(fold: Fold) -> Guess:
-    """The rating with the most time, baselines aside."""
+    """The rating with the most time, baselines aside.
+
+    Held-out epochs count too: among equal classes, leaving one out would make it lose every time.
+    """
     data = fold.training
     seconds: dict[float, float] = defaultdict(float)
-    for epoch in data.epochs:
+    for epoch in (*data.epochs, *data.held_out):
         is_scored = epoch.condition != "baseline"
         seconds[data.rating(epoch)] += is_scored * (epoch.end_s - epoch.start_s)
-    return _constant(max(seconds, key=seconds.__getitem__))
+    return _constant(max(sorted(seconds), key=seconds.__getitem__))
 
 
 def _own_mean(fold: Fold) -> Guess:

@@ -7,6 +7,7 @@ from affect_teleop.models.evaluation.evaluate import Evaluation
 from affect_teleop.models.evaluation.intervals import COVERAGE, Score
 from affect_teleop.models.evaluation.protocols import TRANSFER
 from affect_teleop.models.evaluation.scorecard import RECALL
+from affect_teleop.models.evaluation.traces import WINDOW_S
 from affect_teleop.models.forest.starter import starter_for
 from affect_teleop.models.target import LEVELS
 
@@ -72,6 +73,8 @@ def caveats(evaluation: Evaluation) -> list[str]:
             "This model builds on the bundled starter, which has seen the people of the public "
             "sets: score those with --no-starter."
         )
+    if not evaluation.card.window_count:
+        found.append(f"No rated epoch after a baseline lasts {WINDOW_S} s, so none has a window.")
     if not evaluation.truth.is_live:
         found.append(
             "Offline scores use hindsight, which no robot has. "

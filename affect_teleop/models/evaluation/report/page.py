@@ -46,7 +46,9 @@ def _correlations(evaluation: Evaluation) -> dict[str, Any]:
     return {
         "useful": correlations.USEFUL,
         "fewest_epochs": correlations.FEWEST_EPOCHS,
-        "grids": {name: correlation_charts.person_grid(each, name) for name, each in grids.items()},
+        "grids": {
+            name: correlation_charts.people_chart(each, name) for name, each in grids.items()
+        },
         "side_by_side": correlation_charts.states_chart(means) if len(grids) > 1 else None,
         "states": found.states,
         "between": [
