@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     span_s = parse_span(arguments.baseline) if arguments.baseline else None
     model = load_model(arguments.model)
-    recording = read_recording(arguments.recording, read_options(arguments))
+    recording = read_recording(arguments.recording, read_options(arguments, model.channels))
     model.check_channels(recording.signals, recording.name)
     notes = [*recording.notes, *filter(None, [model.caveat])]
     if lacking := [name for name in model.channels if name not in recording.signals]:

@@ -44,7 +44,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--higher-is",
         choices=DIRECTIONS,
-        help="which way the target points; needed to drive with any but engagement and demand",
+        help="which way the target points; all but engagement and demand need it to drive",
     )
     parser.add_argument(
         "--scale",
@@ -70,7 +70,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
         "--prior",
         type=float,
         metavar="SHARE",
-        help="for svm-ccp: the person's share of the higher-rated class (default: as rated, or 0.5)",
+        help="for svm-ccp: the person's share of the upper class (default: as rated, or 0.5)",
     )
     parser.add_argument(
         "--prior-day", type=int, metavar="DAY", help="for svm-ccp: take that share from this day"

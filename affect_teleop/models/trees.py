@@ -96,7 +96,8 @@ class Tree:
         splits = (self.feature, self.threshold, self.missing_left)
         children = (renumbered[self.left], renumbered[self.right])
         parts: list[Any] = [np.where(is_leaf, 0, part)[is_kept] for part in (*splits, *children)]
-        return Tree(*[*parts, self.value[is_kept]])
+        parts.append(self.value[is_kept])
+        return Tree(*parts)
 
     def to_json(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name).ravel().tolist() for field in fields(self)}

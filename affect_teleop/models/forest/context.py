@@ -23,7 +23,9 @@ VIEWS = (
     *(f"{span:g} s less peak" for span in _RECENT_S),
     "quick change",
     "slow change",
+    "level",  # not learned from, only watched: a heart rate tells people apart, not states
 )
+LEARNED = len(VIEWS) - 1
 
 
 class Context:
@@ -32,6 +34,7 @@ class Context:
         self._windows = [windows_s.index(cue.window_s) for cue in cues]
         self._knees = np.array([cue.knee for cue in cues])
         self._is_comparable = np.array([cue.is_comparable for cue in cues])
+        self._has_level = np.array([cue.has_level for cue in cues])
         # For each time constant, the weighted sums of the values and of their presence.
         self._kept = np.exp(-1 / np.array([*_RECENT_S, _HISTORY_S]))
         self._sums = np.zeros((len(self._kept), 1, 2, len(cues)))
@@ -54,6 +57,7 @@ class Context:
             recent - history,
             recent - peaks,
             recent[:-1] - recent[1:],
+            np.where(self._has_level, recent[:1] + rest, 0.0),
         ]
         is_present = (presence[wanted] >= _LEAST_PRESENCE) & np.isfinite(rest)
         views = np.where(is_present, np.concatenate(parts), np.nan)

@@ -21,6 +21,11 @@ class Cue:
     knee: float  # read linearly below it and by logarithm above; negative if arousal lowers it
     is_comparable: bool  # between people and days, so that its plain value is read too
 
+    @property
+    def has_level(self) -> bool:
+        """Whether its plain value can be unlike anybody's."""
+        return self.is_comparable or self.feature.endswith("_bpm")
+
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> "Cue":
         window_s, knee = finite_array([state["window_s"], state["knee"]], 2).tolist()

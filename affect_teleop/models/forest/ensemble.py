@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from affect_teleop.models.forest.context import VIEWS
+from affect_teleop.models.forest.context import LEARNED
 from affect_teleop.models.stored import expect, finite_array, rounded
 from affect_teleop.models.trees import Tree
 from affect_teleop.signals.recording import Floats
@@ -41,7 +41,7 @@ class Ensemble:
         cls, views: Floats, states: NDArray[np.intp], weights: Floats, folds: NDArray[np.intp]
     ) -> tuple["Ensemble", Opinion]:
         """A part is fitted without each fold; also gives that part's opinion of the fold."""
-        known = np.ma.masked_invalid(views)
+        known = np.ma.masked_invalid(views[..., :LEARNED])
         centres, spreads = rounded(known.mean(axis=0).filled(0)), known.std(axis=0).filled(0)
         spreads = rounded(np.where(spreads > 1e-9, spreads, 1.0))
         columns = _standardised(views, centres, spreads)
@@ -66,7 +66,7 @@ class Ensemble:
         leaves = self.trees.leaves(columns)
         # Products are summed by hand: BLAS rounds differently for one row and for many.
         terms = columns[:, None] * self.slopes
-        logits = terms.reshape(len(views), -1, count, len(VIEWS)).sum(axis=3)
+        logits = terms.reshape(len(views), -1, count, LEARNED).sum(axis=3)
         linear = softmax(logits.sum(axis=2) + self.intercepts, axis=1)
         leanings = linear * (self._heights - (linear * self._heights).sum(axis=1, keepdims=True))
         pulls = np.zeros(views.shape[:2])
@@ -97,7 +97,7 @@ class Ensemble:
 
     @classmethod
     def from_json(cls, state: dict[str, Any], cue_count: int, state_count: int) -> "Ensemble":
-        centres = finite_array(state["centres"], -1, len(VIEWS))
+        centres = finite_array(state["centres"], -1, LEARNED)
         ensemble = cls(
             centres,
             finite_array(state["spreads"], *centres.shape),
@@ -116,7 +116,7 @@ class Ensemble:
 
     @cached_property
     def _credits(self) -> Floats:
-        owners = np.arange(self.centres.size) // len(VIEWS)
+        owners = np.arange(self.centres.size) // LEARNED
         heights = (self.trees.value * self._heights).sum(axis=1)
         return self.trees.credits(heights, owners, len(self.centres))
 
@@ -126,7 +126,7 @@ def _blend(linear: Floats, trees: Floats) -> Floats:
 
 
 def _standardised(views: Floats, centres: Floats, spreads: Floats) -> Floats:
-    scores = ((views - centres) / spreads).reshape(len(views), centres.size)
+    scores = ((views[..., :LEARNED] - centres) / spreads).reshape(len(views), centres.size)
     return np.where(np.isnan(scores), 0.0, scores.clip(-_LIMIT_SD, _LIMIT_SD))
 
 

@@ -10,7 +10,7 @@ from affect_teleop.models.forest.context import VIEWS
 from affect_teleop.models.stored import finite_array, rounded
 from affect_teleop.signals.recording import Floats
 
-_WATCHED = [VIEWS.index("15 s less rest"), VIEWS.index("15 s plain")]
+_WATCHED = [VIEWS.index("15 s less rest"), VIEWS.index("level")]
 _FREAK_SHARE = 0.002  # artefacts in training must not make everything familiar
 _MARGIN = 0.3  # of the range seen, on each side
 _MARGIN_LIMITS = (0.2, 0.7)  # cues are logarithms, so these are 20 % of a value, and its double
