@@ -18,7 +18,7 @@ def test_temperature_statistics_match_numpy():
 def test_a_few_dropouts_do_not_lower_the_heart_rate_and_many_make_it_missing():
     count = np.arange(60)
     assert last_row(1, 30, hr=np.where(count % 10, 72, 0))["hr_mean_bpm"] == 72
-    broken = last_row(1, 30, hr=np.where(count % 3, 72, 0))
+    broken = last_row(1, 30, hr=np.where(count % 10 < 7, 72, 0))
     assert broken.reason("hr_mean_bpm") == "hr: not a plausible heart rate"
 
 

@@ -13,7 +13,7 @@ from affect_teleop.signals.recording import Floats
 _NOT_SKIN = reason_code("not a skin temperature")
 _JUMPS = reason_code("changes too fast for skin")
 _NO_HEART_RATE = reason_code("not a plausible heart rate")
-_NOISE_STEP_BPM = 12  # a heart may step further in one second, but not in most of them
+_NOISE_STEP_BPM = 20  # a heart may step further in one second, but not in most of them
 
 
 class _Level(ChannelProcessor):
