@@ -1,7 +1,8 @@
 """Whether models and a source can work together, known before anything moves."""
 
 from affect_teleop.errors import UserError
-from affect_teleop.models.baseline import check_baseline, default_baseline
+from affect_teleop.models.baseline import check_baseline
+from affect_teleop.models.live_replay import tape_as_predicted
 from affect_teleop.models.live_settings import ENGAGEMENT, STRESS, EngagementSettings
 from affect_teleop.models.model import Model
 from affect_teleop.models.model_file import load_model
@@ -37,7 +38,7 @@ def _check(engagement: EngagementSettings, source: SourceSettings) -> None:
         span_s = given_baseline(source) or ((0.0, engagement.rest_s) if engagement.rest_s else None)
         recording = None
     else:
-        tape = load_tape(source, default_baseline)
+        tape = load_tape(source, tape_as_predicted)
         for model in models:
             model.check_channels(tape.rates_hz, tape.label)
         span_s, recording = tape.baseline_s, tape.recording

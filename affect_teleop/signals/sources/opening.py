@@ -17,21 +17,21 @@ from affect_teleop.signals.sources.source import Source, Span
 from affect_teleop.signals.sources.stopwatch import Stopwatch
 from affect_teleop.signals.sources.tapes import RecordingTape, SyntheticTape, Tape
 
-FindBaseline = Callable[[Recording], Span]
+MakeTape = Callable[[Recording, Span | None], Tape]
 OpenFeed = Callable[[SourceSettings], Feed]
 
 
 def open_source(
     settings: SourceSettings,
     *,
-    find_baseline: FindBaseline | None = None,
+    make_tape: MakeTape = RecordingTape,
     open_topics: OpenFeed | None = None,
 ) -> Source:
-    """`find_baseline` serves a recording when none is given; `open_topics` brings in ROS."""
+    """`make_tape` may choose a recording's baseline and end; `open_topics` brings in ROS."""
     settings = resolved(settings)
     stopwatch = Stopwatch(settings.state_dir)
     if settings.source not in LIVE_SOURCES:
-        return Playback(load_tape(settings, find_baseline), settings.speed, stopwatch)
+        return Playback(load_tape(settings, make_tape), settings.speed, stopwatch)
     _check_options(settings)
     feed: Feed
     if settings.source == "lsl":
@@ -62,7 +62,7 @@ def given_baseline(settings: SourceSettings) -> Span | None:
     return parse_span(settings.baseline) if settings.baseline else None
 
 
-def load_tape(settings: SourceSettings, find_baseline: FindBaseline | None = None) -> Tape:
+def load_tape(settings: SourceSettings, make_tape: MakeTape = RecordingTape) -> Tape:
     require(settings.source != "none", "source none has no signals: name another source")
     baseline_s = given_baseline(settings)
     if settings.source == "synthetic":
@@ -70,9 +70,7 @@ def load_tape(settings: SourceSettings, find_baseline: FindBaseline | None = Non
     from affect_teleop.signals.reading import read_recording
 
     recording = read_recording(Path(settings.recording), settings.read_options())
-    if baseline_s is None:
-        baseline_s = find_baseline(recording) if find_baseline else recording.baseline_s
-    return RecordingTape(recording, baseline_s)
+    return make_tape(recording, baseline_s)
 
 
 def _check_options(settings: SourceSettings) -> None:

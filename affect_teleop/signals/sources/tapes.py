@@ -29,16 +29,16 @@ class Tape(Protocol):
 
 
 class RecordingTape:
-    def __init__(self, recording: Recording, baseline_s: Span | None) -> None:
+    def __init__(
+        self, recording: Recording, baseline_s: Span | None, end_s: float | None = None
+    ) -> None:
         self.recording: Recording | None = recording
         self._signals = recording.signals
         self.is_synthetic = recording.is_synthetic
         self.label = f"replay of {'synthetic ' * self.is_synthetic}{recording.name}"
-        self.baseline_s = baseline_s
+        self.baseline_s = baseline_s or recording.baseline_s
         self.notes = recording.notes
-        # A sample stands for one period, so 60 samples at 1 Hz fill a minute.
-        ends_s = (s.end_s + min(1 / (s.rate_hz or math.inf), 1) for s in self._signals.values())
-        self.end_s = round(max(ends_s, default=0.0), 4)
+        self.end_s = end_s or recording.duration_s
         self.rates_hz = {name: signal.rate_hz for name, signal in recording.signals.items()}
 
     def between(self, from_s: float, until_s: float) -> Samples:
