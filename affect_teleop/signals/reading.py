@@ -17,6 +17,7 @@ from affect_teleop.signals.selection import choose_track, describe_tracks
 
 __all__ = ["ReadOptions", "check_options", "find_signal", "read_recording"]
 
+_NOTABLY_LATE_S = 900.0
 _LATEST_START_S = 86_400.0
 
 
@@ -76,6 +77,11 @@ def _start_s(track: Track, contents: Contents) -> float:
         raise UserError(
             f"{track.label} in {track.origin} starts {late_s / 3600:.3g} hours after the rest: "
             "keep each recording in a folder of its own, with all its times on one clock"
+        )
+    if late_s > _NOTABLY_LATE_S:
+        contents.notes.append(
+            f"{track.label} in {track.origin} starts {late_s:.0f} s after the rest: "
+            "if it should not, check the time zones of the files"
         )
     return late_s
 

@@ -32,9 +32,10 @@ def read(file: File, rate_hz: float | None) -> Contents:
 
     @cache
     def read_samples() -> None:
-        with library_errors(_NAME), file.path.open("rb") as stream:
-            arguments = stream, headers.datafile, headers.data_start_offset
-            bioread.data_reader.DataReader(*arguments).read_data()
+        with library_errors(_NAME), logged_errors("bioread"), file.path.open("rb") as stream:
+            # bioread.read in two halves, since the whole fails on a file that is cut off.
+            headers.acq_file = stream
+            headers._read_data(None)
 
     def load(channel: Any) -> Floats:
         read_samples()
