@@ -12,7 +12,7 @@ from affect_teleop.models.stored import expect, finite_array, rounded, shares
 from affect_teleop.models.training_data import TrainingData
 from affect_teleop.signals.recording import Floats
 
-_KNOTS = 7
+_KNOTS = 10
 _DOUBT_EPOCHS = 1.0  # right and wrong in equal parts, so that few epochs never promise certainty
 
 
@@ -59,17 +59,22 @@ class Calibration:
 
     @classmethod
     def fit(
-        cls, data: TrainingData, values: Floats, ratings: Floats, weights: Floats
+        cls,
+        data: TrainingData,
+        epoch_rows: NDArray[np.intp],
+        values: Floats,
+        weights: Floats,
+        shifts: Floats | float = 0.0,
     ) -> "Calibration":
-        classes, epochs = data.classes, len(data.epochs)
+        """`shifts` take the values from the model's person to each example's own."""
+        classes, ratings, count = data.classes, data.ratings[epoch_rows], len(data.epochs)
         cuts = data.target.level_cuts() if classes is None else (classes[1:] + classes[:-1]) / 2
-        is_right = np.searchsorted(cuts, values) == np.searchsorted(cuts, ratings)
-        middle = np.mean(data.target.scale)
-        is_upper = ratings > (middle if ratings.min() <= middle < ratings.max() else ratings.mean())
+        is_right = np.searchsorted(cuts, values + shifts) == np.searchsorted(cuts, ratings)
+        is_upper = _is_upper(data)[epoch_rows]
         return cls(
             cuts,
-            Curve.fit(_margins(values, cuts), is_right, weights, epochs),
-            Curve.fit(values, is_upper, evenly_over(is_upper, weights), epochs),
+            Curve.fit(_margins(values + shifts, cuts), is_right, weights, count),
+            Curve.fit(values, is_upper, evenly_over(is_upper, weights), count),
         )
 
     @classmethod
@@ -92,3 +97,13 @@ class Calibration:
 
 def _margins(values: Floats, cuts: Floats) -> Floats:
     return np.asarray(np.abs(values[:, None] - cuts).min(axis=1))
+
+
+def _is_upper(data: TrainingData) -> NDArray[np.bool_]:
+    """Per epoch: above the scale's middle for classes, else above what is usual for the person."""
+    if data.classes is not None:
+        return np.asarray(data.ratings > np.mean(data.target.scale))
+    people = np.unique(data.persons, return_inverse=True)[1]
+    usual = (np.bincount(people, data.ratings) / np.bincount(people))[people]
+    is_upper = data.ratings > usual + 1e-9
+    return np.asarray(is_upper if is_upper.any() else data.ratings > data.ratings.mean())

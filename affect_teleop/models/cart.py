@@ -107,7 +107,7 @@ def fit_pruned(data: TrainingData, options: TrainingOptions, grow: Any) -> TreeP
         used,
         grown.pruned(strength),
         _reliance(grown, strength, np.isfinite(examples.rows).any(axis=(0, 1))),
-        Calibration.fit(data, held_out, ratings, weights),
+        Calibration.fit(data, examples.epoch_rows, held_out, weights),
     )
 
 

@@ -72,8 +72,8 @@ class Model:
         origin, (low, high) = self.trained_on, self.scale
         return (
             f"{self.method} of {self.target} from {low:g} to {high:g} for "
-            f"{origin.person or 'anybody'}, on {', '.join(self.channels)}; the labels had "
-            f"{origin.epochs} rated epochs. {self.caveat}"
+            f"{origin.person or 'anybody'}, reading {', '.join(self.channels)}, "
+            f"from {' and '.join(origin.sources)}. {self.caveat}"
         ).rstrip()
 
     def check_role(self, role: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from affect_teleop.models import methods
+from affect_teleop.models.forest.predictor import Forest
 from affect_teleop.models.loading import load_training_data
 from affect_teleop.models.model import Model, Provenance
 from affect_teleop.models.training_data import TrainingData
@@ -34,7 +35,9 @@ def fit_model(data: TrainingData, options: TrainingOptions) -> Model:
         f"{suggest(options.person or '', people)}",
     )
     predictor = methods.fit(data, options)
+    has_starter = isinstance(predictor, Forest) and len(predictor.ensembles) > 1
+    sources = (*data.sources, "the bundled starter") if has_starter else data.sources
     origin = Provenance(
-        data.sources, len(data.people), len(data.epochs), options.person, data.is_synthetic
+        sources, len(data.people), len(data.epochs), options.person, data.is_synthetic
     )
     return Model(data.target, options.method, predictor, origin, options.cadence_s)

@@ -62,7 +62,7 @@ class TrainingData:
     def classes(self) -> Floats | None:
         """The values of a target such as rest and task; None for a graded one."""
         values = np.unique(self.ratings)
-        spans_scale = (values[0], values[-1]) == self.target.scale
+        spans_scale = set(self.target.scale) <= set(values.tolist())
         return values if spans_scale and len(values) <= _MOST_CLASSES else None
 
     @property

@@ -25,6 +25,10 @@ class TrainingOptions:
             f"there is no method {self.method}: {suggest(self.method, METHODS)}",
         )
         require(
+            not self.starter or self.method == "forest",
+            f"only forest can build on the starter, not {self.method}: drop --pool starter",
+        )
+        require(
             1 <= self.cadence_s <= LONGEST_CADENCE_S,
             f"the cadence must be from 1 to {LONGEST_CADENCE_S} s",
         )

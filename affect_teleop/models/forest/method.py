@@ -12,14 +12,9 @@ from affect_teleop.models.forest.lessons import lessons_from
 from affect_teleop.models.forest.markov import MarkovFilter
 from affect_teleop.models.forest.novelty import Familiar
 from affect_teleop.models.forest.predictor import Forest, tally
-from affect_teleop.models.forest.starter import starter_for, starter_sign
+from affect_teleop.models.forest.starter import share_beside_starter, starter_for, starter_sign
 from affect_teleop.models.forest.states import States, Usage
-from affect_teleop.models.forest.weights import (
-    alarm_tilt,
-    balancing_tilt,
-    example_weights,
-    own_share,
-)
+from affect_teleop.models.forest.weights import alarm_tilt, balancing_tilt, example_weights
 from affect_teleop.models.learner import Inputs
 from affect_teleop.models.stored import rounded
 from affect_teleop.models.training_data import TrainingData
@@ -51,7 +46,7 @@ def fit(data: TrainingData, options: TrainingOptions) -> Forest:
     if starter:
         ensembles.append(starter.ensembles[0].spanning(count, starter_sign(data)))
         opinions.append(ensembles[1].read(views))
-        share = own_share(len(np.unique(rows)))
+        share = share_beside_starter(len(np.unique(rows)))
         votes = np.vstack([share * votes, np.full(count, 1 - share)])
         familiar = familiar.joined(starter.familiar)
 
@@ -61,7 +56,8 @@ def fit(data: TrainingData, options: TrainingOptions) -> Forest:
     tilt = alarm_tilt(data.target, options.missed_alarm_cost, count)  # last, or usage would undo it
     guesses = _MARKOV.settled(evidence * tilt) @ states.values
     person = options.person if options.person in usage.levels else None
-    rated = usage.rated(guesses, data.persons[rows] if person else [None])
+    rated = usage.rated(guesses, [person])
+    shifts = usage.rated(guesses, data.persons[rows]) - rated if person else 0.0
     reliance = np.abs(pulls).mean(axis=0) + 1e-12
     return Forest(
         cues,
@@ -71,7 +67,7 @@ def fit(data: TrainingData, options: TrainingOptions) -> Forest:
         rounded(usage.rated(states.values, [person])),
         familiar,
         rounded(reliance / reliance.sum()),
-        Calibration.fit(data, rated, data.ratings[rows], weights),
+        Calibration.fit(data, rows, rated, weights, shifts),
     )
 
 

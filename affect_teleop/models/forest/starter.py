@@ -9,6 +9,12 @@ from affect_teleop.models.training_options import TrainingOptions
 from affect_teleop.settings import require
 
 _RISING_WITH_DEMAND = ("stress", "anxiety", "mental_load")
+_EPOCHS_WORTH_THE_STARTER = 12  # few, as it knows only task against rest
+
+
+def share_beside_starter(epoch_count: int) -> float:
+    """The say of a model fitted to so many ratings."""
+    return epoch_count / (epoch_count + _EPOCHS_WORTH_THE_STARTER)
 
 
 def starter_sign(data: TrainingData) -> int:

@@ -12,14 +12,9 @@ from affect_teleop.signals.recording import Floats
 
 _LOOPED_WEIGHT = 0.2  # of a state's looped examples together, against its real ones
 _LOOPED_BASELINE_WEIGHT = 2.0  # nothing having changed since rest must not read as a task
-_EPOCHS_WORTH_A_POOL = 12
+_EPOCHS_WORTH_A_POOL = 60  # a person with so many ratings counts as much as all the others
 _BALANCING_ROUNDS = 12
 _BALANCING_TRUST = 0.5  # the imbalance is measured on few people
-
-
-def own_share(epoch_count: int) -> float:
-    """The say of a person's own ratings, against that of all other people."""
-    return epoch_count / (epoch_count + _EPOCHS_WORTH_A_POOL)
 
 
 def example_weights(
@@ -32,9 +27,8 @@ def example_weights(
     weights[is_baseline & is_looped] *= _LOOPED_BASELINE_WEIGHT
     is_own = data.persons[rows] == person
     if is_own.any() and not is_own.all():
-        share = own_share(len(np.unique(rows[is_own])))
-        boost = share / (1 - share) * weights[~is_own].sum() / weights[is_own].sum()
-        weights[is_own] *= max(boost, 1.0)
+        odds = len(np.unique(rows[is_own])) / _EPOCHS_WORTH_A_POOL
+        weights[is_own] *= max(odds * weights[~is_own].sum() / weights[is_own].sum(), 1.0)
     weights = evenly_over(2 * states.of_epochs[rows] + is_looped, weights)
     return evenly_over(states.of_epochs[rows], weights * np.where(is_looped, _LOOPED_WEIGHT, 1))
 
