@@ -91,6 +91,7 @@ class _Graph:
     def add_robot_side(self) -> None:
         arguments = self.arguments
         self._add("arbiter")
+        self.nodes.append(NodePlan("witness", "witness", {}))
         if arguments.robot == "sim":
             port = str(self._state_dir / "serial")
             has_script = arguments.scripted_driver and arguments.joystick == "gamepad"

@@ -36,7 +36,7 @@ def recorded_topics(settings: RecorderSettings) -> dict[str, tuple[Any, Any]]:
         (TwistStamped if settings.stamped else Twist, ANYBODYS, "operator/cmd_vel cmd_vel"),
         (Joy, ANYBODYS, "joy"),
         (Empty, ANYBODYS, "operator/acknowledge operator/reset simulator/reset"),
-        (Bool, ANYBODYS, "estop hold"),
+        (Bool, ANYBODYS, "estop estop/missed hold"),
         (Bool, WITH_PAST, "adapt engagement/ended"),
         (Float32, ANYBODYS, "engagement stress"),
         (Float64, ANYBODYS, "heartbeat"),

@@ -30,11 +30,8 @@ class RecorderNode(Shell):
         )
         for role, (kind, qos) in topics.items():
             add = self._bag.add_kept if qos is WITH_PAST else self._bag.add
-            self.subscribe_with_info(kind, role, partial(_receive, add, role), qos)
+            self.subscribe_with_info(kind, role, partial(_receive, add, role), qos, raw=True)
         self.every(_COMMIT_S, self._commit)
-
-    def create_subscription(self, *arguments: Any) -> Any:
-        return super().create_subscription(*arguments, raw=True)
 
     def close(self) -> None:
         try:

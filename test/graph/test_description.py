@@ -1,13 +1,20 @@
 """What gets started, and what is refused before anything is."""
 
+from datetime import date
 from pathlib import Path
 
 import pytest
 
+from affect_teleop.errors import UserError
 from affect_teleop.graph.arguments import ARGUMENTS, split_words
 from affect_teleop.graph.config_file import read_config
 from affect_teleop.graph.description import DEFAULTS, describe_graph
+from affect_teleop.models.model_file import BUNDLED
+from affect_teleop.private_files import write_private
 from affect_teleop.settings import flatten
+from affect_teleop.study.drives.filing import day_of, drives_of
+from affect_teleop.study.folder import StudyFolder
+from support.drives import new_drive
 
 SHIPPED = Path(__file__).parents[2] / "config" / "teleop.yaml"
 
@@ -44,12 +51,12 @@ def test_the_simulator_keeps_to_its_own_namespace_and_gets_the_script(plan):
 def test_a_foreign_base_gets_only_what_was_named(plan):
     words = "robot:=NONE source:=none joystick:=none console:=False speech:=false stamped:=true"
     described, nodes = plan(words)
-    assert (described.namespace, set(nodes)) == ("/", {"arbiter", "story"})
+    assert (described.namespace, set(nodes)) == ("/", {"arbiter", "witness", "story"})
     assert nodes["arbiter"]["stamped"]
 
 
 def test_each_side_starts_its_own_nodes(plan):
-    assert set(plan("network:=lan side:=robot")[1]) == {"arbiter", "simulator", "bridge"}
+    assert set(plan("network:=lan side:=robot")[1]) == {"arbiter", "witness", "simulator", "bridge"}
     assert not {"arbiter", "bridge"} & set(plan("network:=lan side:=operator")[1])
 
 
@@ -66,6 +73,54 @@ def test_full_speed_is_written_once_and_the_command_line_outranks_the_file(plan)
     for node in ("arbiter", "joystick", "bridge"):
         assert (nodes[node]["max_linear_mps"], nodes[node]["stamped"]) == (1.0, True)
     assert "adapt" not in nodes["arbiter"]
+
+
+def make_study(root, *, is_synthetic):
+    study = StudyFolder(root / "study")
+    study.prepare(is_synthetic=is_synthetic)
+    write_private(study.model("P01"), BUNDLED["synthetic"].read_bytes())
+    return study
+
+
+def test_a_study_drive_gets_the_persons_model_its_own_rest_and_no_script(plan, tmp_path):
+    study = make_study(tmp_path, is_synthetic=True)
+    nodes = plan(f"study:={study.root} person:=P01 condition:=A participant_window:=true")[1]
+    (drive,) = drives_of(study)
+    assert nodes["engagement"]["model"] == str(study.model("P01"))
+    assert not (nodes["simulator"].get("scripted_driver") or nodes["engagement"]["reuse_baseline"])
+    assert (nodes["participant"]["view"], "view" in nodes["console"]) == ("participant", False)
+    assert nodes["recorder"]["record"] == nodes["trials"]["record"] == str(drive.root)
+    assert (drive.manifest.person, drive.manifest.condition) == ("P01", "A")
+    assert drive.manifest.settings["arbiter"]["stop_after_s"] == 10
+    assert drive.model().read_bytes() == study.model("P01").read_bytes()
+
+
+def test_a_drive_recorded_elsewhere_is_still_filed_in_its_study(plan, tmp_path):
+    study = make_study(tmp_path, is_synthetic=True)
+    plan(f"study:={study.root} person:=P01 record:={tmp_path / 'elsewhere'}")
+    assert [drive.root.resolve() for drive in drives_of(study)] == [tmp_path / "elsewhere"]
+
+
+@pytest.mark.parametrize(
+    ("is_synthetic", "words", "message"),
+    [
+        (True, "person:=P02", r"no model of P02 \(it has one of P01\)"),
+        (True, "person:=P01 source:=topics", "never mixed"),
+        (False, "person:=P01", "synthetic signals never go into one"),
+        (False, "person:=P01 recording:=a.zip", "replay signals never go into one"),
+    ],
+)
+def test_a_refused_study_drive_leaves_nothing(plan, tmp_path, is_synthetic, words, message):
+    study = make_study(tmp_path, is_synthetic=is_synthetic)
+    with pytest.raises(UserError, match=message):
+        plan(f"study:={study.root} {words}")
+    assert not (study.root / "drives").exists()
+
+
+def test_drives_of_one_date_share_a_day(tmp_path):
+    study = make_study(tmp_path, is_synthetic=True)
+    new_drive(study.drives("P01") / "first", day=3)
+    assert [day_of(study, "P01", date(2027, 1, day)) for day in (15, 16)] == [3, 4]
 
 
 @pytest.mark.parametrize(
@@ -90,6 +145,12 @@ def test_full_speed_is_written_once_and_the_command_line_outranks_the_file(plan)
         ("recording:=absent.zip", "absent.zip"),
         ("model:=absent.json", "absent.json"),
         ("config:=absent.yaml", "absent.yaml"),
+        ("study:=absent", "person:=ID"),
+        ("study:=absent person:=P01", "no study in absent"),
+        ("study:=absent person:=../P01 model:=synthetic", "cannot be a person's ID"),
+        ("condition:=control", "record:=DIR"),
+        ("record:=absent plan:=absent.yaml", "no plan absent.yaml"),
+        ("record:=.", "overwrites nothing"),
     ],
 )
 def test_a_mistake_gets_one_line(cli, words, message):

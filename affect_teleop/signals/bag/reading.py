@@ -3,6 +3,7 @@
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from affect_teleop.signals.bag.folder import DriveFolder
 
 ROLE_KEY = "affect_teleop_role"  # in a channel's metadata
 _MAX_RECORD_BYTES = 2**28
+_FRAME_BYTES = 9  # a record's opcode and length
+_RECORD_OPENING = struct.Struct("<BQH")  # its frame, and the id that every record of a chunk has
+_MESSAGE_TIMES = struct.Struct("<6xQQ")  # after its channel and sequence number
 
 
 class Message(NamedTuple):
@@ -35,25 +39,48 @@ def read_messages(
         try:
             for message in _read_part(part, is_wanted):
                 messages[message.role].append(message)
-        except (McapError, ZstdError, struct.error, ValueError):
+        except (McapError, ZstdError, struct.error, ValueError, OverflowError, MemoryError):
             notes.append(f"{part.name} is cut off or damaged: what follows that place is lost")
     return messages
 
 
 def _read_part(part: Path, is_wanted: Callable[[str], bool]) -> Iterator[Message]:
-    """From the front, since a part that a crash ended has no index."""
-    from mcap import records
-    from mcap.stream_reader import StreamReader
+    """The library would build an object for every message, and most are not wanted."""
+    from mcap.data_stream import ReadDataStream
+    from mcap.opcode import Opcode
+    from mcap.records import Channel
 
     roles: dict[int, str] = {}
+    is_message, is_channel = int(Opcode.MESSAGE), int(Opcode.CHANNEL)
+    for chunk in _chunks(part):
+        end = 0
+        while end < len(chunk):
+            opcode, length, channel_id = _RECORD_OPENING.unpack_from(chunk, end)
+            start, end = end + _FRAME_BYTES, end + _FRAME_BYTES + length
+            if opcode == is_message and channel_id in roles:
+                times_ns = _MESSAGE_TIMES.unpack_from(chunk, start)
+                data = chunk[start + _MESSAGE_TIMES.size : end]
+                yield Message(roles[channel_id], times_ns[0], times_ns[1], data)
+            elif opcode == is_channel:
+                channel = Channel.read(ReadDataStream(BytesIO(chunk[start:end])))
+                if is_wanted(role := channel.metadata.get(ROLE_KEY, "")):
+                    roles[channel_id] = role
+
+
+def _chunks(part: Path) -> Iterator[bytes]:
+    """Unpacked and checked. From the front, since a part that a crash ended has no index."""
+    from mcap.data_stream import ReadDataStream
+    from mcap.opcode import Opcode
+    from mcap.records import Chunk
+    from mcap.stream_reader import get_chunk_data_stream, read_magic
+
     with part.open("rb") as file:
-        reader = StreamReader(file, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES)
-        for record in reader.records:
-            if isinstance(record, records.Message):
-                if role := roles.get(record.channel_id):
-                    yield Message(role, record.log_time, record.publish_time, record.data)
-            elif isinstance(record, records.Channel):
-                if is_wanted(role := record.metadata.get(ROLE_KEY, "")):
-                    roles[record.id] = role
-            elif isinstance(record, records.DataEnd):
-                return
+        stream = ReadDataStream(file)
+        read_magic(stream)
+        while (opcode := stream.read1()) != Opcode.DATA_END:
+            if (length := stream.read8()) > _MAX_RECORD_BYTES:
+                raise ValueError("no record is this long")
+            record = ReadDataStream(BytesIO(stream.read(length)))
+            if opcode == Opcode.CHUNK:
+                unpacked, size = get_chunk_data_stream(Chunk.read(record), validate_crc=True)
+                yield unpacked.read(size)

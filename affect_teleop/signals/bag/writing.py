@@ -24,10 +24,16 @@ class BagWriter:
         self._writer = Writer(self._file)
         self._writer.start(profile="ros2")
         self._messages: list[Message] = []
+        self._latest_ns: dict[str, int] = {}  # by role
         self._schemas: dict[str, int] = {}
         self._channels: dict[str, tuple[int, str]] = {}  # by role: its id, and its topic's name
 
     def add(self, message: Message) -> None:
+        """DDS delivers in order, but a message that it had to repeat is stamped after the next."""
+        latest_ns = self._latest_ns.get(message.role, 0)
+        if message.received_ns <= latest_ns:
+            message = message._replace(received_ns=latest_ns + 1)
+        self._latest_ns[message.role] = message.received_ns
         self._messages.append(message)
 
     def add_kept(self, message: Message) -> None:

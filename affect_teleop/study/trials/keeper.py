@@ -20,7 +20,8 @@ class Keeper:
         self._drive, self._manifest = drive, drive.manifest
         self._studies = [StudyFolder(drive.root), *([StudyFolder(Path(study))] if study else [])]
         self._saved = copy.deepcopy(self.journal)
-        self._labelled: list[Prompt] = []  # a crash may have come between a rating and its row
+        # Empty at first, since a crash may have come between a rating and its row.
+        self._labelled: dict[int, Prompt] = {}
 
     def save(self) -> str:
         """Why something is not on disk yet, or nothing. Calling it again tries again."""
@@ -28,10 +29,10 @@ class Keeper:
             if self.journal != self._saved:
                 save_journal(self.journal, self._drive.journal)
                 self._saved = copy.deepcopy(self.journal)
-            for prompt in self._saved.prompts:
-                if prompt not in self._labelled:
+            for place, prompt in enumerate(self._saved.prompts):
+                if prompt != self._labelled.get(place):
                     self._label(prompt)
-                    self._labelled.append(prompt)
+                    self._labelled[place] = prompt
         except (OSError, UserError) as error:
             return f"NOT SAVED, trying again: {error}"
         return ""

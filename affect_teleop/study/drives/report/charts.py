@@ -22,14 +22,14 @@ from affect_teleop.pages.charts import (
     PURPLE,
     SKY,
     VERMILION,
-    YELLOW,
     chart,
     shortened,
 )
 from affect_teleop.study.drives.summary import BEHAVIORS, JUMP_M, Summary
 from affect_teleop.study.drives.timeline import GOOD_SUFFIX, STEP_S, trial_spans
 
-_COLOURS = dict(zip(BEHAVIORS, (BLUE, SKY, YELLOW, VERMILION), strict=True))
+_GOLD = "#e3c000"  # the palette's yellow is too pale for a line
+_COLOURS = dict(zip(BEHAVIORS, (BLUE, SKY, _GOLD, VERMILION), strict=True))
 _QUALITY_COLOURS = {True: FAINT, False: VERMILION}
 _POINTS = 2000  # more than the page has pixels
 _TICK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
@@ -153,13 +153,13 @@ def path_chart(summary: Summary) -> Markup | None:
         axes = figure.subplots()
         if worlds:
             _draw_room(axes, worlds[-1])
-        for name, colour in _COLOURS.items():
+        for name in BEHAVIORS[:-1]:
             is_so = rows["behavior"] == name
             if is_so.any():
                 part = places.where(is_so | is_so.shift(fill_value=False))
-                axes.plot(part["x_m"], part["y_m"], color=colour, linewidth=2.5, label=name)
+                axes.plot(part["x_m"], part["y_m"], color=_COLOURS[name], linewidth=2, label=name)
         stops = places[(rows["behavior"] == "stop") & rows["behavior"].shift().isin(BEHAVIORS[:-1])]
-        axes.plot(stops["x_m"], stops["y_m"], "X", color=VERMILION, markersize=9)
+        axes.plot(stops["x_m"], stops["y_m"], "X", color=VERMILION, markersize=9, label="stop")
         start = rows[["x_m", "y_m"]].dropna().iloc[0]
         axes.plot(*start, "o", color=INK, markerfacecolor="white", label="start")
         axes.set(xlabel="x (m)", ylabel="y (m)")

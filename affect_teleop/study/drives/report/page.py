@@ -45,11 +45,11 @@ def write_report(log: DriveLog, path: Path) -> None:
 def _notices(summary: Summary) -> list[str]:
     log, notices = summary.log, []
     if any(status.synthetic for status in log.source.values[-1:]):
-        notices.append("The physiology is synthetic: this drive says nothing about a real person.")
+        notices.append("The physiology is synthetic.")
     elif log.source.values and log.manifest.synthetic:
         notices.append("The physiology is a replay: it was not read from whoever drove.")
     if caveat := "".join(values.get("caveat", "") for values in log.estimates.values[-1:]):
-        notices.append(f"About the model: {caveat}")
+        notices.append(f"The model: {caveat[0].lower()}{caveat[1:]}")
     has_begun = summary.timeline["behavior"].notna().cummax()
     gap_s = (has_begun & summary.timeline["behavior"].isna()).sum() * STEP_S
     if gap_s > _NOTABLE_GAP_S:

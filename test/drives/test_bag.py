@@ -1,0 +1,151 @@
+"""The bag on disk, read by the mcap library's own reader and by ours."""
+
+import os
+import resource
+from contextlib import contextmanager
+
+import pytest
+import yaml
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import Twist, TwistStamped, Vector3
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mcap.reader import make_reader
+from nav_msgs.msg import Odometry
+from rclpy.serialization import serialize_message
+from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
+
+from affect_teleop.errors import UserError
+from affect_teleop.nodes.topic_description import message_definition
+from affect_teleop.signals.bag import decoding
+from affect_teleop.signals.bag.reading import read_messages
+from affect_teleop.signals.reading import read_recording
+from support.drives import Bag, new_drive
+
+
+@pytest.fixture
+def drive(tmp_path):
+    return new_drive(tmp_path / "drive")
+
+
+def sentences(part):
+    with part.open("rb") as file:
+        return [decoding.text(each.data) for _, _, each in make_reader(file).iter_messages()]
+
+
+def say(bag, time_s, text):
+    bag.put(time_s, String(data=text), "speech")
+    bag.commit()
+
+
+@contextmanager
+def no_file_above(size_bytes):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_part_is_whole_after_every_commit_and_indexed_when_closed(drive):
+    bag = Bag(drive)
+    for count in (1, 2, 3):
+        say(bag, count, str(count))
+        assert sentences(drive.parts()[0]) == ["1", "2", "3"][:count]
+    bag.close()
+    with drive.parts()[0].open("rb") as file:
+        assert make_reader(file).get_summary().statistics.message_count == 3
+    assert {path.stat().st_mode & 0o077 for path in (drive.root, *drive.root.iterdir())} == {0}
+
+
+def test_a_second_recorder_waits_for_the_first_and_adds_a_part(drive):
+    first = Bag(drive)
+    say(first, 1, "one")
+    with pytest.raises(UserError, match="being recorded"):
+        Bag(drive)
+    first.close()
+    before, second = drive.parts()[0].read_bytes(), Bag(drive)
+    say(second, 5, "two")
+    second.close()
+    contents = yaml.safe_load(drive.contents.read_text())["rosbag2_bagfile_information"]
+    assert drive.parts()[0].read_bytes() == before
+    assert contents["relative_file_paths"] == ["drive_0.mcap", "drive_1.mcap"]
+    assert contents["duration"] == {"nanoseconds": 4 * 10**9}
+    assert [each["message_count"] for each in contents["topics_with_message_count"]] == [2]
+
+
+def test_a_full_disk_leaves_the_part_whole_and_loses_nothing_once_there_is_room(drive):
+    bag, long = Bag(drive), os.urandom(4000).hex()
+    say(bag, 1, "one")
+    with no_file_above(3000), pytest.raises(OSError, match="too large"):
+        say(bag, 2, long)
+    assert sentences(drive.parts()[0]) == ["one"]
+    bag.close()
+    assert sentences(drive.parts()[0]) == ["one", long]
+
+
+def test_a_part_that_was_cut_anywhere_gives_what_is_whole(drive):
+    bag = Bag(drive)
+    for count in range(3):
+        say(bag, count, str(count))
+    bag.close()
+    part, counts = drive.parts()[0], []
+    whole = part.read_bytes()
+    for size in range(0, len(whole), 7):
+        part.write_bytes(whole[:size])
+        notes = []
+        counts.append(len(read_messages(drive, bool, notes)["speech"]))
+        assert notes or counts[-1] == 3
+    assert (counts == sorted(counts), set(counts)) == (True, {0, 1, 2, 3})
+
+
+def test_samples_keep_their_times_and_count_once(drive):
+    bag = Bag(drive)
+    for data in ([7.0, 1.0, 7.26, 2.0], [7.26, 2.0, 7.5, 3.0], [1.0], []):
+        bag.put(0, Float64MultiArray(data=data), "physiology/eda")
+    bag.close()
+    for path in (drive.root, drive.parts()[0]):
+        times_s, values = read_recording(path).signals["eda"].between(0, 9)
+        assert (times_s.tolist(), values.tolist()) == ([7.0, 7.26, 7.5], [1.0, 2.0, 3.0])
+
+
+def test_a_topic_keeps_the_order_of_delivery_whatever_its_stamps(drive):
+    bag = Bag(drive)
+    for time_s, text in [(2, "repeated"), (1, "next")]:
+        bag.put(time_s, String(data=text), "speech")
+    bag.close()
+    assert sentences(drive.parts()[0]) == ["repeated", "next"]
+
+
+def test_a_definition_lists_each_type_that_it_uses_once():
+    own, *used = message_definition(Odometry).split("=" * 80 + "\n")
+    assert own.splitlines()[:2] == ["std_msgs/Header header", "string child_frame_id"]
+    assert len(used) == len(set(used)) == 9
+    assert "MSG: builtin_interfaces/Time\nint32 sec\nuint32 nanosec\n" in used
+    assert any("float64[36] covariance" in text for text in used)
+
+
+@settings(max_examples=25)
+@given(
+    st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=9),
+    st.lists(st.floats(allow_nan=False), max_size=4),
+)
+def test_decoding_agrees_with_ros_at_every_alignment(text, numbers):
+    twist = Twist(linear=Vector3(x=0.25), angular=Vector3(z=-1.5))
+    stamped, odometry = TwistStamped(twist=twist), Odometry(child_frame_id=text)
+    status = DiagnosticStatus(name=text, values=[KeyValue(key="k", value=text)])
+    diagnostics, samples = DiagnosticArray(status=[status]), Float64MultiArray(data=numbers)
+    samples.layout.dim = [MultiArrayDimension(label=text)]
+    odometry.pose.pose.position.y = 2.0
+    for message in (stamped, odometry, diagnostics):
+        message.header.frame_id = text
+    for decode, message, expected in [
+        (decoding.text, String(data=text), text),
+        (decoding.velocity, twist, (0.25, -1.5)),
+        (decoding.velocity, stamped, (0.25, -1.5)),
+        (decoding.pose, odometry, (0.0, 2.0, 0.0)),
+        (decoding.diagnostic_values, diagnostics, {"k": text}),
+        (lambda data: decoding.array(data).tolist(), samples, numbers),
+    ]:
+        assert decode(serialize_message(message)) == expected

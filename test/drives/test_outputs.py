@@ -1,0 +1,139 @@
+"""`export`, `report` and `forget`, on drives whose figures are known."""
+
+import csv
+import io
+import subprocess
+import sys
+
+import pytest
+from std_msgs.msg import String
+
+from affect_teleop.models.live_baselines import Baseline, BaselineStore, stored_baselines
+from affect_teleop.models.model_file import BUNDLED
+from affect_teleop.private_files import write_private
+from affect_teleop.signals.labels import read_labels
+from affect_teleop.signals.reading import read_recording
+from affect_teleop.study.folder import StudyFolder
+from support.drives import Bag, known_drive, new_drive
+
+
+def rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def numbers(row, names):
+    return [float(row[name]) for name in names.split()]
+
+
+@pytest.fixture
+def study(tmp_path):
+    folder = StudyFolder(tmp_path / "study")
+    folder.prepare(is_synthetic=True)
+    for person in ("P1", "P10"):
+        known_drive(folder.drives(person) / "first", person, folder.root)
+        write_private(folder.model(person), BUNDLED["synthetic"].read_bytes())
+        BaselineStore("", person).keep_for_today("a wristband", Baseline({}))
+    return folder
+
+
+def test_export_gives_each_trials_figures(cli, tmp_path):
+    root = known_drive(tmp_path / "drive").root
+    assert cli("export", root, "--samples")[0] == 0
+    first, second = rows(root / "trials.csv")
+    times = "driving_s follow_s slow_s stop_s shadow_stop_s"
+    assert numbers(first, times) == pytest.approx([16, 8, 4, 4, 4], abs=0.11)
+    assert numbers(second, times) == pytest.approx([10, 10, 0, 0, 10], abs=0.11)
+    others = "distance_m stops cans_delivered mean_engagement good_signal_share rated_engagement"
+    assert numbers(first, others) == pytest.approx([4.4, 1, 0, 5, 1, 2], abs=0.06)
+    assert numbers(second, others) == pytest.approx([5, 0, 1, 2, 0.5, 8], abs=0.06)
+    assert (first["adapt"], second["adapt"], first["rated_anger"]) == ("True", "False", "")
+    assert [
+        (row["rating"], row["state"], row["outcome"]) for row in rows(root / "ratings.csv")
+    ] == [
+        ("2", "answered", "missed alarm"),
+        ("", "skipped", ""),
+        ("8", "answered", "false alarm"),
+    ]
+    (spoken,) = (row for row in rows(root / "events.csv") if row["kind"] == "speech")
+    assert numbers(spoken, "time_s signal_s trial") == [10, 110, 1]
+    assert numbers(rows(root / "timeline.csv")[120], "asked_linear_mps allowed_linear_mps") == [
+        0.5,
+        0.1,
+    ]
+    # With its exports beside it, the drive is still the same recording.
+    assert len(read_recording(root).signals["eda"].values) == 301
+    assert len(rows(root / "samples_eda.csv")) == 301
+
+
+def test_what_users_typed_stays_text(cli, tmp_path):
+    root = known_drive(tmp_path / "drive", condition="=1+1 $x^$", note="@<b>bold</b>").root
+    assert (cli("export", root)[0], cli("report", root)[0]) == (0, 0)
+    first, page = rows(root / "trials.csv")[0], (root / "report.html").read_text()
+    assert (first["condition"], first["markers"]) == ("'=1+1 $x^$", "'@<b>bold</b>")
+    assert ("<b>" in page, "&lt;b&gt;bold" in page, "$x^$" in page) == (False, True, True)
+    assert all(text in page for text in ("missed alarm", "I am slowing down.", "synthetic"))
+    assert {path.stat().st_mode & 0o077 for path in root.iterdir()} == {0}
+
+
+def test_a_drive_of_almost_nothing_is_reported_without_ros(tmp_path):
+    bag = Bag(drive := new_drive(tmp_path / "drive"))
+    bag.put(0, String(data="Hello."), "speech")
+    bag.close()
+    script = (
+        "import sys; sys.modules.update(rclpy=None, std_msgs=None, rosidl_parser=None); "
+        "from affect_teleop.cli import main; "
+        "sys.exit(main(['report', *sys.argv[1:]]) or main(['export', *sys.argv[1:]]))"
+    )
+    subprocess.run([sys.executable, "-c", script, drive.root, "-o", tmp_path / "out"], check=True)
+    assert "no odometry" in (tmp_path / "out" / "report.html").read_text()
+    assert [row["trial"] for row in rows(tmp_path / "out" / "trials.csv")] == [""]
+
+
+def test_a_study_exports_a_row_per_trial_and_overwrites_only_exports(cli, study):
+    new_drive(study.drives("P1") / "empty", person="P1")
+    for _ in range(2):
+        status, _, error = cli("export", study.root)
+        assert (status, "holds no messages" in error) == (0, True)
+    trials = [(row["person"], row["trial"]) for row in rows(study.root / "trials.csv")]
+    assert trials == [("P1", "1"), ("P1", "2"), ("P10", "1"), ("P10", "2")]
+    assert cli("export", study.root, "-o", study.labels)[0] == 2
+    assert len(read_labels(study.root).epochs) == 4
+
+
+@pytest.mark.parametrize("command", ["report", "export"])
+def test_a_folder_that_is_no_drive_gets_one_line(cli, tmp_path, command):
+    status, _, error = cli(command, tmp_path)
+    assert (status, error.count("\n"), "record:=DIR" in error) == (2, 1, True)
+
+
+def test_forget_erases_one_person_everywhere_and_nobody_else(cli, study, tmp_path):
+    elsewhere = known_drive(tmp_path / "elsewhere", "P1").root
+    (study.drives("P1") / "linked").symlink_to(elsewhere)
+    cli("export", study.root)
+    status, output, _ = cli("forget", "--person", "P1", "--study", study.root, "--yes")
+    assert status == 0
+    assert f"train them again:\n  {study.model('P10')}\n" in output
+    assert not any(path.exists() for path in (elsewhere, study.root / "trials.csv"))
+    assert not [path for path in study.root.rglob("*") if path.stem == "P1"]
+    assert [epoch.person for epoch in read_labels(study.root).epochs] == ["P10", "P10"]
+    assert (len(stored_baselines("P1")), len(stored_baselines("P10"))) == (0, 1)
+    assert cli("forget", "--person", "P10", "--study", study.root, "--yes")[0] == 0
+    assert [path.name for path in study.root.rglob("*") if path.is_file()] == ["study.json"]
+
+
+@pytest.mark.parametrize(("typed", "status"), [("", 1), ("no\n", 1), ("Y\n", 0)])
+def test_forget_shows_its_list_and_asks(cli, study, monkeypatch, typed, status):
+    monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+    result, output, _ = cli("forget", "--person", "P1", "--study", study.root)
+    assert (result, study.drives("P1").exists()) == (status, bool(status))
+    assert str(study.drives("P1")) in output
+
+
+def test_forget_refuses_a_stranger_a_path_and_a_running_drive(cli, study):
+    recorder = Bag(new_drive(study.drives("P1") / "now", person="P1"))
+    for person, message in [("P2", "nothing of P2"), ("..", "ID"), ("P1", "being recorded")]:
+        status, _, error = cli("forget", "--person", person, "--study", study.root, "--yes")
+        assert (status, message in error) == (2, True)
+    recorder.close()
+    assert len(read_labels(study.root).epochs) == 4

@@ -1,0 +1,166 @@
+"""Trials and ratings, told as stories without a clock."""
+
+from pathlib import Path
+
+import pytest
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals.labels import read_labels
+from affect_teleop.study.folder import StudyFolder
+from affect_teleop.study.trials.conductor import Conductor
+from affect_teleop.study.trials.journal import TrialJournal
+from affect_teleop.study.trials.keeper import Keeper
+from affect_teleop.study.trials.plan import TrialRules, TrialSettings, load_plan
+from affect_teleop.trial_status import RatingAnswer, TrialCommand
+from support.drives import REST_S, moment, new_drive
+
+TWO_QUESTIONS = ("engagement", "boredom")
+
+
+class Story:
+    def __init__(self, *plan, journal=None, **rules):
+        self.journal = journal or TrialJournal()
+        self.conductor = Conductor(self.journal, TrialRules(**rules), plan)
+        self.conductor.rest_end_s = REST_S
+        self.time_s = 0
+
+    def wait(self, duration_s):
+        for _ in range(duration_s):
+            self.time_s += 1
+            self.conductor.step(moment(self.time_s))
+        return self.conductor.status("P01", moment(self.time_s))
+
+    def press(self, action, text=""):
+        self.conductor.command(TrialCommand(action, text), moment(self.time_s))
+        return self.wait(0)
+
+    def answer(self, *answer):
+        self.conductor.answer(RatingAnswer(*answer), moment(self.time_s))
+        return self.wait(0)
+
+
+def test_a_prompt_pauses_the_time_limit_and_labels_what_came_before_it():
+    story = Story(limit_s=100, rate_every_s=60, rate_at_end=True)
+    story.wait(20)
+    story.press("start")
+    assert story.wait(60).questions == ["engagement"]
+    assert story.wait(500).left_s == 40
+    story.answer(1, "engagement", 7)
+    assert story.wait(39).is_running
+    assert not story.wait(1).is_running
+    assert story.journal.trials[0].ended_by == "the time limit"
+    assert [prompt.window_s for prompt in story.journal.prompts] == [[120, 180], [680, 720]]
+
+
+def test_a_rating_never_labels_the_rest_or_more_than_its_window():
+    story = Story(window_s=30)
+    for wait_s in (0, 10, 100):
+        story.wait(wait_s)
+        story.answer(story.press("rate").prompt, "engagement", 5)
+    assert [prompt.window_s for prompt in story.journal.prompts] == [None, [100, 110], [180, 210]]
+
+
+def test_the_plan_switches_adapt_and_ends():
+    story, seen = Story(TrialRules("A", adapt=False), TrialRules("B")), []
+    assert (story.conductor.adapt, story.wait(1).note) == (None, "F2 starts trial 1, A")
+    for _ in range(3):
+        status = story.press("start")
+        seen.append((status.trial, status.is_running, status.condition, story.conductor.adapt))
+        story.press("end")
+    assert seen == [(1, True, "A", False), (2, True, "B", True), (2, False, "B", True)]
+
+
+def test_without_a_plan_adapt_is_left_to_others():
+    story = Story()
+    assert (story.press("start").is_running, story.conductor.adapt) == (True, None)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [(1, "engagement", 2), (2, "boredom", 2), *((1, "boredom", bad) for bad in (0, "3", True))],
+)
+def test_a_repeated_stray_or_impossible_answer_changes_nothing(answer):
+    story = Story(questions=TWO_QUESTIONS)
+    story.press("rate")
+    story.answer(1, "engagement", 9)
+    assert story.answer(*answer).questions == ["boredom"]
+    assert story.journal.prompts[0].ratings == {"engagement": 9}
+
+
+def test_the_experimenter_can_close_a_prompt_but_not_start_over_it():
+    story = Story(questions=TWO_QUESTIONS)
+    story.press("rate")
+    story.answer(1, "engagement", 4)
+    assert not story.press("start").is_running
+    assert story.press("end").questions == []
+    assert story.journal.prompts[0].ratings == {"engagement": 4}
+
+
+@pytest.fixture
+def rated(tmp_path):
+    """A drive in a study, in mid-prompt, with one answer that is not saved yet."""
+    study = StudyFolder(tmp_path / "study")
+    study.prepare(is_synthetic=False)
+    drive = new_drive(study.drives("P01") / "first", person="P01", day=2)
+    keeper = Keeper(drive, str(study.root))
+    story = Story(journal=keeper.journal, questions=TWO_QUESTIONS, condition="a")
+    story.press("start")
+    story.wait(50)
+    story.press("rate")
+    story.answer(1, "engagement", 3)
+    return study, drive, keeper
+
+
+def test_a_restart_goes_on_with_the_open_question_and_mends_the_labels(rated):
+    study, drive, keeper = rated
+    assert keeper.save() == ""
+    study.labels.unlink()
+    again = Keeper(drive, str(study.root))
+    story = Story(journal=again.journal, questions=TWO_QUESTIONS)
+    story.time_s = 70
+    assert (story.wait(1).questions, story.wait(0).left_s) == (["boredom"], 250)
+    story.answer(1, "boredom", None)
+    assert again.save() == ""
+    for folder in (study.root, drive.root):
+        (epoch,) = read_labels(folder).epochs
+        assert (epoch.recording, epoch.day, epoch.condition) == (drive.root, 2, "a")
+        assert (epoch.start_s, epoch.end_s, epoch.ratings) == (100, 150, {"engagement": 3})
+
+
+def test_a_rating_that_cannot_be_saved_is_reported_and_saved_later(rated):
+    study, drive, keeper = rated
+    drive.journal.mkdir()
+    assert "NOT SAVED" in keeper.save()
+    drive.journal.rmdir()
+    assert keeper.save() == ""
+    assert read_labels(study.root).epochs[0].ratings == {"engagement": 3}
+
+
+def test_a_trial_outranks_its_plan_and_the_plan_the_parameters():
+    path = Path(__file__).parents[2] / "config" / "plans" / "example.yaml"
+    plan = load_plan(TrialSettings(plan=str(path), limit_s=5, window_s=60))
+    assert [(each.condition, each.adapt, each.limit_s, each.window_s) for each in plan] == [
+        ("practice", False, 90, 60),
+        ("adaptive", True, 300, 60),
+        ("control", False, 300, 60),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "list of 1 to 200"),
+        ("trials: [", "plan.yaml"),
+        ("trials: [control]", "{condition: control}"),
+        ("trials: [{adpt: false}]", "did you mean adapt?"),
+        ("trials: [{adapt: maybe}]", "true or false"),
+        ("trials: [{questions: [engagment]}]", "did you mean engagement?"),
+        ("trials: [{condition: Baseline}]", "for rest"),
+        ("{version: 2, trials: [{}]}", "version 2"),
+    ],
+)
+def test_a_mistake_in_a_plan_is_named(tmp_path, text, message):
+    (tmp_path / "plan.yaml").write_text(text)
+    with pytest.raises(UserError) as error:
+        load_plan(TrialSettings(plan=str(tmp_path / "plan.yaml")))
+    assert message in str(error.value)
