@@ -45,9 +45,20 @@ def _real(random: np.random.Generator, records: list[Record]) -> tuple[np.ndarra
     leads = [_play(lead, start_s, pace) for lead in record.leads_mv]
     values = np.cos(angle) * leads[0] + np.sin(angle) * leads[1]
     values, beats_s = values - np.median(values), (record.beats_s - start_s) / pace
+    if random.random() < 0.3:
+        values += _peaked_t_waves(random, beats_s) * np.ptp(values) / 2
     if random.random() < 0.5:
         values = _deform(random, values, beats_s[~record.is_normal] if is_odd else beats_s)
     return values, beats_s
+
+
+def _peaked_t_waves(random: np.random.Generator, beats_s: np.ndarray) -> np.ndarray:
+    """Tall and pointed, these are the commonest thing to be taken for beats."""
+    peaks_s = beats_s + random.uniform(0.26, 0.38) * min(1, np.median(np.diff(beats_s))) ** 0.5
+    after = peaks_s.searchsorted(_TIMES_S).clip(1, len(peaks_s) - 1)
+    rise = abs(peaks_s[after] - _TIMES_S) / random.uniform(0.04, 0.1)
+    fall = abs(_TIMES_S - peaks_s[after - 1]) / random.uniform(0.025, 0.06)
+    return random.uniform(-1, 1) * np.exp(-(np.minimum(rise, fall) ** random.uniform(1.3, 2)))
 
 
 def _deform(random: np.random.Generator, values: np.ndarray, beats_s: np.ndarray) -> np.ndarray:

@@ -52,9 +52,9 @@ def flutter(random: np.random.Generator, count: int) -> np.ndarray:
 
 
 def _bump(random: np.random.Generator, centre_s: float, width_s: float) -> np.ndarray:
-    lean = random.lognormal(0, 0.2)
+    lean = random.lognormal(0, 0.3)
     widths_s = np.where(centre_s > _TIMES_S, width_s * lean, width_s / lean)
-    squareness = random.uniform(1.6, 3.2) if width_s < 0.035 else 2
+    squareness = random.uniform(1.4, 3.2)
     return np.exp(-0.5 * np.minimum(abs(_TIMES_S - centre_s) / widths_s, 9) ** squareness)
 
 
@@ -79,9 +79,10 @@ def _complex(random: np.random.Generator, interval_s: float, *, is_wide: bool) -
     if is_wide:  # a shifted ST segment
         wave -= random.uniform(0, 0.25) * _bump(random, 0.1 + 2 * width_s, 0.06)
     pace = min(1.1, interval_s**0.5)
-    t_height = min(random.lognormal(-1.3, 0.7), 1.3) * random.choice([-1, -1 if is_wide else 1])
+    t_height = min(random.lognormal(-1.1, 0.7), 1.3) * random.choice([-1, -1 if is_wide else 1])
     t_centre_s = pace * random.uniform(0.22, 0.34) + width_s
-    wave += t_height * _bump(random, t_centre_s, random.uniform(0.035, 0.07) * pace**0.5)
+    t_width_s = random.uniform(0.022, 0.07) * pace**0.5
+    wave += t_height * _bump(random, t_centre_s, t_width_s)
     if is_wide and random.random() < 0.15:
         wave += random.normal(0, 1) * _bump(random, -2 * width_s, 0.003)  # a pacemaker's spike
     return wave * random.choice([-1, 1])

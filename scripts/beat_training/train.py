@@ -26,7 +26,7 @@ CREDIT = (
     "Trained on the MIT-BIH Arrhythmia and Noise Stress Test Databases (Moody, Mark and Muldrow; "
     "PhysioNet; Open Data Commons Attribution 1.0), and on synthetic signals."
 )
-CLIPS = 10_000  # fresh ones for each network
+CLIPS = 4000  # fresh ones for each network
 HIDDEN_UNITS = (48, 24)
 SCHEDULE = ((3e-3, 7), (1e-3, 3), (2e-4, 2))  # learning rates, and passes at each
 ON_BEAT_S, OFF_BEAT_S = 0.07, 0.13
@@ -67,7 +67,7 @@ def _examples(
 def _fit(rows: np.ndarray, is_beat: np.ndarray, seed: int) -> Network:
     mean, spread = rows.mean(axis=0, dtype=float), rows.std(axis=0, dtype=float) + 0.05
     rows = ((rows - mean) / spread).astype(np.float32)
-    model = MLPClassifier(HIDDEN_UNITS, alpha=0.01, batch_size=1024, warm_start=True)
+    model = MLPClassifier(HIDDEN_UNITS, alpha=0.1, batch_size=1024, warm_start=True)
     for step, (rate, passes) in enumerate(SCHEDULE):
         model.set_params(learning_rate_init=rate, max_iter=passes, random_state=seed + step)
         with warnings.catch_warnings():

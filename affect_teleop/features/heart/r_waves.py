@@ -26,6 +26,7 @@ _CLUSTER = np.arange(-3, 4)
 _MIN_BELIEF = 0.5
 _SURE_LOG_ODDS = 3.0
 _RUN_BEATS, _RUN_S = 3, 8.0
+_T_WAVE_S, _T_WAVE_SHARE = 0.42, 0.4
 _LOBE_REACH = 7  # samples
 _BIPHASIC_SHARE = 0.75
 
@@ -41,6 +42,7 @@ class RWaveDetector:
         self._seconds = 0
         self._polarity = 0.0
         self._earlier_s = Tail(_RUN_BEATS - 1, fill=-np.inf)
+        self._earlier_sizes = Tail(1, fill=0)
 
     def push(self, seconds_mv: Floats, *, is_last: bool = False) -> Events:
         """The R waves that these rows of samples settle; with the last, all that remain."""
@@ -57,7 +59,7 @@ class RWaveDetector:
                 )
         scores = shortlist.scores[:, -1]
         beats = _winners(shortlist.times_s, scores, verdicts)
-        beats = beats[self._is_credible(shortlist.times_s[beats], scores[beats])]
+        beats = beats[self._is_credible(shortlist, beats)]
         times_s = shortlist.times_s[beats]
         known = np.minimum(times_s + _WAITS_S[-1], self._seconds - 1).astype(np.int64)
         times_s = self._keep_to_one_lobe(times_s, shortlist.shapes[beats])
@@ -71,10 +73,19 @@ class RWaveDetector:
         self._done = [count - dropped for count in self._done]
         return self._shortlist
 
-    def _is_credible(self, times_s: Floats, scores: Floats) -> Flags:
-        """Noise now and then makes a passable beat, but neither a sure one nor a run of them."""
-        in_a_run: Flags = times_s - self._earlier_s(times_s)[: len(times_s)] < _RUN_S
-        return in_a_run | (scores > _SURE_LOG_ODDS)
+    def _is_credible(self, shortlist: Shortlist, beats: Indices) -> Flags:
+        """Two guards for signals unlike any in training, which only a sure beat may pass by.
+
+        Noise now and then makes a passable beat, but not a run of them. And a much duller wave
+        right after a beat is its T wave.
+        """
+        times_s, sizes = shortlist.times_s[beats], shortlist.sizes[beats]
+        earlier_s = self._earlier_s(times_s)
+        is_in_a_run: Flags = times_s - earlier_s[: len(beats)] < _RUN_S
+        is_t_wave: Flags = times_s - earlier_s[_RUN_BEATS - 2 : -1] < _T_WAVE_S
+        is_t_wave &= np.exp(np.diff(self._earlier_sizes(sizes))) < _T_WAVE_SHARE
+        is_sure: Flags = shortlist.scores[beats, -1] > _SURE_LOG_ODDS
+        return is_sure | (is_in_a_run & ~is_t_wave)
 
     def _keep_to_one_lobe(self, times_s: Floats, shapes: Floats) -> Floats:
         """Where R and S are about as tall, the taller changes, and intervals would jitter."""
