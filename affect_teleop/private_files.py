@@ -5,12 +5,6 @@ import tempfile
 from pathlib import Path
 
 
-def state_home() -> Path:
-    """Where this user's state is kept between runs."""
-    root = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(root) / "affect_teleop"
-
-
 def make_private_folder(folder: Path) -> Path:
     """Create the folder and its missing parents; folders that exist keep their permissions."""
     for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):

@@ -4,9 +4,11 @@ Each class travels as one JSON object in a `std_msgs/String` on its `TOPIC`, so 
 interface package to compile. Unknown numbers are null.
 """
 
+import functools
 import json
 from dataclasses import dataclass, field, fields
-from typing import ClassVar, TypeVar
+from types import UnionType
+from typing import Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
 
 AnyStatus = TypeVar("AnyStatus", bound="Status")
 
@@ -19,9 +21,29 @@ class Status:
         return json.dumps(vars(self))
 
     @classmethod
-    def from_json(cls: type[AnyStatus], text: str) -> AnyStatus:
+    def from_json(cls: type[AnyStatus], text: str, *, is_whole: bool = False) -> AnyStatus:
+        """Raises ValueError. Unless `is_whole`, a missing field takes its default."""
         values = json.loads(text)
-        return cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
+        if not isinstance(values, dict):
+            raise ValueError(f"this is no {cls.__name__}")
+        kinds = {
+            name: kind for name, kind in _json_types(cls).items() if is_whole or name in values
+        }
+        if not all(isinstance(values.get(name, ...), kind) for name, kind in kinds.items()):
+            raise ValueError(f"this is no {cls.__name__}")
+        return cls(**{name: values[name] for name in kinds})
+
+
+@functools.cache
+def _json_types(kind: Any) -> dict[str, tuple[type, ...]]:
+    hints, types = get_type_hints(kind), {}
+    for name in (each.name for each in fields(kind)):
+        is_union = isinstance(hints[name], UnionType)
+        options = [
+            get_origin(it) or it for it in (get_args(hints[name]) if is_union else [hints[name]])
+        ]
+        types[name] = (*options, int) if float in options else tuple(options)
+    return types
 
 
 @dataclass(frozen=True)

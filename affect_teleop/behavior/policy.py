@@ -12,6 +12,7 @@ from affect_teleop.behavior.settings import PolicySettings
 from affect_teleop.behavior.surroundings import Way
 from affect_teleop.status import BehaviorStatus, OperatorStatus
 
+_OPERATOR = "operator"
 # Both are repeated several times a second by a living sender.
 _HOLD_LAPSES_S = 1.0
 _ROBOT_SILENT_S = 0.5
@@ -61,16 +62,24 @@ class Policy:
         self._shadow = Ladder(settings, self._engagement, self._stress, adapt=True)
         self._request = Request(settings)
         self._narrator = Narrator(settings)
-        self.ways = (Way(settings, 1), Way(settings, -1))
+        ahead, behind = latches.range_sensors
+        self.ways = (Way(settings, 1, ahead), Way(settings, -1, behind))
         self._way_limits = [_Limit(settings.max_linear_mps) for _ in self.ways]
         self._share = _Limit(0.0)
         self._obstacle = ""
         if latches.is_estopped:
             self._stop(Mode.STOP_EMERGENCY)
+        self.observe_bumper(now_s, latches.bumper)
 
     @property
     def latches(self) -> Latches:
-        return Latches(self._is_estopped, frozenset(self._estop_sources), self._stress.is_high)
+        return Latches(
+            self._is_estopped,
+            sorted(self._estop_sources),
+            self._stress.is_high,
+            self._bumper,
+            [way.sensors for way in self.ways],
+        )
 
     def configure(self, settings: PolicySettings) -> None:
         if settings.adapt != self._settings.adapt:
@@ -85,6 +94,7 @@ class Policy:
         self._ladder.adapt = adapt
 
     def observe_bumper(self, now_s: float, sides: str) -> None:
+        self._bumper = sides
         for way in self.ways:
             way.observe_bumper(sides)
         self._advance(now_s)
@@ -114,7 +124,7 @@ class Policy:
 
     def observe_operator(self, now_s: float, status: OperatorStatus) -> None:
         self._request.observe_operator(now_s, status)
-        self.observe_estop("operator", status.is_estop_held)
+        self.observe_estop(_OPERATOR, status.is_estop_held)
 
     def observe_robot(self, now_s: float, is_connected: bool) -> None:
         self._advance(now_s)
@@ -173,7 +183,7 @@ class Policy:
             level="unknown" if engagement.is_unsure else engagement.level.name.lower(),
             speed_share=self._share.value,
             stop_in_s=ladder.stop_in_s(self._driving_s),
-            guard=self._pause_reason() or request.fault or self._obstacle,
+            guard=self._estop_advice() or self._pause_reason() or request.fault or self._obstacle,
             is_estopped=self._is_estopped,
             needs_acknowledgement=ladder.is_stopped,
             warnings=self._narrator.warnings,
@@ -192,6 +202,13 @@ class Policy:
         self._ladder.mode = self._shadow.mode = mode
         self._share = _Limit(0.0)
         self._request.hold_gripper()
+
+    def _estop_advice(self) -> str:
+        if self._estop_sources - {_OPERATOR}:
+            return "held on the topic estop: publish false there, then hold acknowledge"
+        if self._estop_sources:
+            return "release the stop button, then hold acknowledge"
+        return "hold acknowledge to reset" if self._is_estopped else ""
 
     def _pause_reason(self) -> str:
         if self._now_s < self._held_until_s:

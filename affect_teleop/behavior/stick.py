@@ -46,7 +46,7 @@ class Stick:
         self._has_human = False
         self._is_acknowledged = False
         self._is_estop_unconfirmed = False
-        self._gripper = ""
+        self._owes_hold = False
         self._behavior = BehaviorStatus()
         self.heartbeat_s: float | None = None
 
@@ -71,6 +71,7 @@ class Stick:
         device.controls, device.heard_at_s, device.fault = controls, now_s, fault
         # A press is reported until the arbiter confirms it, so that no lost packet can lose it.
         self._is_estop_unconfirmed |= controls.estop
+        self._owes_hold |= bool(fault) and name == self._driver
 
         is_frozen = 0 < self._settings.frozen_after_s <= now_s - device.changed_at_s
         device.is_armed = device.is_centred or (device.is_armed and not fault and not is_frozen)
@@ -82,7 +83,7 @@ class Stick:
 
     def unplug(self, name: str, why: str) -> None:
         if self._devices.pop(name, None) and name == self._driver:
-            self._loss = why
+            self._loss, self._owes_hold = why, True
 
     def intent(self, now_s: float) -> Intent:
         self._forget_silent(now_s)
@@ -133,14 +134,13 @@ class Stick:
 
     def _gripper_action(self, controls: Controls) -> str:
         """A tap opens or closes all the way; the lift moves only while it is asked to."""
-        was_lifting = self._gripper in ("raise", "lower")
+        owes_hold, self._owes_hold = self._owes_hold, False
         if controls.open != controls.close:
-            self._gripper = "open" if controls.open else "close"
-        elif abs(controls.lift) >= _LIFT_FROM:
-            self._gripper = "raise" if controls.lift > 0 else "lower"
-        else:
-            self._gripper = "hold" if was_lifting else ""
-        return self._gripper
+            return "open" if controls.open else "close"
+        if abs(controls.lift) >= _LIFT_FROM:
+            self._owes_hold = True
+            return "raise" if controls.lift > 0 else "lower"
+        return "hold" if owes_hold else ""
 
     def _take_reset(self, now_s: float) -> bool:
         for device in self._devices.values():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from affect_teleop.graph import EXIT_USER_ERROR, LAUNCHER_PID_VARIABLE
+from affect_teleop.graph import EXIT_USER_ERROR, LAUNCHER_PID_VARIABLE, STATE_DIR_VARIABLE
 from affect_teleop.graph.network import network_environment
 from affect_teleop.private_files import write_private
 
@@ -36,11 +36,11 @@ class Plan:
     network: str
     notes: list[str]
 
-    @property
-    def environment(self) -> dict[str, str]:
+    def environment(self, state_dir: Path) -> dict[str, str]:
         """What the nodes get on top of the launcher's own environment."""
         return network_environment(self.network) | {
             LAUNCHER_PID_VARIABLE: str(os.getpid()),
+            STATE_DIR_VARIABLE: str(state_dir),
             # Idle BLAS threads spin, and would take cores from the path to the motors.
             "OPENBLAS_NUM_THREADS": "1",
             "OMP_NUM_THREADS": "1",

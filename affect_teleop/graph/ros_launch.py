@@ -58,7 +58,7 @@ def _node_action(node: NodePlan, plan: Plan, state_dir: Path) -> Any:
         exec_name=node.name,
         namespace=plan.namespace.lstrip("/") or None,  # relative, so that a pushed one applies
         ros_arguments=plan.ros_arguments(node, state_dir),
-        additional_env=plan.environment,
+        additional_env=plan.environment(state_dir),
         output="screen",
         respawn=True,
         respawn_delay=0.2,

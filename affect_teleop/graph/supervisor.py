@@ -25,7 +25,7 @@ class _Child:
     def __init__(self, node: NodePlan, plan: Plan, state_dir: Path) -> None:
         self.node = node
         self.was_restarted = False
-        self._environment = os.environ | plan.environment
+        self._environment = os.environ | plan.environment(state_dir)
         self._words = [
             *(sys.executable, *node.python_arguments, "--ros-args"),
             *("--remap", f"__node:={node.name}", "--remap", f"__ns:={plan.namespace}"),

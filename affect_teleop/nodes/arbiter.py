@@ -3,24 +3,27 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import LaserScan, Range
 from std_msgs.msg import Bool, Empty, Float32, Float64, String
 
 from affect_teleop.behavior.latches import load_latches, save_latches
 from affect_teleop.behavior.policy import Decision, Policy
 from affect_teleop.behavior.settings import ArbiterSettings
+from affect_teleop.nodes.estop import MISSED_TOPIC, EstopTopic, source_name
 from affect_teleop.nodes.shell import EVENTS, KEPT, LATEST, NEWEST, SENSOR, Shell, run_node
 from affect_teleop.nodes.velocity import subscribe_velocity, type_mismatch, velocity_publisher
-from affect_teleop.private_files import state_home
+from affect_teleop.settings import flatten, require
 from affect_teleop.status import BehaviorStatus, KeyControls, OperatorStatus, RobotStatus
 
 _STEP_S = 0.04
 _REPEAT_S = 0.1
-_PUBLISHER = "publisher "  # prefixes the emergency-stop sources that are on the topic
+_NAME_NOT_YET_KNOWN = "_NODE_NAME_UNKNOWN_"
 
 
 class ArbiterNode(Shell):
@@ -29,13 +32,19 @@ class ArbiterNode(Shell):
         self._settings = settings = self.declare_settings(
             ArbiterSettings(), self._configure, read_only=("stamped", "state_dir", "phrases")
         )
-        self._state_dir = Path(settings.state_dir) if settings.state_dir else self._own_state_dir()
+        require(bool(settings.state_dir), "the arbiter needs a state_dir to keep its latches in")
+        self._state_dir = Path(settings.state_dir)
         self._saved_latches = load_latches(self._state_dir)
         self._disk = ThreadPoolExecutor(max_workers=1)
         self._policy = policy = Policy(settings, time.monotonic(), self._saved_latches)
+        self._changed_parameters = self._saved_latches.parameters
+        self.set_parameters_atomically(
+            [Parameter(name, value=value) for name, value in self._changed_parameters.items()]
+        )
         self._decision: Decision | None = None
         self._sent_velocity = (0.0, 0.0)
-        self._mismatch = ""
+        self._mistake = ""
+        self._listeners = 0
 
         self._send_velocity = velocity_publisher(self, "cmd_vel", stamped=settings.stamped)
         self._send_status = self.status_publisher(BehaviorStatus)
@@ -60,9 +69,8 @@ class ArbiterNode(Shell):
         self._listen(String, "bumper", policy.observe_bumper, SENSOR)
         self.create_subscription(Range, "range", self._range_callback, SENSOR)
         self.create_subscription(LaserScan, "scan", self._scan_callback, LATEST)
-        self.subscribe_with_info(Bool, "estop", self._estop_callback, EVENTS)
-        # A reliable subscription would not hear a best-effort publisher at all.
-        self.subscribe_with_info(Bool, "estop", self._estop_callback, SENSOR)
+        self._estop = EstopTopic(self, self._estop_callback)
+        self.create_subscription(Bool, MISSED_TOPIC, self._missed_estop_callback, LATEST)
         self.subscribe_status(OperatorStatus, self._operator_callback, LATEST)
         self.subscribe_status(KeyControls, self._keys_callback, SENSOR)
         self.subscribe_status(RobotStatus, self._robot_callback, LATEST)
@@ -70,7 +78,6 @@ class ArbiterNode(Shell):
         self.every(_STEP_S, self._step)
         self.every(_REPEAT_S, self._repeat)
         self.every(1.0, self._report)
-        self._kept_estop_search = self.every(0.25, self._look_for_kept_estop)
         if settings.stamped:
             self.get_logger().info("the velocity topics are TwistStamped")
 
@@ -80,11 +87,12 @@ class ArbiterNode(Shell):
         self._behavior.publish(String(data="stop"))
         self._disk.shutdown()
 
-    def _own_state_dir(self) -> Path:
-        name = self.get_fully_qualified_name().replace("/", ".")
-        return state_home() / f"domain-{self.context.get_domain_id()}{name}"
-
     def _configure(self, settings: ArbiterSettings) -> None:
+        before = flatten(self._settings)
+        changes = {
+            name: value for name, value in flatten(settings).items() if value != before[name]
+        }
+        self._changed_parameters = self._changed_parameters | changes
         self._settings = settings
         self._policy.configure(settings)
 
@@ -107,7 +115,8 @@ class ArbiterNode(Shell):
         self._step()
 
     def _reset_callback(self, _: Any) -> None:
-        self._policy.reset(time.monotonic())
+        if not self._estop.may_be_held_anonymously:
+            self._policy.reset(time.monotonic())
 
     def _range_callback(self, message: Any) -> None:
         now_s = time.monotonic()
@@ -123,29 +132,20 @@ class ArbiterNode(Shell):
                 message.ranges,
                 first_rad=message.angle_min,
                 step_rad=message.angle_increment,
-                min_range_m=message.range_min,
             )
         self._send_if_changed()
 
-    def _estop_callback(self, message: Any, info: dict[str, Any]) -> None:
-        gid = info.get("publisher_gid")  # rclpy tells publishers apart from Kilted on
-        self._policy.observe_estop(_source_name(gid["data"] if gid else b""), message.data)
-        if not message.data:
-            # A publisher that has gone, such as `ros2 topic pub --once`, cannot release its own.
-            present = {_source_name(end.endpoint_gid) for end in self._estop_publishers()}
-            for source in self._policy.latches.estop_sources - present:
-                if source.startswith(_PUBLISHER):
-                    self._policy.observe_estop(source, False)
+    def _estop_callback(self, source: str, is_held: bool) -> None:
+        self._policy.observe_estop(source, is_held)
+        if not is_held:
+            for departed in self._estop.departed(self._policy.latches.estop_sources):
+                self._policy.observe_estop(departed, False)
         self._step()
 
-    def _estop_publishers(self) -> Any:
-        return self.get_publishers_info_by_topic(self.resolve_topic_name("estop"))
-
-    def _look_for_kept_estop(self) -> None:
-        """Hear a stop that was pressed before we started. Asking sooner upsets other publishers."""
-        if any(end.qos_profile.durability == KEPT.durability for end in self._estop_publishers()):
-            self.subscribe_with_info(Bool, "estop", self._estop_callback, KEPT)
-            self._kept_estop_search.cancel()
+    def _missed_estop_callback(self, is_still_held: Any) -> None:
+        for is_held in (True, is_still_held.data):
+            self._policy.observe_estop(source_name(), is_held)
+        self._step()
 
     def _keys_callback(self, keys: KeyControls) -> None:
         # The console's key must work even where no joystick node reads the keys.
@@ -185,7 +185,8 @@ class ArbiterNode(Shell):
             self._behavior.publish(String(data=status.behavior))
         if not before or decision.shadow_behavior != before.shadow_behavior:
             self._shadow.publish(String(data=decision.shadow_behavior))
-        if (latches := self._policy.latches) != self._saved_latches:
+        latches = replace(self._policy.latches, parameters=self._changed_parameters)
+        if latches != self._saved_latches:
             self._saved_latches = latches
             self._disk.submit(save_latches, latches, self._state_dir)
 
@@ -193,26 +194,33 @@ class ArbiterNode(Shell):
         assert self._decision
         self._gripper.publish(String(data=self._decision.gripper))
         self._send_status(self._decision.status)
+        # A late joiner that does not ask for kept messages is told too.
+        listeners, self._listeners = self._listeners, self._behavior.get_subscription_count()
+        if self._listeners > listeners:
+            self._behavior.publish(String(data=self._decision.status.behavior))
 
     def _report(self) -> None:
         assert self._decision
         status, stamped = self._decision.status, self._settings.stamped
         topics = ("operator/cmd_vel", "cmd_vel")
-        mismatch = max(type_mismatch(self, topic, stamped=stamped) for topic in topics)
-        if mismatch and mismatch != self._mismatch:
-            self.get_logger().error(mismatch)
-        self._mismatch = mismatch
-        if mismatch or status.is_estopped:
+        mistake = max(type_mismatch(self, topic, stamped=stamped) for topic in topics)
+        for end in self.get_publishers_info_by_topic(self.resolve_topic_name("cmd_vel")):
+            if end.node_name not in (self.get_name(), _NAME_NOT_YET_KNOWN):
+                mistake = f"{end.node_name} bypasses the policy on cmd_vel: use operator/cmd_vel"
+        if mistake and mistake != self._mistake:
+            self.get_logger().error(mistake)
+        self._mistake = mistake
+        if any(self._sent_velocity) and not any(self._saved_latches.range_sensors):
+            self.get_logger().warning(
+                "no range or scan is heard: obstacles limit nothing", once=True
+            )
+        if mistake or status.is_estopped:
             level = DiagnosticStatus.ERROR
         elif status.guard or status.speed_share < 1:
             level = DiagnosticStatus.WARN
         else:
             level = DiagnosticStatus.OK
-        self.diagnose(mismatch or f"{status.behavior}: {status.reason}", vars(status), level=level)
-
-
-def _source_name(gid: bytes) -> str:
-    return _PUBLISHER + bytes(gid).hex()
+        self.diagnose(mistake or f"{status.behavior}: {status.reason}", vars(status), level=level)
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from affect_teleop.robots.gate import GRIPPER_ACTIONS
 from affect_teleop.robots.link import Link
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import require
-from affect_teleop.status import RobotStatus
+from affect_teleop.status import BehaviorStatus, RobotStatus
 
 _SWITCH_INTERVAL_S = 1e-4  # how long the link's threads may keep a command from the interpreter
 
@@ -26,10 +26,12 @@ class BridgeNode(Shell):
         require(bool(settings.port), "the bridge needs a port: set `port` to a serial device")
         self._link = Link(settings, RobotTopics(self).publish)
         self._publish_status = self.status_publisher(RobotStatus)
+        self._is_estopped = False
         self._logged = self._mismatch = ""
         subscribe_velocity(self, "cmd_vel", self._drive, stamped=settings.stamped)
         self.create_subscription(String, "gripper", self._grip, LATEST)
         self.create_subscription(Bool, "estop", self._brake, EVENTS)
+        self.subscribe_status(BehaviorStatus, self._follow_latch, LATEST)
         self.every(0.1, lambda: self._publish_status(self._status()))
         self.every(1.0, self._check_health)
 
@@ -37,16 +39,24 @@ class BridgeNode(Shell):
         self._link.close()
 
     def _drive(self, linear_mps: float, angular_radps: float) -> None:
+        if self._is_estopped:
+            linear_mps = angular_radps = 0.0
         if not self._link.drive(linear_mps, angular_radps):
             self.get_logger().warning("ignoring cmd_vel that is NaN or infinite", once=True)
 
     def _grip(self, message: Any) -> None:
-        if not self._link.grip(message.data):
+        if not self._link.grip("hold" if self._is_estopped else message.data):
             self.get_logger().warning(f"gripper takes only {', '.join(GRIPPER_ACTIONS)}", once=True)
 
     def _brake(self, message: Any) -> None:
         if message.data:
             self._link.brake()
+
+    def _follow_latch(self, status: BehaviorStatus) -> None:
+        """While the arbiter's emergency stop is latched, no other publisher is obeyed either."""
+        if status.is_estopped and not self._is_estopped:
+            self._link.brake()
+        self._is_estopped = status.is_estopped
 
     def _status(self) -> RobotStatus:
         status = self._link.status()

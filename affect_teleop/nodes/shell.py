@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Callable, Mapping
@@ -18,7 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from affect_teleop.errors import UserError
-from affect_teleop.graph import EXIT_USER_ERROR, LAUNCHER_PID_VARIABLE
+from affect_teleop.graph import EXIT_USER_ERROR, LAUNCHER_PID_VARIABLE, STATE_DIR_VARIABLE
 from affect_teleop.settings import flatten, updated
 from affect_teleop.status import AnyStatus, Status
 
@@ -78,14 +79,20 @@ class Shell(Node):  # type: ignore[misc]
         return self.create_timer(period_s, lambda: callback(), clock=self._steady_clock)
 
     def subscribe_with_info(
-        self, kind: Any, topic: str, callback: Callable[[Any, dict[str, Any]], None], qos: Any
+        self,
+        kind: Any,
+        topic: str,
+        callback: Callable[[Any, dict[str, Any]], None],
+        qos: Any,
+        *,
+        raw: bool = False,
     ) -> None:
         @functools.wraps(callback)  # rclpy reads from the signature that the info is wanted
         def receive(*taken: Any) -> None:
             # The events executor passes the message and its info as one tuple, the others as two.
             callback(*(taken[0] if len(taken) == 1 else taken))
 
-        self.create_subscription(kind, topic, receive, qos)
+        self.create_subscription(kind, topic, receive, qos, raw=raw)
 
     def status_publisher(self, kind: type[Status], qos: Any = NEWEST) -> Callable[[Status], None]:
         publisher = self.create_publisher(String, kind.TOPIC, qos)
@@ -96,8 +103,9 @@ class Shell(Node):  # type: ignore[misc]
     ) -> None:
         def receive(message: Any) -> None:
             try:
-                status = kind.from_json(message.data)
-            except (ValueError, TypeError):
+                # Another program's topic may share a name with ours.
+                status = kind.from_json(message.data, is_whole=True)
+            except (ValueError, RecursionError):
                 self.get_logger().warning(f"ignoring malformed {kind.TOPIC}", once=True)
             else:
                 callback(status)
@@ -155,5 +163,7 @@ def run_node(make_node: Callable[[], Shell]) -> None:
         sys.exit(EXIT_USER_ERROR)
     finally:
         rclpy.try_shutdown()
+    if is_orphaned():
+        shutil.rmtree(os.environ[STATE_DIR_VARIABLE], ignore_errors=True)
     if launcher_pid and signals and signal.SIGINT not in signals:
         sys.exit(128 + signals[0])  # the launcher takes 0 for the user's wish to end

@@ -4,8 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from affect_teleop.nodes.shell import LATEST, NEWEST, Shell
+from affect_teleop.nodes.shell import NEWEST, Shell
+
+# Deep enough that a zero, which re-arms after a stop, is not overwritten by the next command.
+_COMMANDS = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 SendVelocity = Callable[[float, float], None]  # linear_mps, angular_radps
 
@@ -32,7 +36,7 @@ def subscribe_velocity(node: Shell, topic: str, callback: SendVelocity, *, stamp
         twist = message.twist if stamped else message
         callback(twist.linear.x, twist.angular.z)
 
-    node.create_subscription(TwistStamped if stamped else Twist, topic, receive, LATEST)
+    node.create_subscription(TwistStamped if stamped else Twist, topic, receive, _COMMANDS)
 
 
 def type_mismatch(node: Shell, topic: str, *, stamped: bool) -> str:

@@ -16,6 +16,8 @@ _RAD_PER_COUNT = math.tau / 4096
 _MOTORS_ON, _STOP_BUTTON = 1 << 0, 1 << 5
 _BEAMS = 0b1100
 
+_BUMPERS = {(False, False): "", (True, False): "front", (False, True): "rear", (True, True): "both"}
+
 
 class StatusDecoder:
     """Lasts for one connection. The pose carries on from `pose`, whatever the robot's counts."""
@@ -46,7 +48,7 @@ class StatusDecoder:
             pose=self.pose,
             linear_mps=(left + right) / 2 * model.mmps_per_count / 1000,
             angular_radps=(right - left) / 2 * model.mmps_per_count * model.turn_per_mm,
-            bumper="front" if front >> 1 else "rear" if rear >> 1 else "",  # bit 0 is a stall
+            bumper=_BUMPERS[front > 1, rear > 1],  # bit 0 is a stall
             echoes=self._echoes(payload[_HEAD.size : sonars_end]),
             battery_v=battery / 10,
             gripper=paddles,

@@ -42,7 +42,7 @@ class Report:
     pose: Pose = Pose()
     linear_mps: float = 0.0
     angular_radps: float = 0.0
-    bumper: str = ""  # front, rear or empty
+    bumper: str = ""  # front, rear, both or empty
     echoes: tuple[Echo, ...] = ()  # only the fresh ones
     battery_v: float | None = None
     gripper: str = "unknown"  # open, closed, moving or unknown

@@ -24,7 +24,7 @@ def sonar(**ranges_m):
 
 def laser(ranges_by_degree, elsewhere_m=4.0):
     ranges_m = [ranges_by_degree.get(degree, elsewhere_m) for degree in range(-180, 180)]
-    layout = {"first_rad": -math.pi, "step_rad": math.radians(1), "min_range_m": 0.1}
+    layout = {"first_rad": -math.pi, "step_rad": math.radians(1)}
 
     def each_tick(policy, now_s):
         for way in policy.ways:
@@ -49,6 +49,7 @@ def test_an_emergency_stop_clears_only_with_every_source_released_and_a_reset():
     policy.observe_estop("wall", False)
     policy.reset(drive.now_s)
     assert drive.centre_and_acknowledge().behavior == "stop"
+    assert "publish false" in drive.decisions[-1].status.guard
     policy.observe_estop("desk", False)
     assert drive.centre_and_acknowledge().behavior == "stop"
     policy.reset(drive.now_s)
@@ -64,6 +65,14 @@ def test_an_emergency_stop_outlives_a_restart(tmp_path):
     drive = Drive(load_latches(tmp_path)).run(4, engagement=HIGH)
     drive.policy.reset(drive.now_s)
     assert drive.acknowledge().decisions[-1].status.is_estopped
+
+
+def test_a_restart_forgets_neither_a_dead_range_sensor_nor_a_bump(tmp_path):
+    drive = Drive.following().run(1, each_tick=sonar(front=3.0))
+    drive.policy.observe_bumper(drive.now_s, "rear")
+    save_latches(drive.policy.latches, tmp_path)
+    drive = Drive.following(latches=load_latches(tmp_path))
+    assert (drive.velocity, drive.run(0.05, stick=FULL_BACK).velocity) == ((0.05, 0.0), CENTRED)
 
 
 def test_unreadable_latches_count_as_an_emergency_stop(tmp_path):
@@ -121,6 +130,9 @@ def test_a_lost_robot_is_sent_nothing_old_when_it_returns():
         (sonar(sonar_1_at_50=0.5), 0.5, 0.5),
         (sonar(sonar_12_at_170=0.3), 0.5, 0.05),
         (laser({5: 0.5}), 0.05, 0.5),
+        (laser({0: 0.05}), 0.05, 0.5),
+        (laser(dict.fromkeys(range(-90, 90), math.nan)), 0.05, 0.5),
+        (sonar(front=math.nan), 0.05, 0.5),
         (laser({179: 0.5}), 0.5, 0.05),
         (laser({90: 0.3, 45: 0.6, 0: 0.0, 1: math.nan}), 0.5, 0.5),
     ],

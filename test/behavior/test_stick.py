@@ -68,7 +68,7 @@ def test_a_silent_source_means_zero_says_what_rate_it_needs_and_must_be_centred_
     pad.send(ENABLE, forward=1.0)
     pad.now_s += 0.3
     intent = pad.stick.intent(pad.now_s)
-    assert intent.linear_mps == 0
+    assert (intent.linear_mps, intent.gripper) == (0, "hold")
     assert "10 Hz" in intent.status.note
     assert pad.send(ENABLE, forward=1.0).linear_mps == 0
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Twist, Vector3
 from std_msgs.msg import Bool
 
 from support import faults
@@ -93,9 +94,28 @@ def test_an_emergency_stop_outlives_a_restart_of_every_node(ros, wire):
     rig.drive()
 
 
+def test_an_emergency_stop_while_the_arbiter_is_down_is_not_lost(ros, wire):
+    rig = Rig(ros, wire, "adapt:=false").drive()
+    estop = ros.publisher(Bool, "estop", subscribers=faults.ESTOP_SUBSCRIPTIONS)
+    time.sleep(0.3)
+    restart(rig, "arbiter")
+    estop.publish(Bool(data=True))
+    wait_until(lambda: rig.status.is_estopped)
+
+    # Nor does the bridge obey a forgotten teleop node meanwhile.
+    time.sleep(0.3)
+    since_s = time.monotonic()
+    ros.repeat(Twist, "cmd_vel", lambda: Twist(linear=Vector3(x=0.4)))
+    wait_until(lambda: "probe bypasses the policy" in rig.launcher.output)
+    time.sleep(0.5)
+    assert not any(command.is_motion for command in wire.since(since_s))
+
+
 def test_one_publishers_false_does_not_release_anothers_emergency_stop(ros, wire):
     rig = Rig(ros, wire, "adapt:=false").drive()
-    wall, desk = (ros.publisher(Bool, "estop", subscribers=3) for _ in range(2))
+    wall, desk = (
+        ros.publisher(Bool, "estop", subscribers=faults.ESTOP_SUBSCRIPTIONS) for _ in range(2)
+    )
     wait_until(lambda: wall.publish(Bool(data=True)) or rig.status.is_estopped)
     desk.publish(Bool(data=False))
     rig.hand.set(ACKNOWLEDGE)

@@ -3,7 +3,9 @@
 import csv
 import io
 import math
+import os
 import signal
+import time
 
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
@@ -91,11 +93,14 @@ def test_a_foreign_base_takes_stamped_commands_and_its_scanner_slows_it(ros):
     def drives_at(speed_mps):
         return commands and commands[-1].twist.linear.x == pytest.approx(speed_mps)
 
-    wait_until(lambda: "driver: joy" in launcher.output and len(commands) > 20)
-    hand.set(ACKNOWLEDGE)
-    wait_until(lambda: "follow" in launcher.output)
-    hand.set(ENABLE, forward=1.0)
-    wait_until(lambda: drives_at(0.5))
+    def press_and_push():
+        for pressed in ((), (ACKNOWLEDGE,)):
+            hand.set(*pressed)
+            time.sleep(0.2)
+        hand.set(ENABLE, forward=1.0)
+        time.sleep(1.2)
+
+    wait_until(lambda: press_and_push() or drives_at(0.5))
 
     change = ros.node.create_client(SetParameters, "arbiter/set_parameters")
     assert change.wait_for_service(20)
@@ -111,6 +116,15 @@ def test_a_foreign_base_takes_stamped_commands_and_its_scanner_slows_it(ros):
     assert is_accepted("max_linear_mps", 0.3)
     wait_until(lambda: drives_at(0.3))
 
+    # Another program's status under one of our names changes nothing; nor does a restart.
+    ros.repeat(String, "robot/status", lambda: String(data='{"battery_v": 12}'))
+    time.sleep(0.3)
+    os.kill(launcher.nodes()["arbiter"], signal.SIGKILL)
+    wait_until(lambda: launcher.output.count("stop: waiting") == 2)
+    wait_until(lambda: press_and_push() or commands[-1].twist.linear.x > 0.29)
+    time.sleep(1)
+    assert drives_at(0.3)
+
     scan = LaserScan(angle_min=-0.1, angle_increment=0.1, range_min=0.05, ranges=[3.0, 0.3, 3.0])
     ros.repeat(LaserScan, "/base/scan", lambda: scan)
     wait_until(lambda: drives_at(0.05))
@@ -118,5 +132,5 @@ def test_a_foreign_base_takes_stamped_commands_and_its_scanner_slows_it(ros):
 
 def test_a_base_that_expects_another_velocity_type_is_reported(ros):
     ros.listen(Twist, "cmd_vel")
-    arbiter = ros.start_node("arbiter", stamped=True)
+    arbiter = ros.start_node("arbiter", stamped=True, state_dir=ros.folder)
     wait_until(lambda: "stamped:=false" in arbiter.output)

@@ -12,6 +12,8 @@ from std_msgs.msg import Bool
 
 from support.rig import ENABLE, ESTOP
 
+ESTOP_SUBSCRIPTIONS = 5  # the arbiter and the witness have two each, and the bridge one
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -40,7 +42,7 @@ def _signal(node, number):
 def _estop_topic(is_held):
     def publish(rig):
         if not hasattr(rig, "estop"):
-            rig.estop = rig.ros.publisher(Bool, "estop", subscribers=3)
+            rig.estop = rig.ros.publisher(Bool, "estop", subscribers=ESTOP_SUBSCRIPTIONS)
             time.sleep(0.3)  # the subscribers find us a moment after we find them
         time_s = time.monotonic()
         rig.estop.publish(Bool(data=is_held))
@@ -90,7 +92,7 @@ SENSE_FAULTS = [
     Fault(
         "obstacle (to creeping speed)",
         0.05,
-        lambda rig: rig.wire.place_obstacle(0.5),
+        lambda rig: rig.wire.place_obstacle(0.3),
         lambda rig: rig.wire.clear_obstacles(),
         safe_mps=0.05,
         needs_centring=False,
