@@ -8,7 +8,7 @@ import functools
 import json
 from dataclasses import dataclass, field, fields
 from types import UnionType
-from typing import Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
+from typing import ClassVar, TypeVar, get_args, get_origin, get_type_hints
 
 AnyStatus = TypeVar("AnyStatus", bound="Status")
 
@@ -27,23 +27,21 @@ class Status:
         if not isinstance(values, dict):
             raise ValueError(f"this is no {cls.__name__}")
         kinds = {
-            name: kind for name, kind in _json_types(cls).items() if is_whole or name in values
+            name: kind for name, kind in cls._json_types().items() if is_whole or name in values
         }
         if not all(isinstance(values.get(name, ...), kind) for name, kind in kinds.items()):
             raise ValueError(f"this is no {cls.__name__}")
         return cls(**{name: values[name] for name in kinds})
 
-
-@functools.cache
-def _json_types(kind: Any) -> dict[str, tuple[type, ...]]:
-    hints, types = get_type_hints(kind), {}
-    for name in (each.name for each in fields(kind)):
-        is_union = isinstance(hints[name], UnionType)
-        options = [
-            get_origin(it) or it for it in (get_args(hints[name]) if is_union else [hints[name]])
-        ]
-        types[name] = (*options, int) if float in options else tuple(options)
-    return types
+    @classmethod
+    @functools.cache
+    def _json_types(cls) -> dict[str, tuple[type, ...]]:
+        hints, types = get_type_hints(cls), {}
+        for name in (each.name for each in fields(cls)):
+            options = get_args(hints[name]) if isinstance(hints[name], UnionType) else [hints[name]]
+            kinds = tuple(get_origin(option) or option for option in options)
+            types[name] = (*kinds, int) if float in kinds else kinds
+        return types
 
 
 @dataclass(frozen=True)
