@@ -48,7 +48,7 @@ setup(
             *(f"ros-{name}-msgs" for name in MESSAGES),
         ],
         "formats": ["bioread>=2025.5.2", "edfio", "openpyxl", "pyxdf>=1.17", "wfdb<8"],
-        "lsl": ["pylsl>=1.18.1"],
+        "lsl": ["pylsl>=1.18.2"],
         "record": RECORD,
         "test": [
             "hypothesis",

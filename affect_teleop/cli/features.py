@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from affect_teleop.features.api import filled_s, play
+    from affect_teleop.features.api import play
     from affect_teleop.features.detections import Watcher
     from affect_teleop.features.engine import FeatureEngine
     from affect_teleop.features.table import joined
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
     window_s = arguments.window
     if window_s is None:
-        window_s = max(1, min(_PUBLISHED_WINDOW_S, int(filled_s(recording))))
+        window_s = max(1, min(_PUBLISHED_WINDOW_S, int(recording.end_s)))
     if baseline_s:
         check_baseline(baseline_s, recording, window_s)
     engine = FeatureEngine([window_s], arguments.step, names, settings)
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
     require(
         len(table.times_s) > 0,
         f"no window of {window_s:g} s ends on a step of {arguments.step:g} s within "
-        f"{recording.name}, which lasts {filled_s(recording):g} s: shorten --window or --step",
+        f"{recording.name}, which lasts {recording.end_s:g} s: shorten --window or --step",
     )
     if arguments.plot:
         from affect_teleop.features.plot import write_plot

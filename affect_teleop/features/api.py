@@ -77,7 +77,7 @@ def play(
 ) -> Iterator[FeatureTable]:
     """Feed the engine piece by piece, by default to the recording's end, and yield its rows."""
     signals = {name: each for name, each in recording.signals.items() if name in engine.channels}
-    end_s = filled_s(recording) if until_s is None else until_s
+    end_s = recording.end_s if until_s is None else until_s
     fastest_hz = max(map(_mean_rate_hz, signals.values()), default=1.0)
     piece_s = min(max(_SAMPLES_PER_PIECE // fastest_hz, 10), 1000)
     from_s = min([0.0, *(_next_s(each, -math.inf) for each in signals.values())])
@@ -90,14 +90,6 @@ def play(
             engine.push(name, *signal.between(from_s, to_s))
         yield engine.advance(to_s)
         from_s = to_s
-
-
-def filled_s(recording: Recording) -> float:
-    """A sample stands for one period, so 60 samples at 1 Hz fill a minute."""
-    ends_s = [
-        each.end_s + min(1 / (each.rate_hz or math.inf), 1.0) for each in recording.signals.values()
-    ]
-    return round(max(ends_s, default=0.0), 4)
 
 
 def _mean_rate_hz(signal: Signal) -> float:

@@ -1,13 +1,15 @@
 """Whether models and a source can work together, known before anything moves."""
 
+from functools import partial
+
 from affect_teleop.errors import UserError
 from affect_teleop.models.baseline import check_baseline
-from affect_teleop.models.live_replay import tape_as_predicted
+from affect_teleop.models.live_replay import open_replay
 from affect_teleop.models.live_settings import ENGAGEMENT, STRESS, EngagementSettings
 from affect_teleop.models.model import Model
 from affect_teleop.models.model_file import load_model
 from affect_teleop.settings import require
-from affect_teleop.signals.sources.opening import check_source, given_baseline, load_tape
+from affect_teleop.signals.sources.opening import check_live, given_baseline, load_tape
 from affect_teleop.signals.sources.presets import resolved
 from affect_teleop.signals.sources.settings import LIVE_SOURCES, SourceSettings, in_launch_words
 
@@ -34,11 +36,12 @@ def check(engagement: EngagementSettings, source: SourceSettings) -> None:
 def _check(engagement: EngagementSettings, source: SourceSettings) -> None:
     models = load_models(engagement).values()
     if source.source in LIVE_SOURCES:
-        check_source(source)
+        check_live(source)
         span_s = given_baseline(source) or ((0.0, engagement.rest_s) if engagement.rest_s else None)
         recording = None
     else:
-        tape = load_tape(source, tape_as_predicted)
+        needed = {channel for model in models for channel in model.channels}
+        tape = load_tape(source, partial(open_replay, needed=needed))
         for model in models:
             model.check_channels(tape.rates_hz, tape.label)
         span_s, recording = tape.baseline_s, tape.recording

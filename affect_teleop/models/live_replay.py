@@ -1,11 +1,18 @@
-"""Replay that rests and ends where `predict` does."""
+"""Replay that rests where `predict` does, and is refused only where that is."""
 
-from affect_teleop.models.baseline import Span, default_baseline
-from affect_teleop.signals.recording import Recording
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from affect_teleop.models.baseline import default_baseline
+from affect_teleop.signals.reading import read_recording
+from affect_teleop.signals.sources.opening import given_baseline
+from affect_teleop.signals.sources.settings import SourceSettings
 from affect_teleop.signals.sources.tapes import RecordingTape
 
 
-def tape_as_predicted(recording: Recording, baseline_s: Span | None) -> RecordingTape:
-    from affect_teleop.features.api import filled_s  # only replay should pay for importing SciPy
-
-    return RecordingTape(recording, baseline_s or default_baseline(recording), filled_s(recording))
+def open_replay(settings: SourceSettings, needed: Collection[str] | None = None) -> RecordingTape:
+    """The launch checks the `needed` channels. The node then plays all that it can read."""
+    options = replace(settings.read_options(), wanted=needed, is_lenient=needed is None)
+    recording = read_recording(Path(settings.recording), options)
+    return RecordingTape(recording, given_baseline(settings) or default_baseline(recording))

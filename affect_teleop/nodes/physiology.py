@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from affect_teleop.models.live_replay import tape_as_predicted
+from affect_teleop.models.live_replay import open_replay
 from affect_teleop.nodes.samples import RECENT, SamplePublisher
 from affect_teleop.nodes.shell import EVENTS, Shell, run_node
 from affect_teleop.nodes.topic_feed import NodeFeed
@@ -21,7 +21,7 @@ class PhysiologyNode(Shell):
         super().__init__("physiology")
         settings = resolved(self.declare_settings(SourceSettings()))
         self._source = open_source(
-            settings, make_tape=tape_as_predicted, open_topics=partial(NodeFeed, self)
+            settings, open_replay=open_replay, open_topics=partial(NodeFeed, self)
         )
         self.get_logger().info(self._source.label)
         self._samples = SamplePublisher(self, settings.source)

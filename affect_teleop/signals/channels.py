@@ -104,59 +104,14 @@ def check_channel_name(name: str) -> None:
         raise UserError(f"there is no channel {name!r}: choose from {', '.join(CHANNELS)}")
 
 
-def _judged(values: Floats) -> Floats:
+def judged(values: Floats) -> Floats:
+    """Enough of a signal to tell its size."""
     is_long = len(values) > len(_JUDGED_PLACES)
     return values[(_JUDGED_PLACES * len(values)).astype(int)] if is_long else values
 
 
 def typical_size(channel: str, values: Floats) -> float | None:
     """What `plausible` bounds; None for a signal that is flat at zero, or all missing."""
-    values = _judged(values)
+    values = judged(values)
     values = values[np.isfinite(values) & (values != 0)]
     return (CHANNELS[channel].size(values) or None) if len(values) else None
-
-
-def _is_plausible(channel: str, values: Floats) -> bool:
-    low, high = CHANNELS[channel].plausible
-    size = typical_size(channel, values)
-    return size is None or low <= size <= high
-
-
-def likely_units(channel: str, values: Floats) -> list[Unit]:
-    """The units in which the values are plausible, those that put them near a limit last."""
-    low, high = CHANNELS[channel].plausible
-    values = _judged(values)
-    sizes = {unit: typical_size(channel, unit.convert(values)) for unit in CHANNELS[channel].units}
-    fitting = [unit for unit, size in sizes.items() if size is None or low <= size <= high]
-    return sorted(fitting, key=lambda unit: (sizes[unit] or 0) < min(5 * low, high / 100))
-
-
-def to_our_unit(channel: str, values: Floats, unit: str | None) -> Floats:
-    """Convert from `unit`. Without one, plausible values are ours and others are refused."""
-    known = CHANNELS[channel].units
-    if not known:
-        return values
-    if unit is None or find_unit(unit, (units.UNSTATED,)):
-        if not _is_plausible(channel, values):
-            raise implausible(channel, values, "has no unit")
-        return values
-    found = find_unit(unit, known)
-    if found is None:
-        names = ", ".join(each.name for each in known)
-        raise UserError(
-            f"{channel} cannot be converted from {unit!r}: give --unit {channel}=UNIT with one "
-            f"of {names}"
-        )
-    return found.convert(values)
-
-
-def implausible(channel: str, values: Floats, circumstance: str) -> UserError:
-    """The refusal of values that cannot be right, with the units that would explain them."""
-    option = "acc" if channel.startswith("acc_") else channel
-    likely = [f"--unit {option}={unit.name}" for unit in likely_units(channel, values)]
-    remedy = f"give {' or '.join(likely[:2])} if that is its unit" if likely else "check the sensor"
-    return UserError(
-        f"{channel} {circumstance}, and values of about {typical_size(channel, values) or 0:.5g} "
-        f"are not plausible: {remedy}; raw counts must be calibrated first, or left out with "
-        f"--channel {option}=none"
-    )

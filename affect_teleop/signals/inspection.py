@@ -1,15 +1,14 @@
 """What is in a recording, as the file has it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from affect_teleop.errors import UserError
 from affect_teleop.signals.formats.contents import Track, blaming
 from affect_teleop.signals.formats.opening import open_contents
 from affect_teleop.signals.read_options import ReadOptions
-from affect_teleop.signals.reading import check_options, find_signal
+from affect_teleop.signals.reading import check_options, find_signals
 from affect_teleop.signals.selection import channel_of
 
 
@@ -36,11 +35,7 @@ def inspect_recording(path: Path, options: ReadOptions) -> tuple[list[Listing], 
             _listing(track, names.get(place), options)
             for place, track in enumerate(contents.tracks)
         ]
-    for channel in dict.fromkeys(names.values()):
-        try:
-            find_signal(contents, channel, options)
-        except UserError as error:
-            contents.notes.append(str(error))
+    find_signals(contents, dict.fromkeys(names.values()), replace(options, is_lenient=True))
     return listings, list(dict.fromkeys(contents.notes))
 
 

@@ -204,7 +204,7 @@ def _checked(epochs: list[Epoch]) -> list[Epoch]:
     people: dict[str, Epoch] = {}
     spans: dict[tuple[str, Path, float, float], Epoch] = {}
     for epoch in epochs:
-        first = people.setdefault(epoch.person.casefold(), epoch)
+        first = people.setdefault(epoch.person.casefold().lstrip("0"), epoch)
         if first.person != epoch.person:
             raise UserError(
                 f"person is {first.person!r} in row {first.row} and {epoch.person!r} in row "

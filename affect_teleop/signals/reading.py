@@ -1,5 +1,6 @@
 """From a file, zip or folder to a recording in our channels and units."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from affect_teleop.signals.recording import Floats, Recording, Signal
 from affect_teleop.signals.scaling import scaled_values
 from affect_teleop.signals.selection import choose_track, describe_tracks
 
-__all__ = ["ReadOptions", "check_options", "find_signal", "read_recording"]
+__all__ = ["ReadOptions", "check_options", "find_signals", "read_recording"]
 
 _NOTABLY_LATE_S = 900.0
 _LATEST_START_S = 86_400.0
@@ -33,17 +34,32 @@ def read_recording(path: Path, options: ReadOptions = ReadOptions()) -> Recordin
                 f"none of its labels is a channel of ours: it has "
                 f"{describe_tracks(contents.tracks)}; say which is which with --channel NAME=SOURCE"
             )
-        signals = {name: find_signal(contents, name, options) for name in wanted}
+        signals = find_signals(contents, wanted, options)
     return Recording(
         name=path.absolute().name,
-        signals={name: signal for name, signal in signals.items() if signal},
+        signals=signals,
         is_synthetic=contents.is_synthetic,
         baseline_s=contents.baseline_s,
         notes=tuple(dict.fromkeys(contents.notes)),
     )
 
 
-def find_signal(contents: Contents, channel: str, options: ReadOptions) -> Signal | None:
+def find_signals(
+    contents: Contents, channels: Iterable[str], options: ReadOptions
+) -> dict[str, Signal]:
+    signals = {}
+    for channel in channels:
+        try:
+            if signal := _find_signal(contents, channel, options):
+                signals[channel] = signal
+        except UserError as error:
+            if not options.is_lenient:
+                raise
+            contents.notes.append(str(error))
+    return signals
+
+
+def _find_signal(contents: Contents, channel: str, options: ReadOptions) -> Signal | None:
     notes = contents.notes
     track = choose_track(contents.tracks, channel, options.channels, notes)
     if track is None:
@@ -63,10 +79,11 @@ def check_options(options: ReadOptions) -> None:
 
 
 def _start_s(track: Track, contents: Contents) -> float:
-    """Zero is the first sample of any track, whether wanted or not."""
+    """Zero is the first sample of any track with a clock, whether wanted or not."""
     own_s = track.timing.start_s
     is_dated = own_s > EARLIEST_DATE_S
-    starts_s = [each.timing.start_s for each in contents.tracks]
+    timings = [each.timing for each in contents.tracks]
+    starts_s = [own_s, *(t.start_s for t in timings if t.rate_hz or t.stamps_s is not None)]
     alike_s = [start_s for start_s in starts_s if (start_s > EARLIEST_DATE_S) == is_dated]
     if len(alike_s) < len(starts_s):
         contents.notes.append("not all its files have a date: they are taken to start together")

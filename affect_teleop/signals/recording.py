@@ -59,6 +59,12 @@ class Recording:
     def duration_s(self) -> float:
         return max((signal.end_s for signal in self.signals.values()), default=0.0)
 
+    @property
+    def end_s(self) -> float:
+        """A sample stands for one period, so 60 samples at 1 Hz fill a minute."""
+        ends_s = [s.end_s + min(1 / (s.rate_hz or math.inf), 1.0) for s in self.signals.values()]
+        return round(max(ends_s, default=0.0), 4)
+
 
 def parse_span(text: str) -> tuple[float, float]:
     """`A:B`, in seconds."""

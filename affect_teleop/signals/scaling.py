@@ -1,77 +1,136 @@
-"""Bringing a track's values into our unit, from what the user, the file and the values say."""
+"""Which unit a channel's values are in, from what the user, the source and the values say."""
 
 import re
 
+import numpy as np
+
 from affect_teleop.errors import UserError
-from affect_teleop.signals import channels
-from affect_teleop.signals.channels import CHANNELS, to_our_unit, typical_size
+from affect_teleop.signals.channels import CHANNELS, judged, typical_size
 from affect_teleop.signals.formats.contents import Track
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.units import COUNTS, UNSTATED, find_unit
+from affect_teleop.signals.units import COUNTS, UNSTATED, Unit, find_unit
+
+# In a label. Not "raw", which as often means unfiltered.
+_UNCALIBRATED = re.compile(r"v|volts?|voltage|adc|counts|normali[sz]ed|z-?scored?", re.IGNORECASE)
+_MOST_SKIN_US = 60.0  # without a unit; it is where signal quality stops trusting the skin
+_RARE_SKIN_US = 20.0  # and a common figure in kΩ
+_SKIN_STEPS = 1000
 
 
 def scaled_values(track: Track, channel: str, given_unit: str | None, notes: list[str]) -> Floats:
-    values = track.load()
-    if not CHANNELS[channel].units:
+    values, stated, known = track.load(), track.unit, CHANNELS[channel].units
+    if not known:
         return values
-    if given_unit:
-        return _converted(channel, values, given_unit, notes)
-    if track.transfer:
-        return _converted(channel, track.transfer.apply(values), track.transfer.unit, notes)
-    unit = _stated_unit(track, channel, notes)
-    if CHANNELS[channel].gives_only_times:
-        return _in_any_fitting_unit(channel, values, unit, notes)
-    if unit and find_unit(unit, (COUNTS,)):
+    if track.transfer and not given_unit:
+        values, given_unit = track.transfer.apply(values), track.transfer.unit
+    if stated == "mV" and not given_unit and not find_unit(stated, known):
+        # WFDB, and whatever was converted from it, says mV wherever no unit was recorded.
+        notes.append(f"{track.label} is marked mV, which {channel} cannot be: read as no unit")
+        stated = ""
+    stated = stated_unit(channel, track.label, stated)
+    if channel == "eda" and not (given_unit or stated):
+        _check_unnamed_skin(values, notes)
+    return choose_unit(channel, values, stated, given_unit, notes).convert(values)
+
+
+def stated_unit(channel: str, label: str, unit: str) -> str:
+    """The source's own word, also from a label such as `gsr_kohm`; empty if it has none."""
+    if not find_unit(unit, (UNSTATED,)):
+        return unit
+    *others, last = re.split(r"[\s_/,()\[\]]+", label.strip(" )]"))
+    words = [last, *(word for word in others if len(word) > 1)]
+    known = CHANNELS[channel].units
+    found = [word for word in words if find_unit(word, known)]
+    found += [word for word in words if known and _UNCALIBRATED.fullmatch(word)]
+    return found[0] if found else "resistance" * ("resistance" in label.lower())
+
+
+def named_unit(channel: str, spelling: str) -> Unit:
+    known = CHANNELS[channel].units
+    if found := find_unit(spelling, known) if known else UNSTATED:
+        return found
+    if find_unit(spelling, (COUNTS,)):
         raise UserError(
             f"{channel} is in raw counts: export it in {CHANNELS[channel].unit}, or leave it out "
             f"with --channel {channel}=none"
         )
-    if unit is None and "resistance" in track.label.lower():
-        raise UserError(f"{channel} has no unit: give --unit {channel}=kohm or {channel}=ohm")
-    return _converted(channel, values, unit, notes) if unit else to_our_unit(channel, values, None)
+    choices = " or ".join(f"{channel}={each.name}" for each in known)
+    raise UserError(f"{channel} cannot be converted from {spelling!r}: give --unit {choices}")
 
 
-def _stated_unit(track: Track, channel: str, notes: list[str]) -> str | None:
-    known = CHANNELS[channel].units
-    if track.unit == "mV" and not find_unit("mV", known):
-        # WFDB, and whatever was converted from it, says mV wherever no unit was recorded.
-        notes.append(
-            f"{track.label} is marked mV, which {channel} cannot be: read as having no unit, "
-            f"so as {CHANNELS[channel].unit}"
-        )
-    elif not find_unit(track.unit, (UNSTATED,)):
-        return track.unit
-    last_word = re.split(r"[\s_]", track.label)[-1]  # as in gsr_kohm
-    return last_word if find_unit(last_word, known) else None
-
-
-def _converted(channel: str, values: Floats, unit: str, notes: list[str]) -> Floats:
+def choose_unit(
+    channel: str, values: Floats, stated: str, given: str | None, notes: list[str]
+) -> Unit:
     """Too much is a wrong unit. Too little may be a loose sensor, which quality checks report."""
-    converted = to_our_unit(channel, values, unit)
-    low, high = CHANNELS[channel].plausible
-    size = typical_size(channel, converted)
-    if size is not None and size > high:
-        raise channels.implausible(channel, values, f"is said to be in {unit}")
-    if size is not None and size < low:
+    ours = CHANNELS[channel]
+    if not ours.units:
+        return UNSTATED
+    if ours.gives_only_times and not given:
+        return _any_fitting_unit(channel, values, stated, notes)
+    spelling = given or stated
+    unit = named_unit(channel, spelling) if spelling else ours.units[0]
+    size = typical_size(channel, unit.convert(judged(values)))
+    low, high = ours.plausible
+    if size is None:
+        return unit
+    if not spelling and not low <= size <= (_MOST_SKIN_US if channel == "eda" else high):
+        raise _implausible(channel, values, "has no unit")
+    if size > high:
+        raise _implausible(channel, values, f"is said to be in {spelling}")
+    if size < low:
         notes.append(
-            f"{channel} is only about {size:.2g} {CHANNELS[channel].unit}: "
-            f"check the sensor, and that its unit is {unit}"
+            f"{channel} is only about {size:.2g} {ours.unit}: "
+            f"check the sensor, and that its unit is {spelling}"
         )
-    return converted
+    return unit
 
 
-def _in_any_fitting_unit(
-    channel: str, values: Floats, unit: str | None, notes: list[str]
-) -> Floats:
+def _check_unnamed_skin(values: Floats, notes: list[str]) -> None:
+    """Conductance leaps up and sinks slowly, so it falls most of the time. Resistance rises."""
+    size = typical_size("eda", values) or 0.0
+    if not _RARE_SKIN_US < size <= _MOST_SKIN_US:
+        return
+    block = max(len(values) // _SKIN_STEPS, 1)
+    steps = np.diff(values[: len(values) // block * block].reshape(-1, block).mean(axis=1))
+    if np.count_nonzero(steps > 0) > 1.2 * np.count_nonzero(steps < 0):
+        raise UserError(
+            f"eda has no unit, is about {size:.3g} and mostly rises, as resistance does: "
+            "give --unit eda=kohm or --unit eda=uS"
+        )
+    notes.append(f"eda has no unit and is read as {size:.3g} µS: if not, give --unit eda=kohm")
+
+
+def _any_fitting_unit(channel: str, values: Floats, stated: str, notes: list[str]) -> Unit:
     """Amplifiers' volts and converters' counts are as good as millivolts for timing a beat."""
     known = CHANNELS[channel].units
-    stated = find_unit(unit, known) if unit else known[0]
-    fitting = channels.likely_units(channel, values)
-    if stated and stated in fitting:
-        return stated.convert(values)
+    unit = find_unit(stated, known) if stated else known[0]
+    fitting = _likely_units(channel, values)
+    if unit and unit in fitting:
+        return unit
     taken = fitting[0] if fitting else known[0]
     notes.append(
-        f"{channel} does not fit {unit or known[0].name}, and is read as {taken.name}: "
+        f"{channel} does not fit {stated or known[0].name}, and is read as {taken.name}: "
         "only its timing is used"
     )
-    return taken.convert(values)
+    return taken
+
+
+def _likely_units(channel: str, values: Floats) -> list[Unit]:
+    """The units in which the values are plausible, those that put them near a limit last."""
+    low, high = CHANNELS[channel].plausible
+    values = judged(values)
+    sizes = {unit: typical_size(channel, unit.convert(values)) for unit in CHANNELS[channel].units}
+    fitting = [unit for unit, size in sizes.items() if size is None or low <= size <= high]
+    return sorted(fitting, key=lambda unit: (sizes[unit] or 0) < min(5 * low, high / 100))
+
+
+def _implausible(channel: str, values: Floats, circumstance: str) -> UserError:
+    """The refusal of values that cannot be right, with the units that would explain them."""
+    option = "acc" if channel.startswith("acc_") else channel
+    likely = [f"--unit {option}={unit.name}" for unit in _likely_units(channel, values)]
+    remedy = f"give {' or '.join(likely[:2])} if that is its unit" if likely else "check the sensor"
+    return UserError(
+        f"{channel} {circumstance}, and values of about {typical_size(channel, values) or 0:.5g} "
+        f"are not plausible: {remedy}; raw counts must be calibrated first, or left out with "
+        f"--channel {option}=none"
+    )

@@ -27,7 +27,7 @@ class Unit:
 
 
 # In each family ours comes first, then the others from the most to the least common.
-# A "?" is a µ or ° that was not saved as UTF-8.
+# A "?" is a µ, ° or Ω that was not saved as UTF-8.
 VOLTAGE = (
     Unit("mV", "mv|millivolts?"),
     Unit("uV", r"[u?]v|microvolts?", 1e-3),
@@ -35,7 +35,7 @@ VOLTAGE = (
 )
 CONDUCTANCE = (
     Unit("uS", r"([u?]|micro)(s|siemens?|mhos?)"),
-    Unit("kohm", "(k|kilo?)ohms?", 1e3, is_reciprocal=True),
+    Unit("kohm", r"(k|kilo?)ohms?|k\?", 1e3, is_reciprocal=True),
     Unit("ohm", "ohms?", 1e6, is_reciprocal=True),
     Unit("S", "s|siemens?", 1e6),
     Unit("nS", "ns|nanosiemens?", 1e-3),

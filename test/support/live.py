@@ -9,7 +9,7 @@ import numpy as np
 
 from affect_teleop.models.estimator import Estimator
 from affect_teleop.models.live import LiveEngagement
-from affect_teleop.models.live_replay import tape_as_predicted
+from affect_teleop.models.live_replay import open_replay
 from affect_teleop.models.model_file import load_model
 from affect_teleop.signals.sources.live import LiveSource
 from affect_teleop.signals.sources.opening import open_source
@@ -55,7 +55,7 @@ class Pair:
     @classmethod
     def playing(cls, engagement, **source):
         settings = SourceSettings(state_dir=engagement.state_dir, **source)
-        return cls(lambda: open_source(settings, make_tape=tape_as_predicted), engagement)
+        return cls(lambda: open_source(settings, open_replay=open_replay), engagement)
 
     def restart_physiology(self):
         self.sender = Sender(self._make_source(), self.now_s)

@@ -1,6 +1,7 @@
 """Parsing the rows of a text file into columns of numbers."""
 
 import io
+import re
 import warnings
 
 import numpy as np
@@ -13,12 +14,15 @@ from affect_teleop.signals.formats.file import File
 from affect_teleop.signals.formats.layout import Layout
 from affect_teleop.signals.recording import Floats
 
+_EMPTY_ROWS = re.compile(rb"\n(?:\r?\n){3,}")
+
 
 def read_columns(file: File, layout: Layout, notes: list[str]) -> list[pd.Series]:
     frames = []
     to_skip = layout.first_row
     for block in file.blocks(notes, layout.separator):
-        frames.append(_parse(_without_lines(block, to_skip), layout))
+        rows = _without_lines(block, to_skip)
+        frames.append(_parse(_with_gaps_kept(rows) if layout.width == 1 else rows, layout))
         to_skip = 0
     frames = [frame for frame in frames if len(frame)]
     if not frames:
@@ -30,6 +34,13 @@ def read_columns(file: File, layout: Layout, notes: list[str]) -> list[pd.Series
 def _without_lines(block: bytes, count: int) -> bytes:
     """Not left to pandas, for which a quotation mark in a title would swallow further lines."""
     return block.split(b"\n" if b"\n" in block else b"\r", count)[-1] if count else block
+
+
+def _with_gaps_kept(block: bytes) -> bytes:
+    """In a single column, a long run of empty rows is missing samples, which pandas would skip."""
+    if b"\n\n\n\n" not in block and b"\n\r\n\r\n\r\n" not in block:
+        return block
+    return _EMPTY_ROWS.sub(lambda run: b"\n" + b"nan\n" * (run[0].count(b"\n") - 1), block.strip())
 
 
 def _parse(block: bytes, layout: Layout) -> pd.DataFrame:

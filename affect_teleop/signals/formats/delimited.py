@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.channels import guess_channel
+from affect_teleop.signals.channels import CHANNELS, guess_channel
 from affect_teleop.signals.formats import time_column
 from affect_teleop.signals.formats.columns import is_text, numbers, read_columns
 from affect_teleop.signals.formats.contents import Contents, NoSamplesError, Timing, Track, loaded
@@ -19,7 +19,9 @@ from affect_teleop.signals.formats.timing import event_timing, sampled_timing
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.units import split_unit
 
-_SLOWEST_HZ = {"hr": 0.008, "temp": 0.008, "ecg": 10.0, "icg": 10.0, "ppg": 10.0, "pcg": 10.0}
+_SLOWEST_HZ = {"hr": 0.008, "temp": 0.008} | {
+    name: 10.0 for name in CHANNELS if name.startswith(("ecg", "icg", "ppg", "pcg", "emg"))
+}
 _STATED_RATE = re.compile(
     r"sampl\w+[ _](?:rate|frequency)\W*(?:hz\W*)?(\d+(?:[.,]\d{1,2}|\.\d+)?)\s*(?:hz)?\W*$", re.I
 )

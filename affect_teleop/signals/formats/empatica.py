@@ -11,6 +11,7 @@ from affect_teleop.signals.cells import parse_number
 from affect_teleop.signals.formats.columns import numbers, read_columns
 from affect_teleop.signals.formats.contents import Contents, NoSamplesError, Timing, Track, loaded
 from affect_teleop.signals.formats.file import File
+from affect_teleop.signals.formats.known import E4_SENSOR, E4_START
 from affect_teleop.signals.formats.layout import Layout
 from affect_teleop.signals.formats.time_column import seconds_from_text
 from affect_teleop.signals.recording import Floats
@@ -27,7 +28,7 @@ _SENSORS = {
 
 
 def read(file: File, rate_hz: float | None) -> Contents:
-    sensor = re.findall("[a-z]+", file.plain_name)[-2]
+    sensor = re.findall(E4_SENSOR, file.plain_name)[-1]
     contents = Contents()
     unit, channels = _SENSORS.get(sensor, ("s", {}))
     layout, preamble = _layout(file, *((2, 1) if sensor == "ibi" else (len(channels), 2)))
@@ -59,7 +60,8 @@ def _intervals(times_s: Floats, intervals_s: Floats, start_s: float, notes: list
 
 def _layout(file: File, width: int, preamble_lines: int) -> tuple[Layout, list[str]]:
     """Also gives the first cell of each line before the samples."""
-    lines = {number: line for number, line in enumerate(file.head[:50]) if line.strip(" \t,;")}
+    title = re.split(E4_START, "\n".join(file.head[:50]))[0].count("\n")
+    lines = {n: line for n, line in enumerate(file.head[title:50], title) if line.strip(" \t,;")}
     if len(lines) <= preamble_lines:
         raise NoSamplesError("it holds no samples")
     texts = list(lines.values())
@@ -78,9 +80,9 @@ def _start_s(cell: str) -> float:
 
 def _rate_hz(cell: str) -> float:
     rate_hz = parse_number(cell)
-    if rate_hz is None or not 0 < rate_hz <= 1024:
+    if rate_hz is None or not 0 < rate_hz <= 1024 or rate_hz % 1:
         raise UserError(
-            "it is named as an E4 file, but its second line is no sampling rate: "
+            "it is named as an E4 file, but the line after its start is no sampling rate: "
             "restore that line, or give the columns headings"
         )
     return rate_hz

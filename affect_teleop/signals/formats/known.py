@@ -18,14 +18,14 @@ from affect_teleop.signals.formats.file import File
 class Format:
     module: str  # imported when first needed
     names: str  # a pattern, searched for in the file's lower-case name
-    opening: str = ""  # a pattern for the start of a text file
+    opening: str = ""  # a pattern, searched for in the first lines of a text file
     is_text: bool = False  # so that it can be read from a zip, or compressed
     is_whole_folder: bool = False  # so that the files beside it are not read as well
 
     def claims(self, file: File) -> bool:
         if not re.search(self.names, file.plain_name):
             return False
-        return not self.opening or bool(re.match(self.opening, "\n".join(file.head[:4])))
+        return not self.opening or bool(re.search(self.opening, "\n".join(file.head[:12])))
 
     def read(self, file: File, rate_hz: float | None) -> Contents:
         if not self.is_text and (file.member or file.plain_name != file.name.lower()):
@@ -40,7 +40,12 @@ class Format:
 
 
 _TEXT = r"\.(csv|tsv|txt|eda)$"
-_E4_FILES = r"(^|[^a-z])(acc|bvp|eda|hr|ibi|temp)\.csv$"
+E4_SENSOR = r"(?<![a-z])(acc|bvp|eda|hr|ibi|temp)(?![a-z])"
+# A line with only the start, once for each column, and then IBI or a line with a short number.
+E4_START = (
+    r'(?m)^[ "]*(\d{10}(?:\.\d+|,0+)?|1[.,]\d+[eE]\+?0?9|\d{4}-\d\d-\d\d[ T][\d:.+Z]+)'
+    r'(?:[ \t,;"]+\1)*[ \t,;"]*(?:(?i:IBI)|\n[\s,;"]*-?\d{1,4}(?![\d-]))'
+)
 
 # The first that claims a file reads it.
 FORMATS = (
@@ -53,10 +58,8 @@ FORMATS = (
     Format("opensignals", _TEXT, "# OpenSignals", is_text=True),
     Format("biosppy", _TEXT, "# Simple Text Format", is_text=True),
     Format("affectiva", _TEXT, "Log File Created by Q", is_text=True),
-    Format("shimmer", _TEXT, r"(?s).*Timestamp\w*_(UN)?CAL", is_text=True),
-    Format(
-        "empatica", _E4_FILES, r'\s*"?(\d{10}\b|1[.,]\d+[eE]\+?0?9|\d{4}-\d\d-\d\d)', is_text=True
-    ),
+    Format("shimmer", _TEXT, r"Timestamp\w*_(UN)?CAL", is_text=True),
+    Format("empatica", E4_SENSOR + r".*\.csv$", E4_START, is_text=True),
     Format("delimited", _TEXT, is_text=True),
 )
 SUPPORTED = (

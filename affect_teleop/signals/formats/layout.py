@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from affect_teleop.errors import UserError
 from affect_teleop.signals.cells import MISSING, ambiguous_number, parse_number
+from affect_teleop.signals.channels import guess_channel
 from affect_teleop.signals.formats import limits
 from affect_teleop.signals.formats.contents import NoSamplesError
 from affect_teleop.signals.tables import split_cells
@@ -43,14 +44,16 @@ def find_layout(head: list[str], headings: list[str] | None = None) -> Layout:
     if not above and first_row and _is_comment(head[first_row - 1]):
         commented = split_cells(head[first_row - 1].lstrip("# "), separator)
         above = [commented] if len(commented) == width else []
-    units = above.pop() if len(above) > 1 and _are_units(above[-1]) else []
+    units = above.pop() if len(above) > 1 and _are_units(above[-1], above[-2]) else []
     if headings is None:
         headings = above[-1] if above else []
-    if separator == "," and headings and len(headings) < width:
-        if len(headings) > 1 or width > 2:
+    # R leaves out the heading of its row numbers, which would shift every label by one.
+    is_one_short = len(headings) == width - 1 and bool(above) and headings is above[-1]
+    if headings and len(headings) < width and (separator == "," or is_one_short):
+        if len(headings) > 1 or width > 2 or separator != ",":
             raise UserError(
                 f"its rows have {width} cells under {len(headings)} headings: name every "
-                "column, or separate them with semicolons if the commas are decimal"
+                "column, and separate them with semicolons if the numbers have decimal commas"
             )
         separator, width = ";", 1  # a single column, with decimal commas
         samples = [[",".join(row)] for row in samples]
@@ -114,6 +117,7 @@ def _has_value(cell: str) -> bool:
     return cell.lower() not in MISSING and _is_value(cell)
 
 
-def _are_units(row: list[str]) -> bool:
+def _are_units(row: list[str], above: list[str]) -> bool:
     known = [cell for cell in row if cell and find_unit(cell.strip("[]"))]
-    return 2 * len(known) >= len([cell for cell in row if cell])
+    is_under_labels = any(map(guess_channel, above)) and not any(map(guess_channel, row))
+    return 2 * len(known) >= len([cell for cell in row if cell]) or bool(known and is_under_labels)

@@ -1,6 +1,7 @@
 """Opening whatever a user names as a recording: a file, a zip or a folder."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from affect_teleop.errors import UserError
@@ -20,6 +21,8 @@ def open_contents(path: Path, rate_hz: float | None = None) -> Contents:
     path = _wfdb_header(path) or path
     if path.is_dir():
         files = [File(each) for each in sorted(path.iterdir()) if each.is_file()]
+        if not files and len(inside := list(path.iterdir())) == 1 and not inside[0].is_symlink():
+            return open_contents(inside[0], rate_hz)  # as unpacking a zip often leaves it
         if whole := find_whole_folder(files):
             return whole[0].read(whole[1], rate_hz)
         return _described(_read_all(files, rate_hz), path / RECORDING_MANIFEST)
@@ -44,13 +47,15 @@ def _wfdb_header(path: Path) -> Path | None:
 def _read_all(files: list[File], rate_hz: float | None) -> Contents:
     limits.check_file_count(len(files))
     whole = Contents(keeps_times=True)
+    counts = Counter(file.name for file in files)
     for file in files:
         if _BESIDE_RECORDINGS.match(file.plain_name):
             continue
         with blaming(file.name):
             found = find_format(file)
         if found:
-            add_part(whole, file.name, found.read, file, rate_hz)
+            name = file.member.filename if file.member and counts[file.name] > 1 else file.name
+            add_part(whole, name, found.read, file, rate_hz)
     if not whole.tracks:
         raise UserError(f"it holds no recording: expected {SUPPORTED}")
     return whole

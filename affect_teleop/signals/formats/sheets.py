@@ -26,7 +26,11 @@ def sheets_as_csv(path: Path) -> dict[str, str]:
                 text = io.StringIO()
                 writer = csv.writer(text, lineterminator="\n")
                 for row in sheet.iter_rows(values_only=True):
-                    writer.writerow(row)
+                    writer.writerow(map(_on_one_line, row))
                     bar.update()
                 texts[sheet.title] = text.getvalue()
     return texts
+
+
+def _on_one_line(cell: object) -> object:
+    return " ".join(cell.splitlines()) if isinstance(cell, str) else cell

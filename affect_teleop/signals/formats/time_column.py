@@ -14,16 +14,21 @@ from affect_teleop.signals.units import DURATION, find_unit, split_unit
 
 _TIME_WORDS = re.compile(
     r"\b(time(stamps?)?|date(time)?|stamp|unix(time)?|utc|elapsed|zeit|temps|tiempo)\b|^ts?\b"
+    r"|^epoch m?s$"
 )
+_DURATIONS = re.compile(r"\b(reaction|response|rise|recovery|transit) time")
+_SHORTEST_STEP_S = 2e-5  # a smaller one is a share of a day, as spreadsheets count
 _DAY_S = 86_400.0
-_TIME_OF_DAY = re.compile(r"\d+:\d\d(:\d\d)?([.,]\d+)?")
+_TIME_OF_DAY = re.compile(r"(\d+ days? )?\d+:\d\d(:\d\d)?([.,]\d+)?")
 
 
 def is_time_heading(heading: str) -> bool:
     label, unit = split_unit(heading)
     if unit and label.lower() == "t":
         return bool(find_unit(unit, DURATION))  # T may be a temperature
-    return bool(_TIME_WORDS.search(label_words(label)) or find_unit(label, DURATION[:5]))
+    words = label_words(label)
+    is_time = _TIME_WORDS.search(words) or find_unit(label, DURATION[:5])
+    return bool(is_time) and not _DURATIONS.search(words)
 
 
 def seconds_from_numbers(
@@ -55,9 +60,11 @@ def _ticks_per_second(values: Floats, slowest_hz: float, rate_hz: float | None) 
     steps = np.abs(np.diff(values[:10_000]))
     step = float(steps[steps <= 2 * np.quantile(steps, 0.99, method="lower")].mean()) or np.inf
     if rate_hz:
-        for ticks in (1.0, 1e3, 1e6, rate_hz):  # the last is a column that counts samples
+        for ticks in (1.0, 1e3, 1e6, 1 / 60, rate_hz):  # the last is a column that counts samples
             if abs(ticks / step / rate_hz - 1) < 0.1:
                 return ticks
+    if step < _SHORTEST_STEP_S:
+        return 1 / _DAY_S
     if 1 / step < slowest_hz:
         # Steps of one may count samples as well as milliseconds.
         is_clear = step > 1.5 and slowest_hz <= 1e3 / step
@@ -87,6 +94,9 @@ def _times_of_day(cells: pd.Series) -> Floats:
     spans = pd.to_timedelta(cells.str.replace(",", "."), errors="coerce")
     seconds = np.array(spans.dt.total_seconds(), dtype=np.float64)
     known = ~np.isnan(seconds)
+    could_be_hours = not (seconds[known] % 1).any() and np.nanmax(seconds, initial=0) < 24 * 60
+    if period_s < _DAY_S and could_be_hours and seconds[known][:1].sum() >= 60:
+        raise UserError("its times could be hours:minutes or minutes:seconds: write 14:05:00")
     wraps = np.diff(seconds[known], prepend=0.0) < -0.9 * period_s
     seconds[known] += period_s * np.cumsum(wraps)
     return seconds

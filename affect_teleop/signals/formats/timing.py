@@ -38,6 +38,9 @@ def sampled_timing(stamps_s: Floats, notes: list[str]) -> Timing:
     steps_s = np.diff(times_s)
     slack_s = _longest_usual_step_s(steps_s)
     gaps = np.flatnonzero(steps_s > 1.5 * slack_s)
+    start_s = events.start_s
+    if 2 * np.count_nonzero(steps_s[:_JUDGED_STEPS]) < len(steps_s[:_JUDGED_STEPS]):
+        start_s += _place_ends(times_s, slack_s)
     sampled_s = times_s[-1] - steps_s[gaps].sum()
     rate_hz = float((len(steps_s) - len(gaps)) / sampled_s)
     # Stamps of Unix time are only good to a fraction of a microsecond.
@@ -46,7 +49,7 @@ def sampled_timing(stamps_s: Floats, notes: list[str]) -> Timing:
         wander_s = max(wander_s, _even_out(times_s[first:stop], slack_s))
     is_even = not len(gaps) and wander_s <= slack_s
     rate_hz = _roundest(rate_hz, tolerance=min(2e-3, 2 * wander_s / sampled_s))
-    return Timing(rate_hz, events.start_s, None if is_even else times_s)
+    return Timing(rate_hz, start_s, None if is_even else times_s)
 
 
 def _rising(times_s: Floats, notes: list[str]) -> Floats:
@@ -77,8 +80,33 @@ def _longest_usual_step_s(steps_s: Floats) -> float:
     forward_s = judged_s[judged_s > 0]
     if not len(forward_s):
         raise UserError("its time stands still: export the times with all their digits")
-    median_s, longest_s = np.quantile(forward_s, [0.5, 0.99], method="lower")
+    shortest_s, median_s, usual_s, longest_s = np.quantile(
+        forward_s, [0.01, 0.5, 0.9, 0.99], method="lower"
+    )
+    is_steady = len(forward_s) == len(judged_s) and usual_s - shortest_s < 0.15 * median_s
+    # Steps of one and two in the last digit may be rounding.
+    is_rounding = abs((np.log10(median_s) + 0.5) % 1 - 0.5) < 0.01 and longest_s < 2.1 * median_s
+    if is_steady and not is_rounding:
+        return float(usual_s)
     return float(min(longest_s, max(1.3 * median_s, _JITTER_S)))
+
+
+def _place_ends(times_s: Floats, slack_s: float) -> float:
+    """Where many samples share each stamp, the first and the last stamp may have fewer.
+
+    Moves those two, in place, to where their counts put them. Gives how much later the start is.
+    """
+    fresh = 1 + np.flatnonzero(np.diff(times_s))
+    steps_s = np.diff(times_s[fresh])
+    is_usual = steps_s <= 1.5 * slack_s
+    if not is_usual.any():
+        raise UserError("its time hardly moves: export the times with all their digits")
+    period_s = steps_s[is_usual].sum() / np.diff(fresh)[is_usual].sum()
+    late_s = max(times_s[fresh[0]] - fresh[0] * period_s, 0.0)
+    late_s *= times_s[fresh[0]] <= 1.5 * slack_s  # not across a gap
+    times_s[-1] += (len(times_s) - 1 - fresh[-1]) * period_s
+    times_s[fresh[0] :] -= late_s
+    return float(late_s)
 
 
 def _even_out(times_s: Floats, slack_s: float) -> float:

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from affect_teleop.errors import UserError
 from affect_teleop.settings import require
-from affect_teleop.signals.channels import check_channel_name, to_our_unit
-from affect_teleop.signals.recording import Recording, parse_span
+from affect_teleop.signals.channels import check_channel_name
+from affect_teleop.signals.recording import parse_span
+from affect_teleop.signals.scaling import named_unit
 from affect_teleop.signals.sources.live import Feed, LiveSource
 from affect_teleop.signals.sources.playback import Playback
 from affect_teleop.signals.sources.presets import resolved
@@ -17,21 +16,28 @@ from affect_teleop.signals.sources.source import Source, Span
 from affect_teleop.signals.sources.stopwatch import Stopwatch
 from affect_teleop.signals.sources.tapes import RecordingTape, SyntheticTape, Tape
 
-MakeTape = Callable[[Recording, Span | None], Tape]
+OpenReplay = Callable[[SourceSettings], Tape]
 OpenFeed = Callable[[SourceSettings], Feed]
+
+
+def _recording_tape(settings: SourceSettings) -> Tape:
+    from affect_teleop.signals.reading import read_recording
+
+    recording = read_recording(Path(settings.recording), settings.read_options())
+    return RecordingTape(recording, given_baseline(settings))
 
 
 def open_source(
     settings: SourceSettings,
     *,
-    make_tape: MakeTape = RecordingTape,
+    open_replay: OpenReplay = _recording_tape,
     open_topics: OpenFeed | None = None,
 ) -> Source:
-    """`make_tape` may choose a recording's baseline and end; `open_topics` brings in ROS."""
+    """`open_replay` may choose a recording's channels and baseline; `open_topics` brings in ROS."""
     settings = resolved(settings)
     stopwatch = Stopwatch(settings.state_dir)
     if settings.source not in LIVE_SOURCES:
-        return Playback(load_tape(settings, make_tape), settings.speed, stopwatch)
+        return Playback(load_tape(settings, open_replay), settings.speed, stopwatch)
     _check_options(settings)
     feed: Feed
     if settings.source == "lsl":
@@ -49,28 +55,15 @@ def open_source(
     return LiveSource(feed, given_baseline(settings), settings.silence_s, stopwatch)
 
 
-def check_source(settings: SourceSettings) -> tuple[str, ...] | None:
-    """The source's channels, or None where only a live run can tell."""
-    settings = resolved(settings)
-    if settings.source not in LIVE_SOURCES:
-        return tuple(load_tape(settings).rates_hz)
-    check_live(settings)
-    return None
-
-
 def given_baseline(settings: SourceSettings) -> Span | None:
     return parse_span(settings.baseline) if settings.baseline else None
 
 
-def load_tape(settings: SourceSettings, make_tape: MakeTape = RecordingTape) -> Tape:
+def load_tape(settings: SourceSettings, open_replay: OpenReplay = _recording_tape) -> Tape:
     require(settings.source != "none", "source none has no signals: name another source")
-    baseline_s = given_baseline(settings)
     if settings.source == "synthetic":
-        return SyntheticTape(settings.seed, settings.synthetic_channels, baseline_s)
-    from affect_teleop.signals.reading import read_recording
-
-    recording = read_recording(Path(settings.recording), settings.read_options())
-    return make_tape(recording, baseline_s)
+        return SyntheticTape(settings.seed, settings.synthetic_channels, given_baseline(settings))
+    return open_replay(settings)
 
 
 def _check_options(settings: SourceSettings) -> None:
@@ -84,7 +77,7 @@ def _check_options(settings: SourceSettings) -> None:
     for channel in (*options.channels, *options.units):
         check_channel_name(channel)
     for channel, unit in options.units.items():
-        to_our_unit(channel, np.empty(0), unit)
+        named_unit(channel, unit)
 
 
 def check_live(settings: SourceSettings) -> None:

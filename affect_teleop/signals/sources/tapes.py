@@ -29,16 +29,14 @@ class Tape(Protocol):
 
 
 class RecordingTape:
-    def __init__(
-        self, recording: Recording, baseline_s: Span | None, end_s: float | None = None
-    ) -> None:
+    def __init__(self, recording: Recording, baseline_s: Span | None) -> None:
         self.recording: Recording | None = recording
         self._signals = recording.signals
         self.is_synthetic = recording.is_synthetic
         self.label = f"replay of {'synthetic ' * self.is_synthetic}{recording.name}"
         self.baseline_s = baseline_s or recording.baseline_s
         self.notes = recording.notes
-        self.end_s = end_s or recording.duration_s
+        self.end_s = recording.end_s
         self.rates_hz = {name: signal.rate_hz for name, signal in recording.signals.items()}
 
     def between(self, from_s: float, until_s: float) -> Samples:

@@ -6,19 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.channels import (
-    CHANNELS,
-    implausible,
-    likely_units,
-    to_our_unit,
-    typical_size,
-)
+from affect_teleop.signals.channels import typical_size
 from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.scaling import choose_unit, stated_unit
 from affect_teleop.signals.sources.sample_clock import SampleClock, is_same_rate
 from affect_teleop.signals.sources.settings import SourceSettings
 from affect_teleop.signals.sources.source import Origin
 from affect_teleop.signals.sources.streams import Stream, Wire, choose_wires
-from affect_teleop.signals.units import UNSTATED, find_unit
+from affect_teleop.signals.units import Unit
 
 _IRREGULAR_CHANNELS = ("ibi", "hr")
 _SLOWEST_EVENED_HZ = 2.0
@@ -43,7 +38,7 @@ class Wiring:
         self._options = settings.read_options()
         self._clocks: dict[str, SampleClock] = {}
         self._problems = choose_wires((), self._options.channels)[1]
-        self._units: dict[Wire, str] = {}  # once the values have borne them out
+        self._units: dict[Wire, Unit] = {}  # once the values have borne them out
         self._unit_faults: dict[str, str] = {}
         self._delivery = Delivery()
 
@@ -69,13 +64,13 @@ class Wiring:
 
     def origins(self) -> dict[str, Origin]:
         return {
-            channel: Origin(str(wire), self._declared_hz(wire.stream), self._stated_unit(channel))
+            channel: Origin(
+                str(wire),
+                self._declared_hz(wire.stream),
+                self._options.units.get(channel) or _stated_unit(channel, wire) or None,
+            )
             for channel, wire in self.wires.items()
         }
-
-    def _stated_unit(self, channel: str) -> str | None:
-        unit = self._options.units.get(channel) or self.wires[channel].column.unit
-        return None if find_unit(unit, (UNSTATED,)) else unit
 
     def _declared_hz(self, stream: Stream) -> float:
         return stream.rate_hz or self._settings.rate
@@ -116,22 +111,19 @@ class Wiring:
 
     def _converted(self, channel: str, values: Floats) -> Floats:
         wire = self.wires[channel]
-        if wire not in self._units and typical_size(channel, values) is not None:
+        if wire not in self._units:
+            if typical_size(channel, values) is None:
+                return values
+            stated, given = _stated_unit(channel, wire), self._options.units.get(channel)
             try:
-                self._units[wire] = _checked_unit(channel, values, self._stated_unit(channel))
-                self._unit_faults.pop(channel, None)
+                unit = choose_unit(channel, values, stated, given, self._delivery.notes)
             except UserError as error:
                 self._unit_faults[channel] = str(error)
                 return np.full(len(values), np.nan)
-        return to_our_unit(channel, values, self._units.get(wire))
+            self._units[wire] = unit
+            self._unit_faults.pop(channel, None)
+        return self._units[wire].convert(values)
 
 
-def _checked_unit(channel: str, values: Floats, stated: str | None) -> str:
-    """Too much is a wrong unit. Too little may be a loose sensor, which quality checks report."""
-    ours = CHANNELS[channel]
-    if stated is None and ours.gives_only_times and (likely := likely_units(channel, values)):
-        return likely[0].name
-    size = typical_size(channel, to_our_unit(channel, values, stated)) or 0.0
-    if size > ours.plausible[1]:
-        raise implausible(channel, values, f"is said to be in {stated}")
-    return stated or ours.unit
+def _stated_unit(channel: str, wire: Wire) -> str:
+    return stated_unit(channel, wire.column.label, wire.column.unit)
