@@ -133,6 +133,8 @@ def test_a_prompt_holds_the_robot_and_a_full_disk_does_not(ros, cli, tmp_path):
         rig.drive()
 
         recorder, (part,) = rig.pid("recorder"), wait_until(drive.parts)
+        moving_s = time.time()
+        wait_until(lambda: last_recorded_s(part) > moving_s, what="the motion to be recorded")
         room = part.stat().st_size + 100
         resource.prlimit(recorder, resource.RLIMIT_FSIZE, (room, room))
         full_s = time.time()

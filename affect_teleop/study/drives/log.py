@@ -11,13 +11,15 @@ import numpy as np
 
 from affect_teleop.signals.bag import decoding
 from affect_teleop.signals.bag.folder import DriveFolder
-from affect_teleop.signals.bag.reading import read_messages
+from affect_teleop.signals.bag.reading import Message, read_messages
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.sources.status import SourceStatus
 from affect_teleop.status import AnyStatus, BehaviorStatus, QualityStatus, WorldStatus
 from affect_teleop.study.trials.journal import Moment, load_journal
 
 Value = TypeVar("Value")
+
+STEP_S = 0.1  # of the timeline
 
 _DECODERS: dict[str, Callable[[bytes], Any]] = {
     "engagement": decoding.number,
@@ -32,6 +34,7 @@ _DECODERS: dict[str, Callable[[bytes], Any]] = {
 }
 _STATUSES = (SourceStatus, BehaviorStatus, QualityStatus, WorldStatus)
 _ROLES = {*_DECODERS, *(kind.TOPIC for kind in _STATUSES)}
+_FREQUENT = (WorldStatus.TOPIC, "operator/cmd_vel", "cmd_vel")
 _TIMED_BY_SENDER = (SourceStatus.TOPIC, "engagement/detail")  # a late recorder hears them late
 
 
@@ -58,6 +61,8 @@ class DriveLog:
         spans = [(each[0].received_ns, each[-1].received_ns) for each in self._messages.values()]
         self._start_ns = min((first for first, _ in spans), default=0)
         self.duration_s = (max((last for _, last in spans), default=0) - self._start_ns) / 1e9
+        for role in _FREQUENT:
+            self._messages[role] = self._last_of_each_step(self._messages[role])
         self.source = self._statuses(SourceStatus)
         self.behavior = self._statuses(BehaviorStatus)
         self.quality = self._statuses(QualityStatus)
@@ -90,10 +95,16 @@ class DriveLog:
         untils_s = [status.until_s for status in self.source.values]
         return np.interp(times_s, self.source.times_s, untils_s).round(2)
 
+    def _last_of_each_step(self, messages: list[Message]) -> list[Message]:
+        """Decoding is the slow part, and the timeline shows no others."""
+        step_ns = round(STEP_S * 1e9)
+        by_step = {(self._start_ns - each.received_ns) // step_ns: each for each in messages}
+        return list(by_step.values())
+
     def _statuses(self, kind: type[AnyStatus]) -> Series[AnyStatus]:
         return self._series(list(decoding.statuses(self._messages[kind.TOPIC], kind)))
 
-    def _series(self, decoded: list[tuple[Any, Value]]) -> Series[Value]:
+    def _series(self, decoded: list[tuple[Message, Value]]) -> Series[Value]:
         times_ns = [
             message.published_ns if message.role in _TIMED_BY_SENDER else message.received_ns
             for message, _ in decoded

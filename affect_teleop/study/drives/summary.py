@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from affect_teleop.study.drives import tables
-from affect_teleop.study.drives.log import DriveLog
-from affect_teleop.study.drives.timeline import GOOD_SUFFIX, STEP_S, timeline, trial_spans
+from affect_teleop.study.drives.log import STEP_S, DriveLog
+from affect_teleop.study.drives.timeline import GOOD_SUFFIX, timeline, trial_spans
 from affect_teleop.ui.questions import QUESTIONS
 
 BEHAVIORS = ("follow", "announce", "slow", "stop")

@@ -8,9 +8,8 @@ import pandas as pd
 
 from affect_teleop.settings import require
 from affect_teleop.signals.recording import Floats
-from affect_teleop.study.drives.log import DriveLog
+from affect_teleop.study.drives.log import STEP_S, DriveLog
 
-STEP_S = 0.1
 GOOD_SUFFIX = "_good"
 _LONGEST_H = 48
 _STALE_S = 1.0  # of what is repeated many times a second

@@ -25,11 +25,11 @@ from affect_teleop.pages.charts import (
     chart,
     shortened,
 )
+from affect_teleop.study.drives.log import STEP_S
 from affect_teleop.study.drives.summary import BEHAVIORS, JUMP_M, Summary
-from affect_teleop.study.drives.timeline import GOOD_SUFFIX, STEP_S, trial_spans
+from affect_teleop.study.drives.timeline import GOOD_SUFFIX, trial_spans
 
-_GOLD = "#e3c000"  # the palette's yellow is too pale for a line
-_COLOURS = dict(zip(BEHAVIORS, (BLUE, SKY, _GOLD, VERMILION), strict=True))
+_COLOURS = dict(zip(BEHAVIORS, (BLUE, SKY, ORANGE, VERMILION), strict=True))
 _QUALITY_COLOURS = {True: FAINT, False: VERMILION}
 _POINTS = 2000  # more than the page has pixels
 _TICK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
@@ -86,8 +86,8 @@ def _draw_engagement(axes: Axes, summary: Summary) -> None:
         ends_s = np.array([log.time_s(prompt.asked) for prompt in rated])
         values = [prompt.ratings["engagement"] for prompt in rated]
         starts_s = ends_s - [prompt.covers_s for prompt in rated]
-        axes.hlines(values, starts_s, ends_s, color=ORANGE, linewidth=3, alpha=0.6)
-        axes.plot(ends_s, values, "o", color=ORANGE, label="self-report", zorder=4, clip_on=False)
+        axes.hlines(values, starts_s, ends_s, color=GREEN, linewidth=3, alpha=0.6)
+        axes.plot(ends_s, values, "o", color=GREEN, label="self-report", zorder=4, clip_on=False)
     for trial, (start_s, end_s) in zip(log.journal.trials, trial_spans(log), strict=True):
         axes.plot([start_s, start_s, end_s, end_s], [9.5, 9.8, 9.8, 9.5], color=GREY, linewidth=1)
         has_room = (end_s - start_s) / max(log.duration_s, 1.0) > 0.15

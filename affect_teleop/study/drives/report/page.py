@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from affect_teleop.pages.page import number, write_page
-from affect_teleop.study.drives.log import DriveLog
+from affect_teleop.study.drives.log import STEP_S, DriveLog
 from affect_teleop.study.drives.report.charts import clock, path_chart, timeline_chart
 from affect_teleop.study.drives.summary import BEHAVIORS, Summary
-from affect_teleop.study.drives.timeline import GOOD_SUFFIX, STEP_S
+from affect_teleop.study.drives.timeline import GOOD_SUFFIX
 
 _NOTABLE_GAP_S = 3.0
 
@@ -50,8 +50,9 @@ def _notices(summary: Summary) -> list[str]:
         notices.append("The physiology is a replay: it was not read from whoever drove.")
     if caveat := "".join(values.get("caveat", "") for values in log.estimates.values[-1:]):
         notices.append(f"The model: {caveat[0].lower()}{caveat[1:]}")
-    has_begun = summary.timeline["behavior"].notna().cummax()
-    gap_s = (has_begun & summary.timeline["behavior"].isna()).sum() * STEP_S
+    is_recorded = summary.timeline["behavior"].notna()
+    is_inside = is_recorded.cummax() & is_recorded[::-1].cummax()
+    gap_s = (is_inside & ~is_recorded).sum() * STEP_S
     if gap_s > _NOTABLE_GAP_S:
         notices.append(f"The recording has gaps, {gap_s:.0f} s in all. No figure counts them.")
     return notices + [f"{note}." for note in log.notes]

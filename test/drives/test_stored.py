@@ -1,0 +1,72 @@
+"""What version 1 stored, every release opens. These fixtures are never written again."""
+
+import csv
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from affect_teleop.models.model_file import load_model
+from affect_teleop.signals.labels import read_labels
+from affect_teleop.signals.reading import read_recording
+from affect_teleop.study.drives.log import DriveLog
+from affect_teleop.study.drives.summary import Summary
+
+MODEL, DRIVE = "models/S01.json", "drives/S01/first"
+
+
+@pytest.fixture
+def study(tmp_path):
+    return shutil.copytree(Path(__file__).parents[1] / "fixtures/v1/study", tmp_path / "study")
+
+
+def test_the_study_opens_whole_and_trains(cli, study, tmp_path):
+    labels = read_labels(study)
+    assert (labels.is_synthetic, len(labels.epochs)) == (True, 8)
+    for epoch in labels.epochs:
+        recording = read_recording(epoch.recording)
+        assert (recording.is_synthetic, recording.notes) == (True, ())
+        assert recording.duration_s >= epoch.end_s - 1
+    assert cli("train", labels.path, "--target", "engagement", "-o", tmp_path / "new.json")[0] == 0
+
+
+def test_the_drive_opens_whole(cli, study):
+    log = DriveLog(study / DRIVE)
+    (trial,) = Summary(log).trials()
+    assert (trial["person"], trial["condition"], trial["markers"]) == ("S01", "adaptive", "a note")
+    assert (trial["rated_engagement"], trial["ended_by"], log.notes) == (8, "the time limit", [])
+    assert trial["distance_m"] > 0
+    assert (cli("report", study / DRIVE)[0], cli("export", study)[0]) == (0, 0)
+
+
+def test_the_model_still_estimates_what_it_published(cli, study):
+    assert load_model(study / MODEL).trained_on.person == "S01"
+    table = cli("predict", study / MODEL, study / DRIVE)[1]
+    now = {float(row["time_s"]): row["index"] for row in csv.DictReader(io.StringIO(table))}
+    then = [each for each in DriveLog(study / DRIVE).estimates.values if each["level"] != "unknown"]
+    assert len(then) > 30
+    # Detectors may improve, but a stored model must keep its meaning.
+    errors = [abs(float(now[float(each["time_s"])]) - float(each["index"])) for each in then]
+    assert sum(errors) / len(errors) < 0.5
+
+
+@pytest.mark.parametrize(
+    ("file", "words"),
+    [
+        (MODEL, f"predict {MODEL} {DRIVE}"),
+        ("study.json", "train labels.csv --target engagement -o new.json"),
+        ("study.json", "export ."),
+        ("study.json", "run study:=. person:=S01"),
+        (f"{DRIVE}/drive.json", f"report {DRIVE}"),
+        (f"{DRIVE}/drive.json", f"inspect {DRIVE}"),
+        (f"{DRIVE}/trials.json", f"export {DRIVE}"),
+    ],
+)
+def test_a_newer_version_is_refused_by_name(cli, study, monkeypatch, file, words):
+    monkeypatch.chdir(study)
+    Path(file).write_text(json.dumps(json.loads(Path(file).read_text()) | {"version": 2}))
+    status, _, error = cli(*words.split())
+    assert (status, error.count("\n")) == (2, 1)
+    assert f"{file} has format version 2" in error
