@@ -1,5 +1,6 @@
 """What `doctor` hears from a source, and what that leaves of a model's features."""
 
+import sys
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -48,6 +49,8 @@ def listen(source: Source, duration_s: float) -> dict[str, ChannelCheck]:
         if source.is_live:
             time.sleep(_READ_EVERY_S)
         batch = source.read(time.monotonic() if source.is_live else start_s + step * _READ_EVERY_S)
+        for note in batch.notes:
+            print(note, file=sys.stderr)
         for channel, samples in batch.samples.items():
             pieces[channel].append(samples)
             engine.push(channel, *samples)

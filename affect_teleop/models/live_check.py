@@ -40,7 +40,8 @@ def _check(engagement: EngagementSettings, source: SourceSettings) -> None:
         span_s = given_baseline(source) or ((0.0, engagement.rest_s) if engagement.rest_s else None)
         recording = None
     else:
-        needed = {channel for model in models for channel in model.channels}
+        engines = [model.predictor.inputs.open_engine() for model in models]
+        needed = {channel for engine in engines for channel in engine.channels}
         tape = load_tape(source, partial(open_replay, needed=needed))
         for model in models:
             model.check_channels(tape.rates_hz, tape.label)

@@ -1,6 +1,7 @@
 """Publishes an estimate of engagement, and of stress, for each second of the operator's signals."""
 
 import time
+from importlib import import_module
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -40,6 +41,7 @@ class EngagementNode(Shell):
         self.subscribe_status(SourceStatus, self._status_callback, SAMPLES)
         self.every(0.1, self._step)
         self.every(1.0, self._report_health)
+        import_module("scipy.signal")  # while DDS discovers, and not when the first samples wait
 
     def _samples_callback(self, channel: str, times_s: Floats, values: Floats) -> None:
         self._live.inbox.add_samples(channel, times_s, values)

@@ -74,7 +74,7 @@ CHANNELS = {
 _NOT_THE_SIGNAL = re.compile(
     r"\b(differentiated|derivative|phasic|tonic|scr|range|quality|status|valid|confidence|peaks?"
     r"|onsets?|markers?|events?|(?<!heart )(?<!pulse )rate|amplitude|variability|std|sd|transit"
-    r"|pressure|ambient|room|air|board|cpu|battery|time|timestamp)\b"
+    r"|pressure|ambient|room|air|board|cpu|motor|battery|time|timestamp)\b"
 )
 
 

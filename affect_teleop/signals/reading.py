@@ -68,7 +68,12 @@ def _find_signal(contents: Contents, channel: str, options: ReadOptions) -> Sign
     if np.isnan(values[:1]).all() and np.isnan(values).all():
         notes.append(f"{track.label} has no samples")
         return None
-    return _signal(track, channel, values, _start_s(track, contents), options, notes)
+    start_s = _start_s(track, contents)
+    if channel == "ibi" and _is_bare_list(track, contents):
+        stamps_s = start_s + np.nancumsum(values) / 1000
+        return Signal(values, None, float(stamps_s[0]), stamps_s)
+    signal = _signal(track, channel, values, start_s, options, notes)
+    return _one_per_beat(signal, notes) if channel == "ibi" else signal
 
 
 def check_options(options: ReadOptions) -> None:
@@ -120,13 +125,36 @@ def _signal(
             f"{rate_hz:.6g} Hz, and they are followed"
         )
     if rate_hz is None and stamps_s is None:
-        if channel == "ibi":
-            stamps_s = np.nancumsum(values) / 1000  # a bare list of intervals is its own clock
-        elif options.rate_hz is None:
+        if options.rate_hz is None:
             raise UserError(f"it gives no sampling rate or times for {channel}: give --rate HZ")
-        else:
-            rate_hz = options.rate_hz
+        rate_hz = options.rate_hz
     if stamps_s is None:
         return Signal(values, rate_hz, start_s)
     first_s = start_s + float(stamps_s[0])
     return Signal(values, rate_hz, first_s, start_s + stamps_s)
+
+
+def _is_bare_list(track: Track, contents: Contents) -> bool:
+    """Intervals are their own clock, unless they share their rows with sampled signals."""
+    beside = {each.channel for each in contents.tracks if each.origin == track.origin}
+    has_clock = track.timing.rate_hz or track.timing.stamps_s is not None
+    return not has_clock and beside <= {"ibi", "hr", None}
+
+
+def _one_per_beat(signal: Signal, notes: list[str]) -> Signal:
+    """Recorders fill the rows between beats with zeros, or repeat the latest interval."""
+    times_s, intervals_ms = signal.between(-np.inf, np.inf)
+    is_beat = intervals_ms > 0
+
+    def has_too_many() -> bool:
+        return bool(intervals_ms[is_beat][1:].sum() / 1000 > 1.5 * (np.ptp(times_s) + 2))
+
+    if has_too_many():
+        is_beat[1:] &= np.diff(intervals_ms) != 0
+        if has_too_many():
+            raise UserError(
+                "ibi has more intervals than fit in its time, as a resampled curve has: "
+                "export one for each beat, or leave it out with --channel ibi=none"
+            )
+        notes.append("ibi repeats its values between beats: each change counts as one beat")
+    return Signal(intervals_ms[is_beat], None, signal.start_s, times_s[is_beat])

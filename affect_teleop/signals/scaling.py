@@ -27,7 +27,7 @@ def scaled_values(track: Track, channel: str, given_unit: str | None, notes: lis
         # WFDB, and whatever was converted from it, says mV wherever no unit was recorded.
         notes.append(f"{track.label} is marked mV, which {channel} cannot be: read as no unit")
         stated = ""
-    stated = stated_unit(channel, track.label, stated)
+    stated = stated_unit(channel, track.alias or track.label, stated)
     if channel == "eda" and not (given_unit or stated):
         _check_unnamed_skin(values, notes)
     return choose_unit(channel, values, stated, given_unit, notes).convert(values)

@@ -66,6 +66,11 @@ SAME_AS_CLEAN = {
     "date and time apart": table("date,time,eda", dates("%d.%m.%Y,%H:%M:%S.%f")),
     "ohms": table("time,GSR (Ω)", values=1e6 / EDA_US),
     "unit in the label": table("time,gsr_kohm", values=1000 / EDA_US),
+    "unit amid the label": table("time,GSR_kOhm_CAL", values=1000 / EDA_US),
+    "unit after a slash": table("t/s,GSR/kOhm", values=1000 / EDA_US),
+    "an Ω that was lost in saving": table("time,GSR (k?)", values=1000 / EDA_US),
+    "a spreadsheet's days": table("time,eda", 45352.5 + TIMES_S / 86_400),
+    "whole seconds, starting between two": table("time_s,eda", np.floor(TIMES_S + 0.5)),
     "Windows code page": table("time,EDA (µS)").encode("cp1252"),
 }
 
@@ -82,6 +87,12 @@ REFUSED = {
     "said to be in uS.*kohm": table("time,gsr (uS)", values=2000 / EDA_US),
     "raw counts": table("time,gsr (adc)"),
     "eda=kohm": table("time,skin resistance"),
+    "no unit.*kohm": table("time,gsr", values=400 / EDA_US),
+    "as resistance does": table("time,gsr", values=30 + TIMES_S % 10),
+    "from 'V'": table("time,GSR_V"),
+    "hours:minutes": table("time,hr", [f"{14 + i // 60}:{i % 60:02}" for i in range(400)]),
+    "3 cells under 2 headings": "time;eda\n" + "".join(f"{i};{i / 4};5\n" for i in range(9)),
+    "resampled": table("time,ibi", values=160 * EDA_US),
     "degF": table("time,temp", values=EDA_US + 88),
     "#1 'eda' or #2 'eda'": table("eda,eda", EDA_US),
     "--rate": "eda\n" + "1.5\n" * 9,
@@ -121,7 +132,7 @@ def test_channels_with_one_name_are_chosen_by_number(read):
     ],
 )
 def test_units_are_converted(read, header, written, channel, ours):
-    signals = read(table(f"time_s,{header}", values=[written, written * 1.2] * 200)).signals
+    signals = read(table(f"time_s,{header}", TIMES_S * 4, [written, written * 1.2] * 200)).signals
     assert signals[channel].values[0] == pytest.approx(ours)
 
 
@@ -156,6 +167,51 @@ def test_rounded_stamps_give_the_true_rate_and_rising_times(rate_hz, decimals, s
     if timing.stamps_s is not None:
         assert (np.diff(timing.stamps_s) > 0).all()
         assert np.abs(timing.stamps_s - true_s).max() <= 2 * 10.0**-decimals
+
+
+@pytest.mark.parametrize("rate_hz", [64, 100])
+def test_a_short_loss_among_exact_stamps_stays_a_gap(rate_hz):
+    stamps_s = np.flatnonzero(np.arange(6000) % 60 < 54) / rate_hz
+    timing = sampled_timing(stamps_s.copy(), [])
+    assert timing.rate_hz == rate_hz
+    np.testing.assert_allclose(timing.stamps_s, stamps_s)
+
+
+def test_chunks_that_are_stamped_on_sending_are_evened_out():
+    delays_s = np.random.default_rng(0).uniform(0, 0.03, 100).repeat(73)
+    timing = sampled_timing(np.arange(7300) / 130 + delays_s, [])
+    assert (timing.rate_hz, timing.stamps_s) == (130, None)
+
+
+def test_dates_without_seconds_give_the_true_rate():
+    timing = sampled_timing((17 + np.arange(2400) / 4) // 60 * 60, [])
+    assert (timing.rate_hz, timing.start_s, timing.stamps_s) == (4, 17, None)
+
+
+def test_empty_rows_in_a_single_column_stay_a_gap(read):
+    values = read("eda\n1\n\n2\n\n\n\n3\n\n\n\n\n", rate_hz=4).signals["eda"].values
+    np.testing.assert_array_equal(values, [1, 2, np.nan, np.nan, np.nan, 3])
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_intervals_beside_a_sampled_signal_count_once(read, is_held):
+    intervals_ms = 1000 + np.arange(100) % 7
+    filled = np.outer(intervals_ms, [1, is_held, is_held, is_held]).ravel()
+    signal = read(table("eda,ibi", EDA_US, filled), rate_hz=4).signals["ibi"]
+    assert (list(signal.values), list(signal.stamps_s)) == (list(intervals_ms), list(range(100)))
+
+
+@pytest.mark.parametrize("title", ["", "EDA\n", "Export 2024,\n\n"])
+def test_an_e4_file_may_be_renamed_and_have_a_title(read, title):
+    signal = read(f"{title}1600000000.0\n4.0\n1.5\n2.5\n", "P1_EDA_left.csv").signals["eda"]
+    assert (signal.rate_hz, list(signal.values)) == (4, [1.5, 2.5])
+
+
+def test_a_file_of_remarks_does_not_move_the_start_even_in_an_inner_folder(tmp_path):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner" / "skin.csv").write_text(table("time_s,eda", TIMES_S + 500))
+    (tmp_path / "inner" / "subject.csv").write_text("age,height\n23,170\n")
+    assert read_recording(tmp_path).signals["eda"].start_s == 0
 
 
 def test_a_slower_column_keeps_its_own_rate(read):

@@ -6,6 +6,7 @@ import pytest
 
 from affect_teleop.errors import UserError
 from affect_teleop.models.live_check import check
+from affect_teleop.models.live_replay import open_replay
 from affect_teleop.models.live_settings import EngagementSettings
 from affect_teleop.signals.reading import read_recording
 from affect_teleop.signals.sources.opening import open_source
@@ -181,3 +182,15 @@ def test_mistakes_are_refused_before_launch(data, engagement, source, cause):
             EngagementSettings(**{"model": "starter"} | engagement),
             SourceSettings(**{"recording": str(s01(data))} | source),
         )
+
+
+def test_only_a_channel_that_a_model_uses_can_stop_a_replay(tmp_path):
+    path, rows = tmp_path / "recording.csv", "".join(f"{i / 4},5,33,33\n" for i in range(800))
+    settings = SourceSettings(recording=str(path))
+    path.write_text(f"time,eda,temp,temp\n{rows}")
+    check(EngagementSettings("starter"), settings)
+    tape = open_replay(settings)
+    assert (list(tape.rates_hz), tape.notes[0][:13]) == (["eda"], "temp could be")
+    path.write_text(f"time,eda,eda,temp\n{rows}")
+    with pytest.raises(UserError, match="eda could be"):
+        check(EngagementSettings("starter"), settings)

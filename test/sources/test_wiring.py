@@ -107,6 +107,17 @@ def test_units_are_converted_and_implausible_values_refused():
         assert np.isnan(delivery.chunks[0][2]).all()
 
 
+def test_a_unit_in_a_label_counts_as_in_a_file():
+    skin = stream("board", columns=[("gsr_kohm", "")])
+    wiring = wired([skin])
+    wiring.receive(skin, np.arange(32) / 8, np.full((32, 1), 50.0))
+    assert wiring.deliver().chunks[0][2] == pytest.approx(20)
+
+
+def test_unlabelled_streams_ask_for_their_channels():
+    assert "biopac with 3 columns" in wired([BIOPAC]).deliver().notes[0]
+
+
 def test_a_wrong_declared_rate_is_named():
     assert "10000 Hz but comes at 8 Hz" in received("uS", 2.0, rate_hz=1e4).notes[-1]
 
@@ -157,7 +168,7 @@ class Board:
     [
         (b"2.5,%d\r\n", {"sensor": "arduino"}),
         (b" %d\t400\n", {"channels": ("ppg=1", "eda=2"), "units": ("eda=kohm",)}),
-        (b"GSR: 2.5 pulse=%d\n", {}),
+        (b"GSR: 2.5 pulse=%d\r", {}),
     ],
 )
 def test_a_serial_sensor_survives_garbled_lines_and_unplugging(tmp_path, form, settings):
@@ -176,3 +187,12 @@ def test_a_serial_sensor_survives_garbled_lines_and_unplugging(tmp_path, form, s
             assert np.isnan(counts).sum() == 1
             assert counts[-1] == 499
             assert np.nanmean(samples["eda"][1]) == 2.5
+
+
+def test_a_serial_sensor_that_prints_no_numbers_is_quoted(tmp_path):
+    settings = SourceSettings(source="serial", sensor_port=str(tmp_path / "sensor"))
+    with closing(Board(tmp_path / "sensor")) as board, closing(SerialFeed(settings)) as feed:
+        feed.poll(0)
+        os.write(board._main, b"skin is 2.5\n" * 100)
+        wait_until(lambda: feed._port.in_waiting >= 1200)
+        assert "skin is 2.5" in feed.poll(1).notes[0]

@@ -83,6 +83,11 @@ def _longest_usual_step_s(steps_s: Floats) -> float:
     shortest_s, median_s, usual_s, longest_s = np.quantile(
         forward_s, [0.01, 0.5, 0.9, 0.99], method="lower"
     )
+    # Chunks that are stamped on sending come early as often as late. A lost sample is only late.
+    late_s = forward_s[(forward_s > 1.5 * median_s) & (forward_s < _JITTER_S)]
+    early = np.count_nonzero(judged_s < 0.5 * median_s)
+    if len(late_s) and len(late_s) / 3 <= early <= 10 * len(late_s):
+        return float(late_s.max())
     is_steady = len(forward_s) == len(judged_s) and usual_s - shortest_s < 0.15 * median_s
     # Steps of one and two in the last digit may be rounding.
     is_rounding = abs((np.log10(median_s) + 0.5) % 1 - 0.5) < 0.01 and longest_s < 2.1 * median_s

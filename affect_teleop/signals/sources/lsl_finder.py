@@ -77,7 +77,10 @@ class StreamFinder:
 
 
 def _describe(info: Any) -> Stream:
-    described = ElementTree.fromstring(info.as_xml()).findall("desc/channels/channel")
+    try:
+        described = ElementTree.fromstring(info.as_xml()).findall("desc/channels/channel")
+    except (UnicodeDecodeError, ElementTree.ParseError):  # such as a µ in a Windows code page
+        described = []
     columns = [
         Column(each.findtext("label") or each.findtext("name") or "", each.findtext("unit") or "")
         for each in described

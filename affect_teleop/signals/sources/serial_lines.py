@@ -54,16 +54,26 @@ class SerialFeed:
         self._retry_s = -math.inf
         self._unfinished = b""
         self._layouts: Counter[Layout] = Counter()
+        self._unused_bytes = 0
 
     def poll(self, now_s: float) -> Delivery:
         try:
-            *lines, unfinished = (self._unfinished + self._read(now_s)).split(b"\n")
+            received = self._read(now_s)
         except (OSError, UserError):  # unplugged; the channels go silent until it is back
             self.close()
-        else:
-            self._unfinished = unfinished[:_LONGEST_LINE_BYTES]
-            self._receive([parse_line(line) for line in lines if line.strip()], now_s)
-        return self.wiring.deliver()
+            return self.wiring.deliver()
+        *lines, unfinished = re.split(rb"[\r\n]", self._unfinished + received)
+        self._unfinished = unfinished[:_LONGEST_LINE_BYTES]
+        self._receive([parse_line(line) for line in lines if line.strip()], now_s)
+        delivery = self.wiring.deliver()
+        if not self.wiring.streams:
+            before, self._unused_bytes = self._unused_bytes, self._unused_bytes + len(received)
+            if before < _LONGEST_LINE_BYTES <= self._unused_bytes:
+                delivery.notes.append(
+                    f"the sensor prints {received[-40:]!r}, not lines such as 2.5,512 or "
+                    "gsr:2.5 pulse:512: check its sketch, and the baud rate"
+                )
+        return delivery
 
     def _read(self, now_s: float) -> bytes:
         if self._port is None and now_s >= self._retry_s:

@@ -51,6 +51,11 @@ class Wiring:
         self.wires, self._problems = choose_wires(
             (each for each in streams if not wanted or each.matches(wanted)), self._options.channels
         )
+        if streams and not self.wires and not self._problems:
+            found = ", ".join(f"{each.name} with {len(each.columns)} columns" for each in streams)
+            self._delivery.notes.append(
+                f"found {found}, but no channel to use: say which is which, as in --channel eda=1"
+            )
         self._clocks = {key: each for key, each in self._clocks.items() if key in self.used_ids}
         self._units = {wire: unit for wire, unit in self._units.items() if wire.stream in streams}
         for channel, wire in self.wires.items():
