@@ -9,9 +9,10 @@ from scipy import signal
 from affect_teleop.features.api import compute_features, from_arrays
 from affect_teleop.features.catalog import features_of
 from affect_teleop.features.detections import find_events
+from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.signals.synthetic import synthetic_recording
-from support.features import LastRow, noise, seconds
+from support.features import LastRow, noise, seconds, streamed
 
 WAVES = ["ecg", "icg", "ppg", "pcg", "emg_corrugator", "emg_trapezius", "resp"]
 TIMES_S = seconds(130, 1000)
@@ -76,12 +77,44 @@ def test_out_of_range(channel, level, reason):
     assert_all_missing(channel, level + noise(520, 0.001), reason, rate_hz=4)
 
 
-def test_slight_clipping_is_seen_once_the_converters_limits_are_given():
-    top = np.percentile(clean("ppg"), 95)
-    recording = from_arrays(1000, ppg=np.minimum(clean("ppg"), top))
-    assert LastRow(recording, 60).reason("ppg_amp_mean_au") == ""
-    settings = FeatureSettings(converter_limits=(f"ppg=-999:{top}",))
-    assert LastRow(recording, 60, settings=settings).reason("ppg_amp_mean_au") == "ppg: clipped"
+@pytest.mark.parametrize("channel", ["pcg", "emg_trapezius"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_slight_clipping(channel, sign):
+    top = np.percentile(clean(channel), 94)
+    assert_all_missing(channel, sign * np.minimum(clean(channel), top), "clipped")
+
+
+@pytest.mark.parametrize("levels", [100, 256, 4096])
+@pytest.mark.parametrize("channel", ["ppg", "pcg", "emg_trapezius"])
+def test_the_level_peaks_of_a_coarse_converter_are_not_clipped(channel, levels):
+    step = np.ptp(clean(channel)) / levels
+    recording = from_arrays(1000, **{channel: step * np.round(clean(channel) / step)})
+    assert np.isfinite(LastRow(recording, 60).table.values[-1]).all()
+
+
+def test_slightly_clipped_breaths_are_seen_once_the_converters_limits_are_given():
+    top = np.percentile(clean("resp"), 80)
+    recording = from_arrays(1000, resp=np.minimum(clean("resp"), top))
+    assert LastRow(recording, 60).reason("resp_log_depth") == ""
+    settings = FeatureSettings(converter_limits=(f"resp=-999:{top}",))
+    assert LastRow(recording, 60, settings=settings).reason("resp_log_depth") == "resp: clipped"
+
+
+def test_skin_conductance_that_rises_into_the_amplifiers_limit():
+    eda = np.minimum(20 + seconds(130, 8) / 20 + noise(1040, 0.002), 25)
+    assert_all_missing("eda", eda, "clipped", rate_hz=8)
+    live = streamed(FeatureEngine([60]), from_arrays(8, eda=eda), 130).column("eda_log_mean")
+    whole = compute_features(from_arrays(8, eda=eda), [60]).column("eda_log_mean")
+    np.testing.assert_array_equal(live, whole)
+
+
+def test_skin_conductance_that_never_moved_fills_no_minute():
+    assert np.isnan(compute_features(from_arrays(4, eda=np.full(360, 5.0)), [60]).values).all()
+
+
+@pytest.mark.parametrize("rate_hz", [4, 250])
+def test_noise_is_no_temperature(rate_hz):
+    assert_all_missing("temp", 33 + noise(130 * rate_hz, 0.7), "only noise", rate_hz)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 70])

@@ -24,7 +24,14 @@ def test_a_known_sine_gives_its_size_and_frequency():
     assert row["emg_trapezius_mean_uv"] == pytest.approx(50 * (1 + 35 / 60) * 2 / np.pi, rel=0.01)
     assert row["emg_trapezius_slope_uv_per_min"] == pytest.approx(50 * 2 / np.pi, rel=0.01)
     assert row["emg_trapezius_mean_freq_hz"] == pytest.approx(82.4, abs=0.5)
-    assert row["emg_trapezius_median_freq_hz"] == pytest.approx(82.4, abs=2)
+    assert row["emg_trapezius_median_freq_hz"] == pytest.approx(82.4, abs=2.5)
+
+
+@pytest.mark.parametrize("tone_hz", [30, 75, 80, 125, 220])
+def test_a_signal_generators_tone_repeats_its_values_and_is_not_clipped(tone_hz):
+    tone = np.round(0.1 * np.sin(2 * np.pi * tone_hz * TIMES_S + 0.3), 5)
+    row = last_row(1000, 60, emg_trapezius=tone)
+    assert row["emg_trapezius_median_freq_hz"] == pytest.approx(tone_hz, abs=0.1)
 
 
 @pytest.mark.parametrize("mains_hz", [49.95, 60.03])
@@ -61,6 +68,12 @@ def test_blinks_are_found_in_either_polarity(sign, width_s):
     assert row["blink_rate_per_min"] == 20
     assert row["blink_interval_mean_s"] == pytest.approx(3, abs=0.01)
     assert row["blink_amp_mean_uv"] == pytest.approx(100, rel=0.1)
+
+
+def test_slow_blinks_are_found_too():
+    brow = 0.1 * bumps(TIMES_S, BLINKS_S, 0.15) + band_noise(0.01)
+    found = find_events(from_arrays(1000, emg_corrugator=brow), "blinks")
+    assert found.times_s == pytest.approx(BLINKS_S, abs=0.05)
 
 
 def test_the_swing_back_of_an_ac_amplifier_is_no_second_blink():

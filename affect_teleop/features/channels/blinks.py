@@ -71,9 +71,9 @@ class Blinks(ChannelProcessor):
         rate_hz = wave.rate_hz
         due = wave.values[wave.due : wave.due + wave.seconds * rate_hz].reshape(-1, rate_hz)
         swings = np.abs(due - _medians(due))
-        noise = _SD_PER_MAD * _medians(swings)[:, 0]
-        # A frown is noisier than the usual second, and a blink inflates its own second's noise.
-        noise = np.maximum(self._usual_noise(noise), noise / 2)
+        # A frown is noisier than the usual second. Its bends show that, and a blink has few.
+        frown = _medians(np.abs(due[:, 2:] - 2 * due[:, 1:-1] + due[:, :-2]))[:, 0]
+        noise = _SD_PER_MAD * np.maximum(self._usual_noise(_medians(swings)[:, 0]), frown)
         needed = np.maximum(_MIN_SDS * noise, _MIN_HEIGHT_UV / _UV_PER_MV)
         peaks = wave.due + np.flatnonzero(swings > needed[:, None] / 2)
         peaks = peaks[(wave.slopes[peaks - 1] > 0) != (wave.slopes[peaks] > 0)]

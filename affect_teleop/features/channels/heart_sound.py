@@ -8,7 +8,7 @@ from affect_teleop.features.blocks import Blocks
 from affect_teleop.features.channels.speech import Speech
 from affect_teleop.features.ledger import Series, Windows
 from affect_teleop.features.processor import ChannelProcessor, Context, Tick
-from affect_teleop.features.quality import flat_or_clipped, is_mains, is_outside, roughness
+from affect_teleop.features.quality import flat_or_piled_up, is_mains, is_outside, roughness
 from affect_teleop.features.reasons import MAINS, Codes, first_fault, reason_code
 from affect_teleop.features.streaming import RunningMedian, Tail, frames
 from affect_teleop.signals.recording import Floats
@@ -52,7 +52,7 @@ class HeartSound(ChannelProcessor):
             (is_mains(blocks.values, self.settings.mains_candidates_hz, share=0.8), MAINS),
             (roughness(blocks.values) > limit, _NOT_THE_HEART),
         )
-        stuck = flat_or_clipped(blocks.values, _CLIPPED_SHARE)
+        stuck = flat_or_piled_up(blocks.values, _CLIPPED_SHARE)
         return np.where(stuck, stuck, faults)
 
     def restart(self, rate_hz: int) -> None:

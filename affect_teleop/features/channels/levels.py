@@ -13,12 +13,11 @@ from affect_teleop.signals.recording import Floats
 _NOT_SKIN = reason_code("not a skin temperature")
 _JUMPS = reason_code("changes too fast for skin")
 _NO_HEART_RATE = reason_code("not a plausible heart rate")
+_RAMP_SD = 0.3  # within one second of a ramp that rises by 1
 _NOISE_STEP_BPM = 20  # a heart may step further in one second, but not in most of them
 
 
 class _Level(ChannelProcessor):
-    max_rate_hz = 1
-
     def __init__(self, context: Context, channel: str, unit: str) -> None:
         super().__init__(context, channel)
         self._level, self._unit = Series(context.ledger), unit
@@ -27,7 +26,7 @@ class _Level(ChannelProcessor):
         pass
 
     def digest(self, blocks: Blocks, tick: Tick) -> None:
-        self._level.put(blocks.first, blocks.values[:, 0])
+        self._level.put(blocks.first, blocks.reduced(1).values[:, 0])
 
     def measure(self, windows: Windows) -> dict[str, Floats]:
         channel, unit = self.channels[0], self._unit
@@ -41,17 +40,21 @@ class _Level(ChannelProcessor):
 class Temperature(_Level):
     def __init__(self, context: Context) -> None:
         super().__init__(context, "temp", "degc")
-        self._tail = Tail(1)
+        self._tail, self._usual_sd = Tail(1), RunningMedian(5)
 
     def judge(self, blocks: Blocks) -> Codes:
-        levels = self._tail(blocks.values[:, 0])
+        levels = self._tail(blocks.reduced(1).values[:, 0])
+        limit_degc = self.settings.temp_change_degc_per_s
         return first_fault(
             (is_outside(levels[1:], self.settings.temp_range_degc), _NOT_SKIN),
-            (np.abs(levels[1:] - levels[:-1]) > self.settings.temp_change_degc_per_s, _JUMPS),
+            (np.abs(levels[1:] - levels[:-1]) > limit_degc, _JUMPS),
+            (self._usual_sd(blocks.values.std(axis=1)) > _RAMP_SD * limit_degc, NOISE),
         )
 
 
 class HeartRate(_Level):
+    max_rate_hz = 1
+
     def __init__(self, context: Context) -> None:
         super().__init__(context, "hr", "bpm")
         self._tail, self._usual_step = Tail(1), RunningMedian(11)

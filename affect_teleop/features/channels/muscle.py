@@ -8,7 +8,7 @@ import scipy
 from affect_teleop.features.blocks import Blocks, Flags, Indices
 from affect_teleop.features.ledger import Series, Track, Windows
 from affect_teleop.features.processor import ChannelProcessor, Context, Tick
-from affect_teleop.features.quality import flat_or_clipped
+from affect_teleop.features.quality import flat_or_piled_up
 from affect_teleop.features.reasons import MAINS, Codes, first_fault, reason_code
 from affect_teleop.features.streaming import Filter
 from affect_teleop.signals.recording import Floats
@@ -17,10 +17,10 @@ _TOO_WEAK = reason_code("too weak for a muscle")
 _TOO_STRONG = reason_code("too strong for a muscle")
 
 _UV_PER_MV = 1000
-_CLIPPED_SHARE = 0.1
 _LOW_HZ, _HIGH_HZ = 20.0, 450  # van Boxtel
 _ENVELOPE_HZ = 10
 _BAND_HZ = 5
+_BAND_STARTS_HZ = np.arange(-2, _HIGH_HZ, _BAND_HZ).clip(0)  # centred on multiples of 5 Hz
 _HUM_BINS = np.array([-1, 0, 1])
 _NEIGHBOUR_BINS = np.array([-6, -5, -4, -3, 3, 4, 5, 6])
 _HUM_RATIO = 5
@@ -41,10 +41,10 @@ class Muscle(ChannelProcessor):
         )
         self._envelope_uv = Series(ledger)
         self._power, self._power_moment = Series(ledger), Series(ledger)
-        self._bands = Track(ledger, _HIGH_HZ // _BAND_HZ)
+        self._bands = Track(ledger, len(_BAND_STARTS_HZ))
 
     def judge(self, blocks: Blocks) -> Codes:
-        return flat_or_clipped(blocks.values, _CLIPPED_SHARE)
+        return flat_or_piled_up(blocks.values)
 
     def restart(self, rate_hz: int) -> None:
         self._high_pass = Filter(4, _LOW_HZ, "highpass", rate_hz)
@@ -82,7 +82,8 @@ class Muscle(ChannelProcessor):
         powers[~is_good | is_rectified] = 0
         self._power.put(first, powers.sum(axis=1))
         self._power_moment.put(first, np.einsum("sf,f->s", powers, np.arange(float(top_hz))))
-        self._bands.put(first, np.add.reduceat(powers, np.arange(0, top_hz, _BAND_HZ), axis=1))
+        starts_hz = _BAND_STARTS_HZ[: _BAND_STARTS_HZ.searchsorted(top_hz)]
+        self._bands.put(first, np.add.reduceat(powers, starts_hz, axis=1))
         return faults
 
     def measure(self, windows: Windows) -> dict[str, Floats]:
@@ -98,7 +99,7 @@ class Muscle(ChannelProcessor):
             f"{name}_slope_uv_per_min": windows.slope_per_min(self._envelope_uv),
             f"{name}_sd_uv": windows.sd(self._envelope_uv),
             f"{name}_mean_freq_hz": windows.total(self._power_moment) / windows.total(self._power),
-            f"{name}_median_freq_hz": _BAND_HZ * place - 0.5,  # a bin starts half a hertz early
+            f"{name}_median_freq_hz": _BAND_HZ * (place - 0.5),
         }
 
 

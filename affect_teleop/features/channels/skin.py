@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from affect_teleop.features.blocks import Blocks
+from affect_teleop.features.blocks import Blocks, Flags
 from affect_teleop.features.ledger import Largest, Series, Windows
 from affect_teleop.features.processor import ChannelProcessor, Context, Events, Tick
-from affect_teleop.features.reasons import FLAT, NOISE, Codes, first_fault, reason_code
+from affect_teleop.features.reasons import CLIPPED, FLAT, NOISE, Codes, first_fault, reason_code
 from affect_teleop.features.rises import Smoother
 from affect_teleop.features.streaming import Filter, RunningMedian, Streak, Tail
 from affect_teleop.signals.recording import Floats
@@ -15,6 +15,8 @@ _TOO_HIGH = reason_code("too high for skin conductance: is its unit right?")
 _JUMPS = reason_code("jumps, as with a loose electrode")
 
 _FLAT_S = 60
+_RAILED_S = 3
+_BRISK_RISE_US = 0.03  # within two seconds
 _SETTLE_S = 5  # Kleckner et al. also discard the seconds before a fault, which a live run cannot
 _RATE_HZ = 20
 _RESPONSE_RATE_HZ = 4
@@ -32,10 +34,12 @@ class Skin(ChannelProcessor):
         self._tonic, self._heights, self._highest = Series(ledger), Series(ledger), Largest(ledger)
         self._log, self._log_rise = Series(ledger), Series(ledger)
         self._rise, self._roughness = Series(ledger), Series(ledger)
-        self._flat, self._calm = Streak(), Streak(_SETTLE_S)
+        self._flat = Streak(_FLAT_S // 4)  # so that one flat from the start never fills a minute
+        self._calm = Streak(_SETTLE_S)
         self._samples, self._noise = Tail(2), RunningMedian(31)
         self._noise_us, self._judged_from = np.empty(0), 0
         self._last_fault = 0
+        self._ceiling = _Ceiling()
 
     def judge(self, blocks: Blocks) -> Codes:
         values = blocks.reduced(_RESPONSE_RATE_HZ).values
@@ -51,6 +55,7 @@ class Skin(ChannelProcessor):
             (values.min(axis=1) < lowest_us, _OFF_SKIN),
             (values.max(axis=1) > highest_us, _TOO_HIGH),
             (self._flat(largest_step == 0) >= _FLAT_S, FLAT),
+            (self._ceiling.holds(values), CLIPPED),
             (largest_step * values.shape[1] > self.settings.eda_change_us_per_s, _JUMPS),
             ((self._noise_us > _NOISE_LIMIT_US) & (values.shape[1] > 1), NOISE),
         )
@@ -124,3 +129,21 @@ class Skin(ChannelProcessor):
             "eda_rise_us_per_s": windows.mean(self._rise),
             "eda_log_roughness": windows.mean(self._roughness),
         }
+
+
+class _Ceiling:
+    """An amplifier at its limit: a brisk rise ends dead on the highest value so far, and stays."""
+
+    def __init__(self) -> None:
+        self._highest_us = -np.inf
+        self._lows_us = Tail(_RAILED_S + 1)
+        self._resting, self._since_rise = Streak(), Streak(_FLAT_S)
+
+    def holds(self, values: Floats) -> Flags:
+        highest_us = np.maximum(np.maximum.accumulate(values.max(axis=1)), self._highest_us)
+        self._highest_us = highest_us[-1]
+        lows_us = values.min(axis=1)
+        rested_s = self._resting((lows_us == highest_us) & (values.shape[1] > 1))
+        has_risen = highest_us - self._lows_us(lows_us)[: len(values)] > _BRISK_RISE_US
+        # A coarse converter rests on its top too, but creeps there.
+        return self._since_rise(~(has_risen & (rested_s == _RAILED_S))) <= rested_s - _RAILED_S
