@@ -12,6 +12,7 @@ from affect_teleop.cli.source_options import (
     source_settings,
 )
 from affect_teleop.settings import require
+from affect_teleop.signals.sources.settings import SourceSettings
 from affect_teleop.study.folder import StudyFolder
 
 
@@ -69,5 +70,15 @@ def run(arguments: argparse.Namespace) -> int:
     if verdict is None:
         print("stopped, with everything saved: the same command goes on", file=sys.stderr)
         return 1
-    print(verdict.report())
+    print(verdict.report(_launch_arguments(settings)))
     return 0 if verdict.model else 1
+
+
+def _launch_arguments(settings: SourceSettings) -> list[str]:
+    """The same source, as `run` is told it."""
+    defaults = vars(SourceSettings())
+    return [
+        f"{name}:={','.join(value) if isinstance(value, tuple) else value}"
+        for name, value in vars(settings).items()
+        if value != defaults[name]
+    ]

@@ -72,7 +72,7 @@ def draw_robot(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> N
 def draw_signals(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
     source, quality = state.physiology.last, state.quality.fresh(now_s)
     inside = widgets.card(canvas, box, "Signals", source.label if source else "")
-    faults = state.traces.faults(quality.faults if quality else {}, now_s)
+    faults = state.traces.faults({**state.own_faults, **(quality.faults if quality else {})}, now_s)
     shown = {name: fault for name, fault in faults.items() if not _is_idle_movement(name, fault)}
     draw_traces(canvas, inside, state.traces, shown)
 

@@ -85,6 +85,7 @@ class ConsoleState:
         self.behavior = History[BehaviorStatus](1.0, timeline_s)
         self.stress = Latest[float](ESTIMATE_LIFE_S)
         self.quality = Latest[QualityStatus](3.0)
+        self.own_faults: Mapping[str, str] = {}  # judged here, for channels that no model uses
         self.physiology = Latest[SourceStatus](3.0)
         self.operator = Latest[OperatorStatus](1.0)
         self.robot = Latest[RobotStatus](1.0)

@@ -13,8 +13,10 @@ from affect_teleop.console.app import Console
 from affect_teleop.console.screen import FRAME_RATE_HZ
 from affect_teleop.console.settings import ConsoleSettings
 from affect_teleop.console.state import EstimateDetail
+from affect_teleop.features.watch import QualityWatch
 from affect_teleop.nodes.samples import subscribe_samples
 from affect_teleop.nodes.shell import EVENTS, LATEST, SENSOR, Shell, run_node
+from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.sources.status import SourceStatus
 from affect_teleop.status import (
     BehaviorStatus,
@@ -65,13 +67,19 @@ class ConsoleNode(Shell):
         self._subscribe_data(String, "speech", state.caption.put)
 
     def _subscribe_physiology(self, source: str) -> None:
+        self._watch = QualityWatch()
+        self._state.own_faults = self._watch.faults
         self.subscribe_status(QualityStatus, _now(self._state.quality.put), LATEST)
         self._subscribe_data(Float32, "engagement", self._state.put_index)
         self._subscribe_data(Float32, "stress", self._state.stress.put)
         self.create_subscription(
             DiagnosticArray, "engagement/detail", self._detail_callback, SENSOR
         )
-        subscribe_samples(self, _now(self._state.traces.push), source)
+        subscribe_samples(self, self._samples_callback, source)
+
+    def _samples_callback(self, channel: str, times_s: Floats, values: Floats) -> None:
+        self._state.traces.push(channel, times_s, values, time.monotonic())
+        self._watch.push(channel, times_s, values)
 
     def _subscribe_data(self, kind: Any, topic: str, put: Callable[[Any, float], None]) -> None:
         self.create_subscription(kind, topic, lambda message: _now(put)(message.data), SENSOR)

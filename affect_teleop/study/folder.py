@@ -72,6 +72,7 @@ class StudyFolder:
 
     def prepare(self, *, is_synthetic: bool) -> None:
         """Create the study, or check that data of this kind belongs in it."""
+        require(not self.root.is_file(), f"{self.root} is a file: name a folder as the study")
         make_private_folder(self.root)
         with self.locked():
             is_new = not (self.manifest.exists() or self.labels.exists())

@@ -5,7 +5,8 @@ import sys
 from typing import Protocol
 
 from affect_teleop.errors import UserError
-from affect_teleop.features.engine import FeatureEngine
+from affect_teleop.features.catalog import FEATURES
+from affect_teleop.features.engine import NO_ROWS, FeatureEngine
 from affect_teleop.signals.sources.source import Batch, Span
 from affect_teleop.study.signal_files import SignalWriter
 from affect_teleop.ui.traces import Traces
@@ -13,7 +14,6 @@ from affect_teleop.ui.traces import Traces
 _READ_EVERY_S = 0.1
 _SYNC_EVERY_S = 2.0
 _LOST_AFTER_S = 10.0
-_NO_ROWS_S = 86_400  # as the engine's step: only its judgement of quality is wanted
 
 
 class Sensors(Protocol):
@@ -35,9 +35,8 @@ class Monitor:
         self.time_s = start_s  # on the recording's clock
         self._last_sample_s = start_s
         self.faults: dict[str, str | None] = {}  # per channel; empty text is good signal
-        self.complaints: list[str] = []  # the source's own, also about channels that never came
         self._writer, self._start_s = writer, start_s
-        self._engine = FeatureEngine(windows_s=[10], step_s=_NO_ROWS_S)
+        self._engine = FeatureEngine(windows_s=[10], step_s=NO_ROWS)
         self._read_s = self._synced_s = self._heard_s = -math.inf
         self._usable_s = math.inf
 
@@ -56,6 +55,20 @@ class Monitor:
     def is_lost(self) -> bool:
         """Whether every sensor has been silent for longer than a radio's hiccup."""
         return self._read_s - self._heard_s > _LOST_AFTER_S
+
+    def lacking_features(self) -> dict[str, list[str]]:
+        """Those of the arriving channels that cannot be computed, by what they need."""
+        rates_hz = {name: trace.rate_hz() for name, trace in self.traces.by_channel.items()}
+        lacking: dict[str, list[str]] = {}
+        for name, feature in FEATURES.items():
+            if feature.channels[0] not in rates_hz:
+                continue
+            for channel in feature.channels:
+                if channel not in rates_hz:
+                    lacking.setdefault(channel, []).append(name)
+                elif not feature.is_fast_enough(rates_hz[channel] or math.inf):
+                    lacking.setdefault(f"{channel} at {feature.min_rate_hz:g} Hz", []).append(name)
+        return lacking
 
     def span_since(self, start_s: float) -> Span | None:
         """Up to now or the last sample; None if the sensors have been lost."""
@@ -76,7 +89,6 @@ class Monitor:
                 self.traces.push(channel, times_s, values, now_s)
         self._engine.advance(batch.until_s)
         self.time_s = round(self._start_s + batch.until_s, 3)
-        self.complaints = list(batch.faults.values())
         self.faults = self.traces.faults(self._engine.quality() | batch.faults, now_s)
         if self.usable:
             self._usable_s = now_s

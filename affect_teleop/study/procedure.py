@@ -37,6 +37,8 @@ class Procedure:
         while self._sitting.baseline_s is None:
             self._rest()
         while self._sitting.remaining:
+            if self._monitor.has_gone_bad:
+                self._stage.show(SensorCheck(self._monitor, "The signals have become too poor."))
             self._play(self._sitting.remaining[0])
             self._ask()
 
@@ -54,15 +56,16 @@ class Procedure:
             ]
         else:
             paragraphs = [
-                f"Your answers are safe. {len(sitting.played)} of {len(sitting.plan)} rounds are "
-                f"done, and the rest take about {length} min."
+                f"Your answers are safe. You have played {len(sitting.played)} of "
+                f"{len(sitting.plan)} rounds, and the rest take about {length} min."
             ]
         paragraphs.append("Close the window whenever you like: everything is saved as you go.")
         self._stage.show(Notice("Welcome" if is_new else "Welcome back", paragraphs))
 
     def _rest(self) -> None:
         rest_s = self._sitting.rest_s
-        words = f"Sit comfortably and keep still for {rest_s / 60:.2g} min. There is nothing to do."
+        length = f"{rest_s:.0f} s" if rest_s % 60 else f"{rest_s / 60:.0f} min"
+        words = f"Sit comfortably and keep still for {length}. There is nothing to do."
         self._stage.show(Notice("First, a rest", [words], "start"))
         start_s = self._monitor.time_s
         baseline = self._stage.show(Baseline(self._monitor, rest_s))

@@ -1,6 +1,7 @@
 """Trains a person's model, and says in plain words whether it is any good."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,11 +32,15 @@ class Verdict:
     headline: str
     paragraphs: list[str]
     model: Path | None = None
-    command: str = ""  # the experimenter's next step
+    command: str = ""  # how to train again, where there is no model
 
-    def report(self) -> str:
-        saved = [f"Model: {self.model}"] if self.model else []
-        return "\n".join([self.headline, *self.paragraphs, *saved, self.command])
+    def report(self, source_arguments: Sequence[str] = ()) -> str:
+        """For the experimenter. Without its source, a drive would be on synthetic signals."""
+        steps = [self.command]
+        if self.model:
+            words = ["run", f"model:={self.model}", *source_arguments]
+            steps = [f"Model: {self.model}", _command("To drive", words)]
+        return "\n".join([self.headline, *self.paragraphs, *steps])
 
 
 @dataclass(frozen=True)
@@ -63,15 +68,18 @@ def train_and_judge(study: StudyFolder, person: str) -> Verdict:
 
     try:
         headline, paragraphs = judge(_score(data, options, person))
-    except UserError as error:
+    except UserError:
         headline = "Your model is untested"
-        paragraphs = [f"Another sitting would allow a test. For now, {error}."]
+        paragraphs = [
+            "There are too few usable ratings, or too few that differ, to set any aside for a "
+            "test. Do not rely on it yet: another sitting would help."
+        ]
     if data.is_synthetic:
         paragraphs.append("This study is synthetic, so it says nothing about real people.")
-    return Verdict(headline, paragraphs, path, _command("To drive", ["run", f"model:={path}"]))
+    return Verdict(headline, paragraphs, path)
 
 
-def _command(purpose: str, words: list[object]) -> str:
+def _command(purpose: str, words: Sequence[object]) -> str:
     return f"{purpose}: affect-teleop {shlex.join(map(str, words))}"
 
 

@@ -59,6 +59,11 @@ class Trace:
         self._pieces = [(times_s[first:], values[first:])]
         return self._pieces[0]
 
+    def rate_hz(self) -> float | None:
+        times_s = self.samples()[0]
+        span_s = float(times_s[-1] - times_s[0])
+        return (len(times_s) - 1) / span_s if span_s > 0 else None
+
     def silence(self, now_s: float) -> str:
         """In words; empty while samples are arriving."""
         silent_s = now_s - self._received_s
@@ -74,9 +79,13 @@ class Traces:
             self.by_channel.setdefault(channel, Trace(LOOKS[channel])).push(times_s, values, now_s)
 
     def faults(self, judged: Mapping[str, str], now_s: float) -> dict[str, str | None]:
-        """Per channel: its fault, empty text for fresh and good, or None if nobody judges it."""
+        """Per channel: its fault, empty text for fresh and good, or None if nobody judges it.
+
+        A channel that never came is listed if it has a fault, since then it was expected.
+        """
+        silences = {channel: trace.silence(now_s) for channel, trace in self.by_channel.items()}
         return {
-            channel: self.by_channel[channel].silence(now_s) or judged.get(channel)
+            channel: silences.get(channel) or judged.get(channel)
             for channel in LOOKS
-            if channel in self.by_channel
+            if channel in silences or judged.get(channel)
         }

@@ -9,7 +9,7 @@ from affect_teleop.signals.recording import Floats
 from affect_teleop.ui import theme
 from affect_teleop.ui.box import Box
 from affect_teleop.ui.canvas import CENTRE, Canvas
-from affect_teleop.ui.traces import Look, Traces
+from affect_teleop.ui.traces import LOOKS, Look, Traces
 
 _GAP_SHARE = 0.06  # of the span; the line breaks across a longer hole
 
@@ -28,15 +28,18 @@ def draw_traces(
         return
     box = box._replace(height=min(box.height, 12 * size * len(faults)))
     for row, (channel, fault) in zip(box.rows(len(faults)), faults.items(), strict=True):
-        trace = traces.by_channel[channel]
-        times_s, values = trace.samples()
         canvas.stroke(row.at(0, 0), row.at(1, 0), theme.PAGE)
         label, plot = row.cut_left((16 if with_rates else 11) * size, gap=6)
+        if (trace := traces.by_channel.get(channel)) is None:
+            _draw_label(canvas, label, LOOKS[channel].name, "missing", fault, size)
+            canvas.text(fault or "", plot, size, theme.RED, align=CENTRE)
+            continue
+        times_s, values = trace.samples()
         facts = ["poor" if fault else "not checked" if fault is None else "good"]
         if fault == "" and trace.look.decimals is not None:
             facts.append(f"{values[-1]:.{trace.look.decimals}f} {CHANNELS[channel].unit}")
-        if with_rates and times_s[-1] > times_s[0]:
-            facts.append(f"{(len(times_s) - 1) / (times_s[-1] - times_s[0]):.1f} Hz")
+        if with_rates and (rate_hz := trace.rate_hz()):
+            facts.append(f"{rate_hz:.1f} Hz")
         _draw_label(canvas, label, trace.look.name, " · ".join(facts), fault, size)
         for run in _runs(plot.inset(0, 0.12 * plot.height), times_s, values, trace.look):
             canvas.line(run, theme.RULE if fault else theme.BLUE)

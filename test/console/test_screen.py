@@ -67,6 +67,18 @@ def test_a_signal_is_good_only_while_somebody_says_so(open_console, words):
     assert "✓" not in words(console, drive.now_s)
 
 
+def test_channels_that_no_model_uses_or_that_never_came_have_a_quality_too(open_console, words):
+    console = open_console()
+    drive = Drive(console.state)
+    drive.go(2)
+    console.state.own_faults = {"temp": "not a skin temperature", "eda": ""}
+    faults = {"eda": "off the skin", "ecg": "no stream matches ECG"}
+    console.state.quality.put(QualityStatus(faults), drive.now_s)
+    shown = words(console, drive.now_s)
+    for part in ("not a skin temperature", *faults.values()):
+        assert part in shown
+
+
 def test_a_robot_that_is_gone_keeps_no_readings():
     state = ConsoleState(120)
     state.robot.put(RobotStatus(is_connected=False, battery_v=12.6, gripper="open"), 0.0)

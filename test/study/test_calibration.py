@@ -6,7 +6,9 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,11 +17,14 @@ from affect_teleop.models.model_file import load_model
 from affect_teleop.sdl import pygame
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.reading import read_recording
+from affect_teleop.signals.sources.source import Batch
+from affect_teleop.study.monitor import Monitor
 from affect_teleop.study.screens.baseline import Baseline
 from affect_teleop.study.screens.game import GameScreen
 from affect_teleop.study.screens.notice import Waiting
 from affect_teleop.study.screens.question import Question
 from affect_teleop.study.screens.sensor_check import SensorCheck
+from affect_teleop.study.signal_files import SignalWriter
 from affect_teleop.study.sitting import load_sitting
 from affect_teleop.ui.questions import QUESTIONS
 from support.calibration import Person, leave_at_question, write_protocol
@@ -142,14 +147,14 @@ def test_ctrl_c_during_training_leaves_only_the_training(study, protocol):
     assert "affect-teleop train" in verdict.command
 
 
-def spoil_first(kind, spoil):
-    """A person whose signals are spoilt while the first screen of this kind is up."""
+def spoil_first(kind, spoil, count=1):
+    """A person whose signals are spoilt while the first screens of this kind are up."""
     person = Person()
     read = person.source.read
 
     def read_spoilt(now_s):
         batch = read(now_s)
-        is_spoilt = person.seen(kind)[:1] == person.screens[-1:]
+        is_spoilt = person.screens[-1] in person.seen(kind)[:count]
         return replace(batch, samples=spoil(batch.samples)) if is_spoilt else batch
 
     person.source.read = read_spoilt
@@ -171,6 +176,25 @@ def test_a_round_in_which_the_sensors_fell_silent_is_played_again(study, protoco
     person.sit(study, protocol)
     assert len(person.seen(GameScreen)) == 3
     assert len(rated(study)) == 2
+
+
+def test_the_sensors_are_checked_again_after_a_round_without_usable_signal(study, protocol):
+    def flatten(samples):
+        return {name: (times, np.zeros_like(times)) for name, (times, _) in samples.items()}
+
+    person = spoil_first((GameScreen, Question), flatten, count=6)
+    person.sit(study, protocol)
+    assert len(person.seen(SensorCheck)) == len(rated(study)) == 2
+
+
+def test_the_sensor_check_names_absent_channels_and_features(tmp_path):
+    times_s = np.arange(250) / 25
+    batch = Batch({"ppg": (times_s, np.sin(7 * times_s))}, 10, faults={"hr": "no stream"})
+    with closing(SignalWriter(tmp_path)) as writer:
+        monitor = Monitor(SimpleNamespace(read=lambda now_s: batch), writer, 0.0)
+        monitor.poll(10.0)
+    assert monitor.faults == {"ppg": "", "hr": "no stream"}
+    assert monitor.lacking_features() == {"ppg at 64 Hz": ["ppg_ibi_sd_ms", "ppg_rmssd_ms"]}
 
 
 def test_without_signal_the_sensor_check_cannot_be_passed(study, protocol):
