@@ -47,7 +47,7 @@ setup(
             "ros-ament-index-python",
             *(f"ros-{name}-msgs" for name in MESSAGES),
         ],
-        "formats": ["bioread>=2025.5.2", "edfio", "openpyxl", "pyxdf>=1.17", "wfdb<8"],
+        "formats": ["bioread", "edfio", "openpyxl", "pyxdf", "wfdb<8"],
         "lsl": ["pylsl>=1.18.2"],
         "record": RECORD,
         "test": [

@@ -14,6 +14,7 @@ PERIOD_S = 0.05
 _CENTRED = ScriptedControls(enable=True)
 _REACTION_S = 1.0
 _PATIENCE_S = 6.0  # in a stop, before going on although engagement is not back
+_FIRST_ESTIMATE_S = 15.0  # more patience while there is no estimate at all
 _PRESS_S = 0.25  # far short of the hold that resets an emergency stop
 _STUCK_S = 3.0
 _GIVE_UP_S = 6.0  # on a gripper that does not do as asked
@@ -55,6 +56,11 @@ class ScriptedDriver:
             behavior = self._behavior
             return behavior.level in ("medium", "high") or not behavior.needs_acknowledgement
 
+        yield from _hold(
+            _CENTRED,
+            _FIRST_ESTIMATE_S,
+            until=lambda: self._behavior.level != "unknown" or may_go_on(),
+        )
         yield from _hold(_CENTRED, _PATIENCE_S - _REACTION_S, until=may_go_on)
         yield from _hold(_CENTRED, _REACTION_S)
         if self._behavior.needs_acknowledgement and not self._behavior.is_estopped:
