@@ -35,7 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     span_s = parse_span(arguments.baseline) if arguments.baseline else None
     model = load_model(arguments.model)
-    recording = read_recording(arguments.recording, read_options(arguments, model.channels))
+    wanted = model.predictor.inputs.open_engine().channels  # with those that only judge quality
+    recording = read_recording(arguments.recording, read_options(arguments, wanted))
     model.check_channels(recording.signals, recording.name)
     notes = [*recording.notes, *filter(None, [model.caveat])]
     if lacking := [name for name in model.channels if name not in recording.signals]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from affect_teleop.models.cart import TreePredictor
+from affect_teleop.models.forest.predictor import Forest
 from affect_teleop.models.learner import Predictor
 from affect_teleop.models.scoring import LEAST_RELIANCE
 from affect_teleop.models.target import Target
@@ -50,6 +51,11 @@ class Model:
     @property
     def windows_s(self) -> tuple[float, ...]:
         return self.predictor.inputs.windows_s
+
+    @property
+    def warm_up_s(self) -> int:
+        """For how long after the baseline it gives no estimate."""
+        return self.predictor.warm_up_s if isinstance(self.predictor, Forest) else 0
 
     @property
     def is_synthetic(self) -> bool:

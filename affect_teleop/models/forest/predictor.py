@@ -38,6 +38,11 @@ class Forest:
     def inputs(self) -> Inputs:
         return inputs_of(self.cues)
 
+    @property
+    def warm_up_s(self) -> int:
+        """Until then, its windows still hold the baseline."""
+        return int(min(self.inputs.windows_s))
+
     def start(self) -> "ForestRun":
         return ForestRun(self)
 
@@ -82,7 +87,7 @@ class ForestRun:
     def __init__(self, forest: Forest) -> None:
         self._forest = forest
         self._context = Context(forest.cues)
-        self._unfilled_s = int(min(forest.inputs.windows_s))
+        self._unfilled_s = forest.warm_up_s
         self._belief = np.full(len(forest.state_values), 1 / len(forest.state_values))
 
     def read(self, rows: Floats, baseline: Floats) -> Readings:
