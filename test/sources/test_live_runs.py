@@ -10,6 +10,7 @@ from affect_teleop.errors import UserError
 from affect_teleop.models.live_baselines import stored_baselines
 from affect_teleop.models.live_settings import EngagementSettings
 from affect_teleop.signals.reading import read_recording
+from affect_teleop.signals.sources.source import SLICE_SAMPLES
 from affect_teleop.signals.synthetic import synthetic_recording
 from affect_teleop.signals.synthetic_study import write_synthetic_study
 from support.live import BASELINE_S, Publisher, as_text, predicted, s01
@@ -42,6 +43,14 @@ def test_topics_give_the_estimates_of_predict_from_any_origin(data, origin_s, sp
     details = publisher.pair.details
     assert sum(each.level != "unknown" for each in details) > 300
     assert as_text(details) == as_text(expected.values())[: len(details)]
+
+
+def test_a_backlog_is_sent_in_slices_that_a_socket_takes(operator):
+    pair = Publisher(operator, SETTINGS, speed=300).pair
+    pair.run(2)
+    spans = [status.marks["ppg"] for status in pair.statuses if "ppg" in status.marks]
+    counts = np.diff(spans) * operator.signals["ppg"].rate_hz
+    assert counts.max() < 1.5 * SLICE_SAMPLES < counts.sum() / 3
 
 
 def test_a_silent_sender_is_unknown_within_two_seconds_and_comes_back(driving, operator):

@@ -1,11 +1,10 @@
 """Plays a tape: at once up to the baseline's end, and from there on time."""
 
 from affect_teleop.signals.channels import CHANNELS
-from affect_teleop.signals.sources.source import Batch, Origin
+from affect_teleop.signals.sources.source import SLICE_SAMPLES, Batch, Origin
 from affect_teleop.signals.sources.stopwatch import Stopwatch
 from affect_teleop.signals.sources.tapes import Tape
 
-_SLICE_SAMPLES = 5000  # 80 kB, which a default socket buffer takes whole
 _CURRENT_S = 1.0  # of the wall clock: what was due longer ago is being caught up with
 
 
@@ -24,7 +23,7 @@ class Playback:
         self._start_s = tape.baseline_s[1] if tape.baseline_s else 0.0
         self._position_s: float | None = 0.0
         total_hz = sum(rate_hz or 1.0 for rate_hz in tape.rates_hz.values())
-        self._slice_s = _SLICE_SAMPLES / total_hz
+        self._slice_s = SLICE_SAMPLES / total_hz
 
     def read(self, now_s: float) -> Batch:
         if self._position_s is None or self._position_s >= self._start_s:

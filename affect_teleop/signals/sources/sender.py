@@ -1,10 +1,13 @@
 """The physiology node's logic: when to read the source, and what to say about each batch."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from affect_teleop.signals.sources.settings import in_launch_words
-from affect_teleop.signals.sources.source import Batch, Samples, Source
+from affect_teleop.signals.sources.source import SLICE_SAMPLES, Batch, Samples, Source
 from affect_teleop.signals.sources.status import ListenerStatus, SourceStatus
 
 PATIENCE_S = 15.0  # with an engagement node that does not answer
@@ -27,6 +30,8 @@ class Sender:
         self._listener = ListenerStatus()
         self._answered_s = now_s
         self._awaited_s = math.inf  # the next read waits until the listener has got this far
+        self._slices: deque[Batch] = deque()  # of the latest read, still to be sent
+        self._read_s = now_s
         self._status = SourceStatus(
             label=source.label,
             synthetic=source.is_synthetic,
@@ -45,12 +50,15 @@ class Sender:
         is_new = listener.id != self._listener.id
         self._listener, self._answered_s = listener, now_s
         if is_new:
+            self._slices.clear()
             self._source.resume(listener.until_s)
         is_ready = self._status.is_behind and (listener.until_s or 0.0) >= self._awaited_s
         return self._send(now_s) if is_new or is_ready else None
 
     def _send(self, now_s: float) -> Dispatch:
-        batch = self._source.read(now_s)
+        if not self._slices:
+            self._slices, self._read_s = deque(_sliced(self._source.read(now_s))), now_s
+        batch = self._slices.popleft()
         self._awaited_s = batch.until_s if batch.is_behind else -math.inf
         samples = {name: pair for name, pair in batch.samples.items() if len(pair[0])}
         baseline_s = self._listener.baseline_s or list(self._source.baseline_s or ()) or None
@@ -65,10 +73,28 @@ class Sender:
             current_from_s=batch.current_from_s,
             unbroken_from_s=batch.unbroken_from_s,
             faults={name: in_launch_words(fault) for name, fault in batch.faults.items()},
-            sent_s=now_s,
+            sent_s=self._read_s,
             listener_id=self._listener.id,
         )
         return Dispatch(samples, self._status, tuple(map(in_launch_words, batch.notes)))
+
+
+def _sliced(batch: Batch) -> list[Batch]:
+    """A backlog in one piece would overflow the socket, and DDS takes seconds to send it again."""
+    count = round(sum(len(times_s) for times_s, _ in batch.samples.values()) / SLICE_SAMPLES)
+    if count < 2:
+        return [batch]
+    all_s = np.concatenate([times_s for times_s, _ in batch.samples.values()])
+    cuts_s = np.quantile(all_s, np.arange(1, count) / count).tolist()
+    slices = []
+    for from_s, until_s in zip([-math.inf, *cuts_s], [*cuts_s, math.inf], strict=True):
+        samples = {}
+        for name, (times_s, values) in batch.samples.items():
+            part = slice(*times_s.searchsorted([from_s, until_s]))
+            samples[name] = times_s[part], values[part]
+        slices.append(replace(batch, samples=samples, until_s=min(until_s, batch.until_s)))
+    *early, last = slices
+    return [*(replace(each, is_behind=True, has_ended=False, notes=()) for each in early), last]
 
 
 def _phase(batch: Batch, baseline_s: list[float] | None) -> str:

@@ -8,6 +8,8 @@ from affect_teleop.signals.recording import Floats
 Samples = dict[str, tuple[Floats, Floats]]  # per channel: times in s, and values in our units
 Span = tuple[float, float]
 
+SLICE_SAMPLES = 5000  # 80 kB, which a default socket buffer takes whole
+
 
 @dataclass(frozen=True)
 class Batch:
