@@ -46,7 +46,7 @@ def test_one_sample_a_second_gives_levels_and_names_the_rate_that_responses_need
 def test_an_electrode_that_lets_go_and_returns_makes_no_response():
     times_s = seconds(60, 4)
     contact = np.where(times_s < 20, 1, np.clip((times_s - 23) / 2, 0, 1))
-    found = find_events(from_arrays(4, eda=contact * 4), "responses")
+    found = find_events(from_arrays(4, eda=contact * (4 - times_s / 1000)), "responses")
     assert len(found.times_s) == 0
     assert [(each.from_s, each.until_s) for each in found.rejections] == [(20, 29)]
 
