@@ -119,4 +119,5 @@ class LiveEngagement:
     def _answer(self) -> ListenerStatus:
         can_start_anywhere = self._status is None and self._rest.baseline is not None
         until_s = None if can_start_anywhere else self._estimators.until_s
-        return ListenerStatus(self._id, until_s, self._rest.span_s, self._rest.prompt)
+        lead_s = 1.0 + min(model.warm_up_s for model in self.models.values())
+        return ListenerStatus(self._id, until_s, self._rest.span_s, self._rest.prompt, lead_s)

@@ -46,6 +46,12 @@ def test_a_whole_replay_gives_the_estimates_of_predict_and_then_ends(replay, exp
     assert math.isnan(pair.latest)
 
 
+def test_the_first_estimate_of_the_synthetic_operator_waits_for_no_warm_up():
+    pair = Pair.playing(EngagementSettings("synthetic"))
+    pair.run(0.5)
+    assert math.isfinite(pair.latest)
+
+
 @pytest.mark.parametrize("speed", [0.25, 1, 7.3, 1000])
 def test_the_baseline_comes_at_once_and_the_rest_without_drift(speed):
     source = open_source(SourceSettings(speed=speed, baseline="0:30"))

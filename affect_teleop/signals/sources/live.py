@@ -90,7 +90,7 @@ class LiveSource:
             notes=tuple(delivery.notes),
         )
 
-    def resume(self, from_s: float | None) -> None:
+    def resume(self, from_s: float | None, lead_s: float) -> None:
         self._resume_s = from_s or 0.0
 
     def origins(self) -> dict[str, Origin]:

@@ -20,10 +20,15 @@ class Playback:
         self._tape = tape
         self._speed = speed
         self._stopwatch = stopwatch
-        self._start_s = tape.baseline_s[1] if tape.baseline_s else 0.0
-        self._position_s: float | None = 0.0
+        self.resume(0.0, 0.0)
         total_hz = sum(rate_hz or 1.0 for rate_hz in tape.rates_hz.values())
         self._slice_s = SLICE_SAMPLES / total_hz
+
+    def resume(self, from_s: float | None, lead_s: float) -> None:
+        self._position_s: float | None = from_s
+        rested_s = self.baseline_s[1] if self.baseline_s else 0.0
+        # A replay keeps the pace at which it was recorded from the baseline's end on.
+        self._start_s = min(rested_s, self._tape.end_s) + (0 if self._tape.recording else lead_s)
 
     def read(self, now_s: float) -> Batch:
         if self._position_s is None or self._position_s >= self._start_s:
@@ -42,9 +47,6 @@ class Playback:
             current_from_s=self._start_s + max(elapsed_s - _CURRENT_S, 0) * self._speed,
             notes=notes,
         )
-
-    def resume(self, from_s: float | None) -> None:
-        self._position_s = from_s
 
     def origins(self) -> dict[str, Origin]:
         rates_hz = self._tape.rates_hz

@@ -51,7 +51,7 @@ class Sender:
         self._listener, self._answered_s = listener, now_s
         if is_new:
             self._slices.clear()
-            self._source.resume(listener.until_s)
+            self._source.resume(listener.until_s, listener.lead_s)
         is_ready = self._status.is_behind and (listener.until_s or 0.0) >= self._awaited_s
         return self._send(now_s) if is_new or is_ready else None
 

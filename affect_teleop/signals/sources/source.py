@@ -44,8 +44,11 @@ class Source(Protocol):
     def read(self, now_s: float) -> Batch:
         """Never blocks. `now_s` is `time.monotonic()`; call about ten times a second."""
 
-    def resume(self, from_s: float | None) -> None:
-        """The reader wants what can be had from this time on; None is from the present."""
+    def resume(self, from_s: float | None, lead_s: float) -> None:
+        """The reader wants what can be had from this time on; None is from the present.
+
+        It can estimate from `lead_s` after the baseline, which a synthetic operator skips to.
+        """
 
     def origins(self) -> dict[str, Origin]: ...
 

@@ -46,3 +46,4 @@ class ListenerStatus(Status):
     until_s: float | None = 0.0  # how far it has taken samples in; None when any start will do
     baseline_s: list[float] | None = None
     prompt: str = ""
+    lead_s: float = 0.0  # from the baseline's end to the first estimate that can be known
