@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from affect_teleop.cli.recording_options import add_recording_options, print_notes, read_options
 from affect_teleop.errors import UserError
-from affect_teleop.models.methods import METHODS
+from affect_teleop.models.methods import METHODS, can_spare
 from affect_teleop.models.training_options import DIRECTIONS, TrainingOptions
 
 if TYPE_CHECKING:
@@ -95,15 +96,17 @@ def training_options(arguments: argparse.Namespace) -> TrainingOptions:
 
 def training_data(arguments: argparse.Namespace) -> TrainingData:
     from affect_teleop.models.loading import load_training_data
+    from affect_teleop.signals.channels import CHANNELS
     from affect_teleop.signals.labels import read_labels
 
+    spared = [name for name in CHANNELS if can_spare(arguments.method, name)]
     data = load_training_data(
         read_labels(arguments.labels),
         arguments.target,
         pool=[read_labels(Path(path)) for path in arguments.pool if path != _STARTER],
         higher_is=arguments.higher_is,
         scale=arguments.scale,
-        read_options=read_options(arguments),
+        read_options=replace(read_options(arguments), optional=spared),
     )
     print_notes(data.notes)
     return data

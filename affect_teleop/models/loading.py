@@ -41,7 +41,7 @@ def load_training_data(
             for epoch in other.epochs
             if epoch.recording.resolve() not in known
         ]
-        pooled = _sittings(other, epochs, name, ReadOptions())
+        pooled = _sittings(other, epochs, name, ReadOptions(optional=read_options.optional))
         for sitting in pooled:
             sitting.is_pooled = True
         sittings += pooled

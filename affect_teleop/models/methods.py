@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class Method:
     module: str
     summary: str
+    channels: tuple[str, ...] = ()  # all that it reads; empty where that depends on the recordings
 
 
 DEFAULT_METHOD = "forest"
@@ -29,11 +30,17 @@ METHODS = {
     "forest": Method("forest.method", "trees and a linear model, smoothed over time"),
     "tree": Method("cart", "Rani and Sarkar's pruned regression tree"),
     "gini-tree": Method("gini_tree", "the same, split by the Gini index over the ratings"),
-    "svm": Method("svm", "Hernandez, Morris and Picard's support vector machine"),
-    "svm-ccp": Method("svm", "with class-prior correction"),
-    "svm-sts": Method("svm", "with training-sample selection"),
-    "svm-ccp-sts": Method("svm", "with both"),
+    "svm": Method("svm", "Hernandez, Morris and Picard's support vector machine", ("eda",)),
+    "svm-ccp": Method("svm", "with class-prior correction", ("eda",)),
+    "svm-sts": Method("svm", "with training-sample selection", ("eda",)),
+    "svm-ccp-sts": Method("svm", "with both", ("eda",)),
 }
+
+
+def can_spare(method: str, channel: str) -> bool:
+    """No method learns from temperature or motion."""
+    channels = METHODS[method].channels
+    return channel not in channels if channels else channel.startswith(("temp", "acc_"))
 
 
 def prepare(data: TrainingData, options: TrainingOptions) -> None:

@@ -35,7 +35,7 @@ def inspect_recording(path: Path, options: ReadOptions) -> tuple[list[Listing], 
             _listing(track, names.get(place), options)
             for place, track in enumerate(contents.tracks)
         ]
-    find_signals(contents, dict.fromkeys(names.values()), replace(options, is_lenient=True))
+    find_signals(contents, dict.fromkeys(names.values()), replace(options, optional=names.values()))
     return listings, list(dict.fromkeys(contents.notes))
 
 

@@ -14,7 +14,7 @@ class ReadOptions:
     units: Mapping[str, str] = field(default_factory=dict)  # ours -> the unit of the file's values
     rate_hz: float | None = None
     wanted: Collection[str] | None = None  # other channels are not read, and cause no error
-    is_lenient: bool = False  # a channel that cannot be read is left out, with a note
+    optional: Collection[str] = ()  # those that cannot be read are left out, with a note
 
 
 def parse_assignments(texts: Iterable[str], option: str) -> dict[str, str]:

@@ -53,7 +53,7 @@ def find_signals(
             if signal := _find_signal(contents, channel, options):
                 signals[channel] = signal
         except UserError as error:
-            if not options.is_lenient:
+            if channel not in options.optional:
                 raise
             contents.notes.append(str(error))
     return signals

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from affect_teleop.errors import UserError
 from affect_teleop.signals.labels import Epoch, read_labels, write_labels
 from affect_teleop.signals.recording import parse_span
+from affect_teleop.signals.synthetic_study import write_synthetic_study
 from affect_teleop.signals.tables import csv_text, unguarded
 
 CLEAN = """person,day,recording,start_s,end_s,condition,mental_load
@@ -108,3 +109,12 @@ def test_spans():
     for text in ("5", "9:3", "a:b", "0:inf", "1:2:3"):
         with pytest.raises(UserError, match="START:END"):
             parse_span(text)
+
+
+def test_a_channel_that_the_method_does_not_use_cannot_stop_training(cli, tmp_path):
+    labels = write_synthetic_study(tmp_path / "study", people=1, channels=("eda", "hr"))
+    recording = read_labels(labels).epochs[0].recording
+    (recording / "wrist.csv").write_text("time_s,temp\n0,91\n1,92\n2,93\n")
+    status, _, err = cli("train", labels, "--target", "engagement", "-o", tmp_path / "model.json")
+    assert status == 0
+    assert "temp=degF" in err

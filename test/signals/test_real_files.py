@@ -150,7 +150,7 @@ def test_an_xdf_clock_reset_leaves_time_rising_and_the_wrong_rate_is_reported(da
     signal = read_recording(data / "formats/xdf/clock_resets.xdf", options).signals["ppg"]
     steps_s = np.diff(signal.between(0, 1e9)[0])
     assert steps_s.min() > 0
-    assert steps_s.max() > 100
+    assert steps_s.max() == pytest.approx(273.556, abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Biopac's AcqKnowledge files."""
 
 import math
+import struct
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -20,7 +22,10 @@ def read(file: File, rate_hz: float | None) -> Contents:
     bioread = import_extra("bioread", extra="formats", purpose=f"reading {_NAME}")
     contents = Contents()
     with library_errors(_NAME), logged_errors("bioread"), file.path.open("rb") as stream:
-        headers = bioread.reader.Reader.read_headers(stream)
+        headers = bioread.reader.Reader(stream)
+        # The markers and journal follow the samples, and may be lost or unreadable.
+        with suppress(struct.error, ValueError):
+            headers._read_headers()
         if headers.datafile is None:
             raise ValueError("its header cannot be read")
         channels = headers.datafile.channels

@@ -13,6 +13,7 @@ from affect_teleop.signals.formats.contents import Contents, NoSamplesError, Tra
 from affect_teleop.signals.formats.file import File
 from affect_teleop.signals.formats.libraries import library_errors, logged_errors, progress_bar
 from affect_teleop.signals.formats.timing import event_timing, sampled_timing
+from affect_teleop.signals.recording import Floats
 
 
 def read(file: File, rate_hz: float | None) -> Contents:
@@ -53,11 +54,37 @@ def _load(file: File, notes: list[str]) -> list[Any]:
 
         # Its own evening out of stamps would smear gaps of up to 500 samples.
         streams: list[Any] = pyxdf.load_xdf(source, on_chunk=on_chunk, dejitter_timestamps=False)[0]
+        if any(map(_is_misplaced, streams)):
+            whole = io.BytesIO(file.path.read_bytes()[:whole_bytes])
+            as_sent = pyxdf.load_xdf(whole, synchronize_clocks=False, dejitter_timestamps=False)[0]
+            for stream, sent in zip(streams, as_sent, strict=True):
+                if _is_misplaced(stream):
+                    stream["time_stamps"] = _across_resets_s(sent)
         if errors:
             notes.append("it is damaged in places: the samples there are lost")
     if whole_bytes < size or not all("footer" in stream for stream in streams):
         notes.append("it is cut off: whatever followed its last whole chunk is lost")
     return streams
+
+
+def _is_misplaced(stream: Any) -> bool:
+    """pyxdf 1.16, before `clock_segments`, gives a reset clock's offsets to the wrong samples."""
+    return "clock_segments" not in stream["info"] and bool(len(_resets(stream["clock_times"])))
+
+
+def _resets(times_s: Floats) -> np.ndarray:
+    return 1 + np.flatnonzero(np.diff(times_s) < -1.0)
+
+
+def _across_resets_s(stream: Any) -> Floats:
+    """Each stretch of stamps, plus the offsets that were measured during it."""
+    stretches = np.split(stream["time_stamps"], _resets(stream["time_stamps"]))
+    offsets = np.column_stack([stream["clock_times"], stream["clock_values"]])
+    measured = np.split(offsets, _resets(offsets[:, 0]))
+    if len(measured) != len(stretches):
+        raise UserError("its clock resets cannot be followed: install pyxdf 1.17 or later")
+    pairs = zip(stretches, measured, strict=True)
+    return np.concatenate([stamps_s + np.interp(stamps_s, *each.T) for stamps_s, each in pairs])
 
 
 def _whole_chunks_bytes(stream: BinaryIO, size: int) -> int:
