@@ -1,6 +1,6 @@
 """A drive in a few lines of text, for the terminal."""
 
-from affect_teleop.status import BehaviorStatus, OperatorStatus, RobotStatus, WorldStatus
+from affect_teleop.status import BehaviorStatus, OperatorStatus, RobotStatus
 
 
 class Story:
@@ -37,10 +37,10 @@ class Story:
             return ""  # the bridge logs a port that it cannot open
         return self._if_new("robot", f"robot: {status.note or f'{status.name} is connected'}")
 
-    def world(self, status: WorldStatus) -> str:
-        delivered = f"cans delivered: {status.cans_delivered}" if status.cans_delivered else ""
-        holding = "" if status.held_can is None else "picked up a can"
-        return self._if_new("delivered", delivered) or self._if_new("holding", holding)
+    def load(self, status: RobotStatus) -> str:
+        return self._if_new(
+            "load", "the gripper has picked something up" if status.has_load else ""
+        )
 
     def _if_new(self, subject: str, line: str) -> str:
         is_new = self._told.get(subject) != line

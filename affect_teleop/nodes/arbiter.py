@@ -167,6 +167,9 @@ class ArbiterNode(Shell):
         self._sent_velocity = velocity
 
     def _send_if_changed(self) -> None:
+        """Bad news acts at once. A robot that stands can wait for the next step."""
+        if not any(self._sent_velocity):
+            return
         velocity = self._policy.velocity(time.monotonic())
         if velocity != self._sent_velocity:
             self._send(velocity)

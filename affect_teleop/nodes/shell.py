@@ -33,7 +33,7 @@ KEPT = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # for l
 SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)  # matches any publisher
 SAMPLES = QoSProfile(depth=2000)  # physiology: rides out a busy subscriber
 
-_EXIT_CHECK_S = 0.05
+_EXIT_CHECK_S = 0.1
 
 
 class Shell(Node):  # type: ignore[misc]

@@ -11,7 +11,7 @@ from std_msgs.msg import String
 from affect_teleop.behavior.story import Story
 from affect_teleop.nodes.shell import LATEST, SENSOR, Shell, run_node
 from affect_teleop.signals.sources.status import SourceStatus
-from affect_teleop.status import BehaviorStatus, OperatorStatus, RobotStatus, WorldStatus
+from affect_teleop.status import BehaviorStatus, OperatorStatus, RobotStatus
 
 
 class StoryNode(Shell):
@@ -21,13 +21,16 @@ class StoryNode(Shell):
         self._started_at_s = time.monotonic()
         self.subscribe_status(BehaviorStatus, lambda it: self._tell(story.behavior(it)), LATEST)
         self.subscribe_status(OperatorStatus, lambda it: self._tell(story.operator(it)), LATEST)
-        self.subscribe_status(RobotStatus, lambda it: self._tell(story.robot(it)), LATEST)
-        self.subscribe_status(WorldStatus, lambda it: self._tell(story.world(it)), LATEST)
+        self.subscribe_status(RobotStatus, self._robot_callback, LATEST)
         self.subscribe_status(SourceStatus, lambda it: self._tell(story.prompt(it.prompt)), LATEST)
         self.create_subscription(String, "speech", lambda it: self._tell(f'"{it.data}"'), SENSOR)
         self.create_subscription(
             DiagnosticArray, "engagement/detail", self._detail_callback, LATEST
         )
+
+    def _robot_callback(self, status: RobotStatus) -> None:
+        self._tell(self._story.robot(status))
+        self._tell(self._story.load(status))
 
     def _detail_callback(self, message: Any) -> None:
         for status in message.status:

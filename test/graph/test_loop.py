@@ -75,7 +75,7 @@ def test_the_demo_tells_its_whole_story_within_two_minutes(ros):
     for line in ("follow:", "announce:", "slow: engagement is low", "stop: engagement stayed low"):
         story = story[story.index(line) :]
     assert "SYNTHETIC" in demo.output
-    assert "picked up a can" in demo.output
+    assert "picked something up" in demo.output
     assert "Traceback" not in demo.output
 
 
