@@ -124,10 +124,10 @@ def fading(folder):
     yield "Set", "Looped", "Wrong", "In the last 10 min", "Unknown", "People over 15 %"
     for name in DEMAND_SETS:
         evaluation = score_rearranged(load(folder, name), looped_stages)
-        for stage in ("baseline", "later rest", "task"):
+        for stage in ("baseline", "later rest", "first task", "longest task"):
             traces = [each for each in evaluation.card.traces if each.epoch.condition == stage]
             said = np.array([evaluation.truth.classes.of(each.values) for each in traces])
-            is_wrong = said == 0 if stage == "task" else said > 0
+            is_wrong = said == 0 if "task" in stage else said > 0
             shares = is_wrong.mean(), is_wrong[:, -600:].mean(), (said < 0).mean()
             over = f"{(is_wrong.mean(axis=1) > 0.15).sum()} of {len(traces)}"
             yield name, stage, *(f"{100 * share:.0f} %" for share in shares), over

@@ -27,13 +27,15 @@ def reversed_stages(sitting):
 
 
 def looped_stages(sitting):
-    """The baseline, then again and again: itself, the longest later rest, or the longest task."""
+    """The baseline, then again and again: itself, the longest later rest, or a task."""
     stages = _stages(sitting)
     hardest = max(epoch.ratings["demand"] for epoch in stages)
+    tasks = [epoch for epoch in stages if epoch.ratings["demand"] == hardest]
     kinds = {
         "baseline": [epoch for epoch in sitting.epochs if epoch.condition == "baseline"],
         "later rest": [epoch for epoch in stages if epoch.ratings["demand"] == 0],
-        "task": [epoch for epoch in stages if epoch.ratings["demand"] == hardest],
+        "first task": [epoch for epoch in tasks if epoch.end_s - epoch.start_s >= 60][:1],
+        "longest task": tasks,
     }
     start_s = int(sitting.baseline_s[1]) + 1
     for day, (kind, epochs) in enumerate(kinds.items(), start=1):
