@@ -104,10 +104,15 @@ def diagnostic_values(data: bytes) -> dict[str, str]:
     return {fields.text(): fields.text() for _ in range(fields.length())}
 
 
+def status(data: bytes, kind: type[AnyStatus]) -> AnyStatus:
+    """Raises ValueError."""
+    return kind.from_json(text(data))
+
+
 def statuses(
     messages: Iterable[Message], kind: type[AnyStatus]
 ) -> Iterator[tuple[Message, AnyStatus]]:
     """Without the malformed ones, which the nodes ignored too."""
     for message in messages:
         with suppress(ValueError, TypeError):
-            yield message, kind.from_json(text(message.data))
+            yield message, status(message.data, kind)

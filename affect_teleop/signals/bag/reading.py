@@ -29,19 +29,25 @@ def read_messages(
     folder: DriveFolder, is_wanted: Callable[[str], bool], notes: list[str]
 ) -> dict[str, list[Message]]:
     """By role, in the order received. A role without messages gives an empty list."""
+    messages: dict[str, list[Message]] = defaultdict(list)
+    for message in stream_messages(folder, is_wanted, notes):
+        messages[message.role].append(message)
+    return messages
+
+
+def stream_messages(
+    folder: DriveFolder, is_wanted: Callable[[str], bool], notes: list[str]
+) -> Iterator[Message]:
     import_extra("mcap", extra="record", purpose="reading a drive")
     from mcap.exceptions import McapError
     from zstandard import ZstdError
 
     require(bool(folder.parts()), f"{folder.root} holds no messages: it ended as it began")
-    messages: dict[str, list[Message]] = defaultdict(list)
     for part in folder.parts():
         try:
-            for message in _read_part(part, is_wanted):
-                messages[message.role].append(message)
+            yield from _read_part(part, is_wanted)
         except (McapError, ZstdError, struct.error, ValueError, OverflowError, MemoryError):
             notes.append(f"{part.name} is cut off or damaged: what follows that place is lost")
-    return messages
 
 
 def _read_part(part: Path, is_wanted: Callable[[str], bool]) -> Iterator[Message]:

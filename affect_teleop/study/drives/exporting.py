@@ -17,6 +17,8 @@ from affect_teleop.study.drives.log import DriveLog
 from affect_teleop.study.drives.summary import Summary
 from affect_teleop.study.folder import StudyFolder
 
+_BLOCK_ROWS = 5000
+
 
 def export_drive(log: DriveLog, folder: Path, *, with_samples: bool = False) -> Iterator[Path]:
     """Gives each file as it is written."""
@@ -64,8 +66,14 @@ def _write_rows(path: Path, rows: list[dict[str, Any]]) -> Path:
 
 
 def _write_table(path: Path, table: pd.DataFrame) -> Path:
-    cells = table.astype(object).where(table.notna(), None)
-    return _write(path, list(table.columns), cells.to_numpy().tolist())
+    return _write(path, list(table.columns), _rows(table))
+
+
+def _rows(table: pd.DataFrame) -> Iterator[list[object]]:
+    """A block at a time, since cells take far more memory as Python objects."""
+    for start in range(0, len(table), _BLOCK_ROWS):
+        block = table.iloc[start : start + _BLOCK_ROWS]
+        yield from block.astype(object).where(block.notna(), None).to_numpy().tolist()
 
 
 def _write(path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> Path:

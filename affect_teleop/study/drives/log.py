@@ -1,17 +1,19 @@
 """A recorded drive, read back. `time_s` counts from its first message."""
 
 import math
-from collections.abc import Callable
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from affect_teleop.signals.bag import decoding
 from affect_teleop.signals.bag.folder import DriveFolder
-from affect_teleop.signals.bag.reading import Message, read_messages
+from affect_teleop.signals.bag.reading import Message, stream_messages
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.sources.status import SourceStatus
 from affect_teleop.status import AnyStatus, BehaviorStatus, QualityStatus, WorldStatus
@@ -21,6 +23,21 @@ Value = TypeVar("Value")
 
 STEP_S = 0.1  # of the timeline
 
+
+class Progress(NamedTuple):
+    """What the timeline needs of a `WorldStatus`."""
+
+    pose: tuple[float, ...]
+    cans_delivered: int
+    collisions: int
+
+
+def _progress(data: bytes) -> Progress:
+    world = decoding.status(data, WorldStatus)
+    return Progress(tuple(world.pose), world.cans_delivered, world.collisions)
+
+
+# Messages are decoded as they are read, and only this much of each is kept.
 _DECODERS: dict[str, Callable[[bytes], Any]] = {
     "engagement": decoding.number,
     "engagement/detail": decoding.diagnostic_values,
@@ -31,9 +48,11 @@ _DECODERS: dict[str, Callable[[bytes], Any]] = {
     "operator/cmd_vel": decoding.velocity,
     "cmd_vel": decoding.velocity,
     "odom": decoding.pose,
+    SourceStatus.TOPIC: lambda data: decoding.status(data, SourceStatus).until_s,
+    BehaviorStatus.TOPIC: lambda data: decoding.status(data, BehaviorStatus),
+    QualityStatus.TOPIC: lambda data: decoding.status(data, QualityStatus),
+    WorldStatus.TOPIC: _progress,
 }
-_STATUSES = (SourceStatus, BehaviorStatus, QualityStatus, WorldStatus)
-_ROLES = {*_DECODERS, *(kind.TOPIC for kind in _STATUSES)}
 _FREQUENT = (WorldStatus.TOPIC, "operator/cmd_vel", "cmd_vel")
 _TIMED_BY_SENDER = (SourceStatus.TOPIC, "engagement/detail")  # a late recorder hears them late
 
@@ -57,23 +76,29 @@ class DriveLog:
         self.manifest = self.folder.manifest
         self.journal = load_journal(self.folder.journal)
         self.notes: list[str] = []
-        self._messages = read_messages(self.folder, _ROLES.__contains__, self.notes)
-        spans = [(each[0].received_ns, each[-1].received_ns) for each in self._messages.values()]
-        self._start_ns = min((first for first, _ in spans), default=0)
-        self.duration_s = (max((last for _, last in spans), default=0) - self._start_ns) / 1e9
-        for role in _FREQUENT:
-            self._messages[role] = self._last_of_each_step(self._messages[role])
-        self.source = self._statuses(SourceStatus)
-        self.behavior = self._statuses(BehaviorStatus)
-        self.quality = self._statuses(QualityStatus)
-        self.world = self._statuses(WorldStatus)
+        self._times_ns: dict[str, array[int]] = defaultdict(lambda: array("q"))
+        self._values: dict[str, list[Any]] = defaultdict(list)
+        self._last: dict[str, bytes] = {}
+        self._start_ns, end_ns = self._read()
+        self.duration_s = (end_ns - self._start_ns) / 1e9
+        self.behavior: Series[BehaviorStatus] = self.topic(BehaviorStatus.TOPIC)
+        self.quality: Series[QualityStatus] = self.topic(QualityStatus.TOPIC)
+        self.progress: Series[Progress] = self.topic(WorldStatus.TOPIC)
+        self._signal_clock: Series[float] = self.topic(SourceStatus.TOPIC)
 
     @property
     def name(self) -> str:
         return self.folder.root.absolute().name
 
     def topic(self, role: str) -> Series[Any]:
-        return self._series([(each, _DECODERS[role](each.data)) for each in self._messages[role]])
+        times_ns = np.array(self._times_ns[role], dtype=np.int64)
+        order, values = np.argsort(times_ns, kind="stable"), self._values[role]
+        times_s = (times_ns[order] - self._start_ns) / 1e9
+        return Series(times_s, [values[place] for place in order.tolist()])
+
+    def last(self, kind: type[AnyStatus]) -> AnyStatus | None:
+        data = self._last.get(kind.TOPIC)
+        return decoding.status(data, kind) if data else None
 
     @cached_property
     def estimates(self) -> Series[dict[str, str]]:
@@ -90,25 +115,39 @@ class DriveLog:
 
     def signal_s(self, times_s: Floats) -> Floats:
         """The same moments on the clock of the samples, estimates and labels."""
-        if not self.source.values:
+        clock = self._signal_clock
+        if not clock.values:
             return np.full(len(times_s), math.nan)
-        untils_s = [status.until_s for status in self.source.values]
-        return np.interp(times_s, self.source.times_s, untils_s).round(2)
+        return np.interp(times_s, clock.times_s, clock.values).round(2)
 
-    def _last_of_each_step(self, messages: list[Message]) -> list[Message]:
-        """Decoding is the slow part, and the timeline shows no others."""
-        step_ns = round(STEP_S * 1e9)
-        by_step = {(self._start_ns - each.received_ns) // step_ns: each for each in messages}
-        return list(by_step.values())
+    def _read(self) -> tuple[int, int]:
+        """Gives the first and last time of arrival."""
+        # Most topics repeat themselves, and their repetitions then share one value.
+        decoders = {role: lru_cache(64)(decode) for role, decode in _DECODERS.items()}
+        arrivals_ns = array("q")
+        messages = stream_messages(self.folder, decoders.__contains__, self.notes)
+        for role, received_ns, published_ns, data in _thinned(messages):
+            arrivals_ns.append(received_ns)
+            try:
+                self._values[role].append(decoders[role](data))
+            except (ValueError, TypeError):
+                continue  # a malformed status, which the nodes ignored too
+            self._times_ns[role].append(published_ns if role in _TIMED_BY_SENDER else received_ns)
+            self._last[role] = data
+        return min(arrivals_ns, default=0), max(arrivals_ns, default=0)
 
-    def _statuses(self, kind: type[AnyStatus]) -> Series[AnyStatus]:
-        return self._series(list(decoding.statuses(self._messages[kind.TOPIC], kind)))
 
-    def _series(self, decoded: list[tuple[Message, Value]]) -> Series[Value]:
-        times_ns = [
-            message.published_ns if message.role in _TIMED_BY_SENDER else message.received_ns
-            for message, _ in decoded
-        ]
-        order = np.argsort(times_ns, kind="stable").tolist()
-        times_s = (np.array(times_ns, dtype=np.int64)[order] - self._start_ns) / 1e9
-        return Series(times_s, [decoded[place][1] for place in order])
+def _thinned(messages: Iterator[Message]) -> Iterator[Message]:
+    """Of a frequent topic, the timeline shows only the last message of each step."""
+    step_ns, first_ns = round(STEP_S * 1e9), 0
+    waiting: dict[str, tuple[int, Message]] = {}
+    for message in messages:
+        first_ns = first_ns or message.received_ns
+        if message.role not in _FREQUENT:
+            yield message
+            continue
+        step = (first_ns - message.received_ns) // step_ns
+        if (earlier := waiting.get(message.role)) and earlier[0] != step:
+            yield earlier[1]
+        waiting[message.role] = step, message
+    yield from (message for _, message in waiting.values())

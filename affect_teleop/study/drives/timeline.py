@@ -24,8 +24,8 @@ def timeline(log: DriveLog) -> pd.DataFrame:
     )
     times_s = np.arange(0, log.duration_s, STEP_S).round(1)
     behaviors = log.behavior.at(times_s, _STALE_S)
-    worlds = log.world.at(times_s, _STALE_S)
-    poses = [world and world.pose for world in worlds] if log.world.values else None
+    worlds = log.progress.at(times_s, _STALE_S)
+    poses = [world and world.pose for world in worlds] if log.progress.values else None
     columns: dict[str, Any] = {
         "time_s": times_s,
         "signal_s": log.signal_s(times_s),

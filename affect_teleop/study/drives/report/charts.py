@@ -25,6 +25,7 @@ from affect_teleop.pages.charts import (
     chart,
     shortened,
 )
+from affect_teleop.status import WorldStatus
 from affect_teleop.study.drives.log import STEP_S
 from affect_teleop.study.drives.summary import BEHAVIORS, JUMP_M, Summary
 from affect_teleop.study.drives.timeline import GOOD_SUFFIX, trial_spans
@@ -143,7 +144,7 @@ def _draw_quality(axes: Axes, summary: Summary) -> None:
 
 def path_chart(summary: Summary) -> Markup | None:
     """None where the robot gave no position."""
-    rows, worlds = summary.timeline, summary.log.world.values
+    rows, world = summary.timeline, summary.log.last(WorldStatus)
     if rows["x_m"].isna().all():
         return None
     is_joined = np.hypot(rows["x_m"].diff(), rows["y_m"].diff()) < JUMP_M
@@ -151,8 +152,8 @@ def path_chart(summary: Summary) -> Markup | None:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        if worlds:
-            _draw_room(axes, worlds[-1])
+        if world:
+            _draw_room(axes, world)
         for name in BEHAVIORS[:-1]:
             is_so = rows["behavior"] == name
             if is_so.any():
@@ -163,13 +164,13 @@ def path_chart(summary: Summary) -> Markup | None:
         start = rows[["x_m", "y_m"]].dropna().iloc[0]
         axes.plot(*start, "o", color=INK, markerfacecolor="white", label="start")
         axes.set(xlabel="x (m)", ylabel="y (m)")
-        axes.set_aspect("equal", adjustable="box" if worlds else "datalim")
+        axes.set_aspect("equal", adjustable="box" if world else "datalim")
         axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1))
 
     return chart(draw, "The robot's path, coloured by its behaviour", height_in=4.2)
 
 
-def _draw_room(axes: Axes, world: Any) -> None:
+def _draw_room(axes: Axes, world: WorldStatus) -> None:
     for x1, y1, x2, y2 in world.walls:
         axes.plot([x1, x2], [y1, y2], color=INK, linewidth=1.5)
     left, bottom, right, top = world.drop_zone

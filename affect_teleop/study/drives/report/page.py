@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from affect_teleop.pages.page import number, write_page
+from affect_teleop.signals.sources.status import SourceStatus
 from affect_teleop.study.drives.log import STEP_S, DriveLog
 from affect_teleop.study.drives.report.charts import clock, path_chart, timeline_chart
 from affect_teleop.study.drives.summary import BEHAVIORS, Summary
@@ -24,7 +25,7 @@ def write_report(log: DriveLog, path: Path) -> None:
         Path(__file__).with_name("drive.html"),
         manifest=log.manifest,
         started=f"{datetime.fromisoformat(log.manifest.started):%d %B %Y, %H:%M}".lstrip("0"),
-        source=log.source.values[-1].label if log.source.values else "",
+        source=source.label if (source := log.last(SourceStatus)) else "",
         notices=_notices(summary),
         whole=whole,
         trials=summary.trials(),
@@ -44,9 +45,10 @@ def write_report(log: DriveLog, path: Path) -> None:
 
 def _notices(summary: Summary) -> list[str]:
     log, notices = summary.log, []
-    if any(status.synthetic for status in log.source.values[-1:]):
+    source = log.last(SourceStatus)
+    if source and source.synthetic:
         notices.append("The physiology is synthetic.")
-    elif log.source.values and log.manifest.synthetic:
+    elif source and log.manifest.synthetic:
         notices.append("The physiology is a replay: it was not read from whoever drove.")
     if caveat := "".join(values.get("caveat", "") for values in log.estimates.values[-1:]):
         notices.append(f"The model: {caveat[0].lower()}{caveat[1:]}")
