@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# A sourced ROS installation is used as it is; otherwise ROS comes as wheels.
-EXTRAS := formats,lsl,record,test
+EXTRAS := formats,lsl,record
+# A sourced ROS installation is used as it is; otherwise ROS comes as wheels, where those exist.
 ifndef ROS_DISTRO
+ifeq ($(shell uname -sm),Linux x86_64)
 EXTRAS := $(EXTRAS),ros
 endif
+endif
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --use-pep517 --editable
 
 .PHONY: install demo lint test
 
@@ -12,13 +15,17 @@ install: .venv/installed
 
 .venv/installed: setup.py
 	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) .venv
-	$(BIN)/python -m pip install --quiet --use-pep517 --editable '.[$(EXTRAS)]'
+	$(INSTALL) '.[$(EXTRAS)]'
+	touch $@
+
+.venv/tools-installed: .venv/installed
+	$(INSTALL) '.[test]'
 	touch $@
 
 demo: install
 	$(BIN)/affect-teleop demo $(ARGS)
 
-lint: install
+lint: .venv/tools-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -1,16 +1,18 @@
 from glob import glob
+from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
 
 PACKAGE = "affect_teleop"
 MESSAGES = ["std", "sensor", "geometry", "nav", "diagnostic", "visualization"]
-RECORD = ["mcap>=1.6"]
+RECORD = ["mcap>=1.6", "zstandard"]
+MANIFEST = ElementTree.parse("package.xml")
 
 setup(
     name=PACKAGE,
-    version="0.1.0",
-    description="Joystick teleoperation that adapts to the operator's engagement",
-    license="Apache-2.0",
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    license=MANIFEST.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
     package_data={
@@ -25,11 +27,13 @@ setup(
         (f"share/{PACKAGE}", ["package.xml"]),
         (f"share/{PACKAGE}/launch", glob("launch/*.launch.py")),
         (f"share/{PACKAGE}/config", glob("config/*.yaml")),
+        *((f"share/{PACKAGE}/{folder}", glob(f"{folder}*.yaml")) for folder in glob("config/*/")),
     ],
     # The floors are Ubuntu 24.04's versions, which is what rosdep installs for Jazzy.
     install_requires=[
         "jinja2>=3.1",
         "joblib>=1.3",
+        "markupsafe>=2.1",
         "matplotlib>=3.6",
         "numpy>=1.26",
         "pandas>=2.1",
@@ -38,6 +42,7 @@ setup(
         "pyyaml>=6.0",
         "scikit-learn>=1.4",
         "scipy>=1.11",
+        "threadpoolctl>=3.1",
         "tqdm>=4.66",
     ],
     extras_require={
@@ -57,6 +62,7 @@ setup(
             "pytest-timeout",
             "pytest-xdist",
             "ruff",
+            "setuptools",
             "types-pyserial",
             "types-PyYAML",
             "types-tqdm",
