@@ -38,7 +38,7 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message}; see {self.prog} --help")
 
 
-def _parse(words: Sequence[str]) -> argparse.Namespace:
+def parse_command(words: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="affect-teleop", description="Teleoperation that adapts to engagement.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -53,7 +53,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 def main(words: Sequence[str] | None = None) -> int:
     try:
-        arguments = _parse(sys.argv[1:] if words is None else words)
+        arguments = parse_command(sys.argv[1:] if words is None else words)
         status: int = arguments.run_command(arguments) or 0
         sys.stdout.flush()
     except BrokenPipeError:
