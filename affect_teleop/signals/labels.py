@@ -23,6 +23,10 @@ STUDY_MANIFEST = "study.json"
 FIXED_COLUMNS = ("person", "day", "recording", "start_s", "end_s", "condition")
 _REQUIRED = ("person", "recording", "start_s", "end_s")
 _OTHER_NAMES = {"start": "start_s", "end": "end_s"}
+_STAND_INS = {
+    "person": ("participant", "participant_id", "subject", "subject_id"),
+    "recording": ("file", "filename", "file_name", "path"),
+}
 _MAX_BYTES = 50 * 10**6
 
 
@@ -124,7 +128,7 @@ def _read_rows(text: str) -> tuple[list[str], dict[int, dict[str, str]], str]:
     rows = {}
     for number, written in enumerate(table, header_row + 1):
         cells = [unguarded(cell.strip()) for cell in written]
-        is_header = list(map(column_name, cells[: len(names)])) == names
+        is_header = _names(cells[: len(names)]) == names
         if not any(cells) or is_header or (cells[0].startswith("#") and not any(cells[3:])):
             continue
         if any(cells[len(names) :]):
@@ -136,9 +140,18 @@ def _read_rows(text: str) -> tuple[list[str], dict[int, dict[str, str]], str]:
     return [name for name in names if name], rows, separator
 
 
+def _names(headings: list[str]) -> list[str]:
+    names = list(map(column_name, headings))
+    for proper, stand_ins in _STAND_INS.items():
+        found = [name for name in names if name in (proper, *stand_ins)]
+        if len(found) == 1:
+            names[names.index(found[0])] = proper
+    return names
+
+
 def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
     readings = [
-        (number, separator, list(map(column_name, split_cells(line[:50_000], separator))))
+        (number, separator, _names(split_cells(line[:50_000], separator)))
         for number, line in enumerate(lines[:100], 1)
         for separator in ",;\t|"
     ]

@@ -118,3 +118,12 @@ def test_a_channel_that_the_method_does_not_use_cannot_stop_training(cli, tmp_pa
     status, _, err = cli("train", labels, "--target", "engagement", "-o", tmp_path / "model.json")
     assert status == 0
     assert "temp=degF" in err
+
+
+def test_participant_and_file_stand_in_for_absent_columns(tmp_path):
+    path = tmp_path / "labels.csv"
+    path.write_text("Participant,File,Start (s),End (s)\nada,a.zip,0,9\n")
+    epoch = read_labels(path).epochs[0]
+    assert (epoch.person, epoch.recording.name) == ("ada", "a.zip")
+    path.write_text("subject,person,recording,start_s,end_s\nmaths,ada,a.zip,0,9\n")
+    assert read_labels(path).epochs[0].person == "ada"

@@ -212,6 +212,9 @@ def test_a_file_of_remarks_does_not_move_the_start_even_in_an_inner_folder(tmp_p
     (tmp_path / "inner" / "skin.csv").write_text(table("time_s,eda", TIMES_S + 500))
     (tmp_path / "inner" / "subject.csv").write_text("age,height\n23,170\n")
     assert read_recording(tmp_path).signals["eda"].start_s == 0
+    (tmp_path / "other.zip").touch()
+    with pytest.raises(UserError, match="2 folders or zips: name one"):
+        read_recording(tmp_path)
 
 
 def test_a_slower_column_keeps_its_own_rate(read):

@@ -21,10 +21,13 @@ def open_contents(path: Path, rate_hz: float | None = None) -> Contents:
     path = _wfdb_header(path) or path
     if path.is_dir():
         files = [File(each) for each in sorted(path.iterdir()) if each.is_file()]
-        if not files and len(inside := list(path.iterdir())) == 1 and not inside[0].is_symlink():
-            return open_contents(inside[0], rate_hz)  # as unpacking a zip often leaves it
         if whole := find_whole_folder(files):
             return whole[0].read(whole[1], rate_hz)
+        inner = [each for each in sorted(path.iterdir()) if _may_hold_a_recording(each)]
+        if inner and not any(map(_is_recording_file, files)):
+            if len(inner) == 1 and not inner[0].is_symlink():  # as unpacking often leaves it
+                return open_contents(inner[0], rate_hz)
+            raise UserError(f"it holds {len(inner)} folders or zips: name one, such as {inner[0]}")
         return _described(_read_all(files, rate_hz), path / RECORDING_MANIFEST)
     if not path.is_file():
         raise UserError("there is no such file or folder")
@@ -34,6 +37,15 @@ def open_contents(path: Path, rate_hz: float | None = None) -> Contents:
     if found := find_format(file):
         return found.read(file, rate_hz)
     raise UserError(f"this kind of file is not supported: give {SUPPORTED}")
+
+
+def _may_hold_a_recording(path: Path) -> bool:
+    return not path.name.startswith((".", "__")) and (path.is_dir() or path.suffix == ".zip")
+
+
+def _is_recording_file(file: File) -> bool:
+    with blaming(file.name):
+        return not _BESIDE_RECORDINGS.match(file.plain_name) and find_format(file) is not None
 
 
 def _wfdb_header(path: Path) -> Path | None:
@@ -49,11 +61,7 @@ def _read_all(files: list[File], rate_hz: float | None) -> Contents:
     whole = Contents(keeps_times=True)
     counts = Counter(file.name for file in files)
     for file in files:
-        if _BESIDE_RECORDINGS.match(file.plain_name):
-            continue
-        with blaming(file.name):
-            found = find_format(file)
-        if found:
+        if _is_recording_file(file) and (found := find_format(file)):
             name = file.member.filename if file.member and counts[file.name] > 1 else file.name
             add_part(whole, name, found.read, file, rate_hz)
     if not whole.tracks:
