@@ -53,6 +53,11 @@ def test_a_gamepad_unplugged_at_full_speed_stops_the_robot_and_works_again_when_
     rig.drive().hand.set(ENABLE, left=1.0)
     wait_until(lambda: wire.setpoint == pytest.approx((0.0, 1.0), abs=0.02))
 
+    assert "heard without focus" in rig.hand.process.output
+    rumbles = rig.hand.process.output.count("rumbling")
+    rig.engagement = 2.0
+    wait_until(lambda: rig.hand.process.output.count("rumbling") > rumbles, what="a rumble")
+
 
 @pytest.mark.parametrize("ending", faults.ENDINGS, ids=lambda fault: fault.name)
 def test_every_ending_stops_the_motors_and_leaves_no_process_or_traceback(ros, wire, ending):
