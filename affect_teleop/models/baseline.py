@@ -1,9 +1,8 @@
 """The day's resting value of each feature."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from affect_teleop.models.learner import Inputs
 from affect_teleop.settings import require
 from affect_teleop.signals.recording import Floats, Recording
 
@@ -35,16 +34,13 @@ def check_baseline(span_s: Span, recording: Recording | None, window_s: float = 
         )
 
 
-def resting_values(
-    times_s: Floats, rows: Floats, windows_s: Sequence[float], span_s: Span
-) -> Floats:
-    """The median over the windows inside the span; NaN where too few of them had a value."""
-    ends_s = times_s[:, None, None]
-    is_inside = (ends_s - np.array(windows_s)[:, None] >= span_s[0]) & (ends_s <= span_s[1])
+def resting_values(times_s: Floats, rows: Floats, inputs: Inputs, span_s: Span) -> Floats:
+    """What is typical of the windows inside the span; NaN where too few of them had a value."""
+    ends_s, windows_s = times_s[:, None, None], np.array(inputs.windows_s)[:, None]
+    is_inside = (ends_s - windows_s >= span_s[0]) & (ends_s <= span_s[1])
     resting = np.where(is_inside, rows, np.nan)[is_inside.any(axis=(1, 2))]
     counts = np.isfinite(resting).sum(axis=0)
     is_enough = (counts > 0) & (counts >= _LEAST_VALID_SHARE * is_inside.sum(axis=0))
-    baseline = np.full(rows.shape[1:], np.nan)
-    if is_enough.any():
-        baseline[is_enough] = np.nanmedian(resting[:, is_enough], axis=0)
-    return baseline
+    if not is_enough.any():
+        return np.full(rows.shape[1:], np.nan)
+    return np.where(is_enough, inputs.typical(np.where(is_enough, resting, 0.0)), np.nan)

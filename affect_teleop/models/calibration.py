@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from affect_teleop.models.folds import evenly_over
 from affect_teleop.models.learner import Readings
+from affect_teleop.models.skill import LEAST_SKILL, skill
 from affect_teleop.models.stored import expect, finite_array, rounded, shares
 from affect_teleop.models.training_data import TrainingData
 from affect_teleop.signals.recording import Floats
 
 _KNOTS = 10
+_ORDINARY_SD = 0.5
+_ALARMING = 0.9  # the policy acts on stress above 0.8, which every useful model must be able to say
 _DOUBT_EPOCHS = 1.0  # right and wrong in equal parts, so that few epochs never promise certainty
 
 
@@ -42,6 +46,13 @@ class Curve:
         expect(count, "a calibration curve is empty")
         return cls(finite_array(state["knots"], count), shares(state["chances"], count))
 
+    def reaching(self, chance: float) -> "Curve":
+        """With its log odds stretched, if need be, so that its top is this high."""
+        if not 0.5 < self.chances[-1] < chance:
+            return self
+        odds = logit(self.chances)
+        return Curve(self.knots, rounded(expit(odds * logit(chance) / odds[-1])))
+
     def to_json(self) -> dict[str, Any]:
         return {"knots": self.knots.tolist(), "chances": self.chances.tolist()}
 
@@ -56,6 +67,7 @@ class Calibration:
     cuts: Floats  # between the classes, or else between low, medium and high
     confidence: Curve  # over the distance to the nearest cut
     probability: Curve  # of the upper class, over the estimate, with both classes equally likely
+    skill: float
 
     @classmethod
     def fit(
@@ -70,24 +82,37 @@ class Calibration:
         classes, ratings, count = data.classes, data.ratings[epoch_rows], len(data.epochs)
         cuts = data.target.level_cuts() if classes is None else (classes[1:] + classes[:-1]) / 2
         is_right = np.searchsorted(cuts, values + shifts) == np.searchsorted(cuts, ratings)
-        is_upper = _is_upper(data)[epoch_rows]
+        places, groups = np.unique(epoch_rows, return_inverse=True)
+        sides = _sides(data, places)[groups]
+        is_upper, is_clear = sides[sides != 0] > 0, sides != 0
+        means = np.bincount(groups, values) / np.bincount(groups)
+        shown = skill(means.round(6), data.ratings[places], data.persons[places])
+        upper = Curve.fit(
+            values[is_clear], is_upper, evenly_over(is_upper, weights[is_clear]), count
+        )
         return cls(
             cuts,
             Curve.fit(_margins(values + shifts, cuts), is_right, weights, count),
-            Curve.fit(values, is_upper, evenly_over(is_upper, weights), count),
+            upper.reaching(_ALARMING) if shown >= LEAST_SKILL else upper,
+            shown,
         )
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> "Calibration":
         expect(state["cuts"], "the calibration has no cuts")
-        curves = (Curve.from_json(state[name]) for name in ("confidence", "probability"))
-        return cls(finite_array(state["cuts"], -1), *curves)
+        return cls(
+            finite_array(state["cuts"], -1),
+            Curve.from_json(state["confidence"]),
+            Curve.from_json(state["probability"]),
+            float(shares(state["skill"])),
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
             "cuts": self.cuts.tolist(),
             "confidence": self.confidence.to_json(),
             "probability": self.probability.to_json(),
+            "skill": self.skill,
         }
 
     def readings(self, values: Floats, drivers: list[tuple[str, ...]]) -> Readings:
@@ -99,11 +124,17 @@ def _margins(values: Floats, cuts: Floats) -> Floats:
     return np.asarray(np.abs(values[:, None] - cuts).min(axis=1))
 
 
-def _is_upper(data: TrainingData) -> NDArray[np.bool_]:
-    """Per epoch: above the scale's middle for classes, else above what is usual for the person."""
+def _sides(data: TrainingData, places: NDArray[np.intp]) -> Floats:
+    """Of these epochs: 1 in the upper class, -1 in the lower, and 0 for an ordinary rating.
+
+    A graded rating near its person's mean is neither: which side it fell on is mostly luck.
+    """
+    ratings = data.ratings[places]
     if data.classes is not None:
-        return np.asarray(data.ratings > np.mean(data.target.scale))
-    people = np.unique(data.persons, return_inverse=True)[1]
-    usual = (np.bincount(people, data.ratings) / np.bincount(people))[people]
-    is_upper = data.ratings > usual + 1e-9
-    return np.asarray(is_upper if is_upper.any() else data.ratings > data.ratings.mean())
+        return np.where(ratings > np.mean(data.target.scale), 1.0, -1.0)
+    people = np.unique(data.persons[places], return_inverse=True)[1]
+    excesses = ratings - (np.bincount(people, ratings) / np.bincount(people))[people]
+    if np.allclose(excesses, 0):
+        excesses = ratings - ratings.mean()
+    sides = np.sign(excesses) * (np.abs(excesses) >= _ORDINARY_SD * excesses.std())
+    return np.asarray(sides if np.ptp(sides) == 2 else np.sign(excesses))

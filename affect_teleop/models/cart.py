@@ -18,6 +18,7 @@ from affect_teleop.models.drivers import name_drivers
 from affect_teleop.models.folds import evenly_over, fold_numbers
 from affect_teleop.models.learner import Inputs, Readings
 from affect_teleop.models.pruning import Grown, choose_strength
+from affect_teleop.models.skill import CHANCE
 from affect_teleop.models.stored import expect, feature_name, finite_array, rounded, shares
 from affect_teleop.models.training_data import TrainingData
 from affect_teleop.models.training_options import TrainingOptions
@@ -41,6 +42,10 @@ class TreePredictor:
     def columns(self) -> list[str]:
         features, windows_s = self.inputs.features, self.inputs.windows_s
         return [f"{name} over {window_s:g} s" for window_s in windows_s for name in features]
+
+    @property
+    def skill(self) -> float:
+        return self.calibration.skill if self.tree.left.any() else CHANCE
 
     def start(self) -> "TreePredictor":
         return self

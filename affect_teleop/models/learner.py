@@ -25,6 +25,10 @@ class Inputs:
     def channels_of(self, feature: str) -> tuple[str, ...]:
         return tuple(FEATURES[feature].channels)
 
+    def typical(self, rows: Floats) -> Floats:
+        """Of resting rows, the one that later rows are set against. NaN is skipped."""
+        return np.asarray(np.nanmedian(rows, axis=0))
+
     def open_engine(self) -> FeatureEngine:
         return FeatureEngine(self.windows_s, 1.0, self.features)
 
@@ -93,6 +97,10 @@ class Predictor(Protocol):
     @property
     def reliance(self) -> Floats:
         """Each feature's share in the estimates; they sum to 1."""
+
+    @property
+    def skill(self) -> float:
+        """The share of held-out pairs of epochs that it put in the order of their ratings."""
 
     def start(self) -> Tracker:
         """Fresh state for one run."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from affect_teleop.models.cart import TreePredictor
 from affect_teleop.models.forest.predictor import Forest
 from affect_teleop.models.learner import Predictor
 from affect_teleop.models.scoring import LEAST_RELIANCE
+from affect_teleop.models.skill import LEAST_SKILL
 from affect_teleop.models.target import Target
 from affect_teleop.settings import require
 
@@ -62,11 +62,15 @@ class Model:
         return self.trained_on.is_synthetic
 
     @property
+    def knows_nothing(self) -> bool:
+        return self.predictor.skill < LEAST_SKILL
+
+    @property
     def caveat(self) -> str:
+        if self.knows_nothing:
+            return "It did no better than chance on ratings that it held out, and may not drive."
         if self.is_synthetic:
             return "Trained on synthetic signals, which say nothing about real people."
-        if isinstance(self.predictor, TreePredictor) and not self.predictor.tree.left.any():
-            return "This tree found no rule and always gives one value: do not drive by it."
         if self.target.lower() == "demand":
             return "demand is task against rest, standing in for engagement."
         if self.higher_is and self.target.lower() != "engagement":
@@ -89,6 +93,12 @@ class Model:
                 self.higher_is is not None,
                 f"this model estimates {self.target} and does not say which way that points: "
                 "train it again with --higher-is engaged or --higher-is disengaged",
+            )
+            require(
+                not self.knows_nothing,
+                f"this model of {self.target} did no better than chance on ratings that it held "
+                "out, so it may not set a robot's speed: train it on more ratings or with --pool, "
+                "or use the bundled starter",
             )
         else:
             require(

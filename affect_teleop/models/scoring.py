@@ -67,7 +67,7 @@ class Scorer:
         if self._span_s and len(table.times_s) and table.times_s[-1] + 1 > end_s:
             times_s = np.array([time_s for time_s, _ in self._waiting])
             rows = np.reshape([row for _, row in self._waiting], (-1, *table.values.shape[1:]))
-            self.restore(resting_values(times_s, rows, table.windows_s, self._span_s))
+            self.restore(resting_values(times_s, rows, self._predictor.inputs, self._span_s))
         return count
 
     def _estimate(self, table: FeatureTable, first: int) -> Readings:
@@ -123,7 +123,7 @@ def score_sitting(
 
 
 def rate_epoch(predictor: Predictor, sitting: Sitting, epoch: Epoch) -> float:
-    """The mean estimate once the epoch has settled; NaN when there is none.
+    """The median estimate once the epoch has settled; NaN when there is none.
 
     Unlike a live run this also rates the baseline itself, in hindsight.
     """
@@ -137,7 +137,7 @@ def rate_epoch(predictor: Predictor, sitting: Sitting, epoch: Epoch) -> float:
         rows = np.flatnonzero(table.times_s[run] <= epoch.end_s) + run.start
         parts.append(scorer.read(_rows_of(table, rows)).values)
     values = np.concatenate(parts)[sitting.settled_rows(inputs, epoch)]
-    return float(np.nanmean(values)) if np.isfinite(values).any() else math.nan
+    return float(np.nanmedian(values)) if np.isfinite(values).any() else math.nan
 
 
 def _rows_of(table: FeatureTable, rows: NDArray[np.intp]) -> FeatureTable:

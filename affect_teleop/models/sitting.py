@@ -51,7 +51,7 @@ class Sitting:
             rest = self.rested_in or self
             table = rest.table(inputs)
             self._baselines[inputs] = resting_values(
-                table.times_s, table.values, inputs.windows_s, rest.baseline_s
+                table.times_s, table.values, inputs, rest.baseline_s
             )
         return self._baselines[inputs]
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from affect_teleop.models.stored import expect, finite_array
+from affect_teleop.models.stored import expect, finite_array, shares
 from affect_teleop.signals.recording import Floats
 
 
@@ -44,6 +44,7 @@ class Machine:
     gamma: float
     cost: float  # C
     sharpness: float  # of the sigmoid from margin to probability
+    skill: float
 
     def probabilities(self, rows: Floats) -> Floats:
         """Of the upper class. One half lies on the machine's own boundary."""
@@ -57,10 +58,14 @@ class Machine:
         count = len(state["weights"])
         positives = finite_array([state[name] for name in ("gamma", "cost", "sharpness")], 3)
         expect(count and (positives > 0).all(), "a machine is empty, or a setting is not positive")
+        gamma, cost, sharpness = positives
         return cls(
             Standardiser.from_json(state["standardise"], feature_count),
             finite_array(state["support_vectors"], count, feature_count),
             finite_array(state["weights"], count),
             float(finite_array(state["intercept"])),
-            *positives.tolist(),
+            float(gamma),
+            float(cost),
+            float(sharpness),
+            float(shares(state["skill"])),
         )

@@ -42,6 +42,10 @@ class SvmPredictor:
     def reliance(self) -> Floats:
         return np.isin(INPUTS.features, EPISODE_FEATURES) / len(EPISODE_FEATURES)
 
+    @property
+    def skill(self) -> float:
+        return min(machine.skill for machine in self.machines)
+
     def start(self) -> "SvmPredictor":
         return self
 

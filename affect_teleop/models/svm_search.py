@@ -9,6 +9,7 @@ from scipy.optimize import minimize_scalar
 from sklearn.svm import SVC
 
 from affect_teleop.features.blocks import Flags
+from affect_teleop.models.skill import skill
 from affect_teleop.models.svm_machine import Machine, Standardiser, squared_distances
 from affect_teleop.signals.recording import Floats
 
@@ -52,7 +53,8 @@ def fit_machine(
         kernel = np.exp(-gamma * squared_distances(rows, rows))
         support, weights, intercept = _solve(kernel, is_upper, cost, upper_share)
     sharpness = _fit_sharpness(margins[best], is_upper)
-    return Machine(standardise, rows[support], weights, intercept, gamma, cost, sharpness)
+    shown = skill(margins[best], is_upper, groups)
+    return Machine(standardise, rows[support], weights, intercept, gamma, cost, sharpness, shown)
 
 
 def _margins_over_grid(

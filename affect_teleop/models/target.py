@@ -39,6 +39,11 @@ class Target:
         """-1 where a higher rating gives a lower index."""
         return -1 if self.higher_is == "disengaged" else 1
 
+    @property
+    def direction(self) -> int:
+        """1 where higher is engaged, -1 where it is disengaged, and 0 where it is neither."""
+        return self.sign if self.higher_is else 0
+
     def to_fraction(self, values: Floats) -> Floats:
         low, high = self.scale
         return (np.asarray(values) - low) / (high - low)

@@ -80,6 +80,31 @@ def test_a_lasting_state_does_not_fade(model, strangers, demand, most_wrong):
     assert late.mean() <= early.mean() + 0.08
 
 
+def test_a_gap_in_the_signals_never_raises_the_index(model, strangers):
+    for sitting in strangers:
+        starts_s = np.arange(int(sitting.baseline_s[1]) + 60, 1200, 100)
+
+        def with_gaps(times_s, values, first_s=starts_s[0]):
+            return np.where((times_s >= first_s) & ((times_s - first_s) % 100 < 3), np.nan, values)
+
+        recording = changed(sitting.recording, sitting.recording.signals, with_gaps)
+        estimated = estimates(model, recording, sitting.baseline_s)
+        for start_s in starts_s:
+            before = values_between(estimated, start_s - 1, start_s + 3)
+            assert not (values_between(estimated, start_s + 3, start_s + 45) > before.max()).any()
+
+
+def test_self_reported_stress_passes_the_policys_limit_in_strangers(data):
+    rated = load_training_data(read_labels(data / "affect" / "wearable_stress"), "stress")
+    strangers = rated.sittings[1::4]
+    held_out = [epoch for sitting in strangers for epoch in sitting.epochs]
+    forest = fit_model(rated.without(held_out), TrainingOptions())
+    demands, estimated = scored(forest, strangers)
+    is_over = np.array([each.probability > 0.8 for each in estimated])
+    assert np.convolve(is_over, np.ones(10)).max() == 10
+    assert is_over[demands == 0].mean() < 0.1 < 0.25 < is_over[demands == 1].mean()
+
+
 def test_neither_motion_nor_drifting_temperature_changes_an_estimate(model, strangers):
     recording, baseline_s = strangers[0].recording, strangers[0].baseline_s
     shaken = changed(recording, ("acc_x", "acc_y", "acc_z"), lambda t, v: v + np.sin(9 * t))

@@ -191,3 +191,15 @@ def test_predict_refuses_an_impossible_baseline(cli, labels, span, message):
     )
     assert (status, output) == (2, "")
     assert message in error
+
+
+@pytest.mark.parametrize("method", ["forest", "tree", "gini-tree", "svm"])
+def test_a_model_that_knows_nothing_may_not_drive(cli, labels, written, tmp_path, method):
+    """Half of the people rate the other way round."""
+    contrary = rerated(of(labels, "S02", "S04"), lambda r: {"engagement": 10 - r["engagement"]})
+    path, model = written([*of(labels, "S01", "S03"), *contrary]), tmp_path / "model.json"
+    _, _, error = cli("train", path, "--target", "engagement", "--method", method, "-o", model)
+    assert "no better than chance" in error
+    with pytest.raises(UserError, match="no better than chance"):
+        load_model(model).check_role("engagement")
+    train(labels, "engagement", method=method).check_role("engagement")

@@ -7,9 +7,12 @@ which is a clock; wrist motion because a joystick would fake it.
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from affect_teleop.features.catalog import FEATURES
 from affect_teleop.models.learner import Inputs
 from affect_teleop.models.stored import expect, feature_name, finite_array
+from affect_teleop.signals.recording import Floats
 
 _SHORTEST_WINDOW_S = 10.0
 
@@ -68,6 +71,20 @@ CUES = _cues(
 )
 
 
+@dataclass(frozen=True)
+class _CueInputs(Inputs):
+    knees: tuple[float, ...]
+
+    def typical(self, rows: Floats) -> Floats:
+        """The mean, taken as the forest takes its running ones.
+
+        Cues come in bursts, so more of the same rest would average above its median.
+        """
+        knees = np.array(self.knees)
+        return np.asarray(knees * np.sinh(np.nanmean(np.arcsinh(rows / knees), axis=0)))
+
+
 def inputs_of(cues: tuple[Cue, ...]) -> Inputs:
     windows_s = sorted({cue.window_s for cue in cues})
-    return Inputs(tuple(cue.feature for cue in cues), tuple(windows_s))
+    features, knees = tuple(cue.feature for cue in cues), tuple(cue.knee for cue in cues)
+    return _CueInputs(features, tuple(windows_s), knees)

@@ -65,6 +65,7 @@ def fit(data: TrainingData, options: TrainingOptions) -> Forest:
         rounded(votes * tilt),
         _MARKOV,
         rounded(usage.rated(states.values, [person])),
+        data.target.direction,
         familiar,
         rounded(reliance / reliance.sum()),
         Calibration.fit(data, rows, rated, weights, shifts),

@@ -11,6 +11,7 @@ from affect_teleop.models.drivers import name_drivers
 from affect_teleop.models.forest.context import Context
 from affect_teleop.models.forest.cues import Cue, inputs_of
 from affect_teleop.models.forest.ensemble import Ensemble, Opinion
+from affect_teleop.models.forest.gaps import GapGuard
 from affect_teleop.models.forest.markov import MarkovFilter
 from affect_teleop.models.forest.novelty import Familiar
 from affect_teleop.models.learner import Inputs, Readings
@@ -29,6 +30,7 @@ class Forest:
     votes: Floats  # ensembles × states: each one's share, tilted by the cost of a missed alarm
     markov: MarkovFilter
     state_values: Floats  # on the target's scale
+    direction: int  # as the target's
     familiar: Familiar
     reliance: Floats
     calibration: Calibration
@@ -42,6 +44,10 @@ class Forest:
     def warm_up_s(self) -> int:
         """Until then, its windows still hold the baseline."""
         return int(min(self.inputs.windows_s))
+
+    @property
+    def skill(self) -> float:
+        return self.calibration.skill
 
     def start(self) -> "ForestRun":
         return ForestRun(self)
@@ -59,6 +65,7 @@ class Forest:
             "votes": self.votes.tolist(),
             "markov": asdict(self.markov),
             "state_values": self.state_values.tolist(),
+            "direction": self.direction,
             "familiar": self.familiar.to_json(),
             "reliance": self.reliance.tolist(),
             "calibration": self.calibration.to_json(),
@@ -71,12 +78,14 @@ class Forest:
         values = finite_array(state["state_values"], -1)
         parts = [Ensemble.from_json(each, len(cues), len(values)) for each in state["ensembles"]]
         expect(cues and parts and len(values) > 1, "it is empty")
+        expect(state["direction"] in (-1, 0, 1), "its direction is unknown")
         return cls(
             cues,
             tuple(parts),
             shares(state["votes"], len(parts), len(values)),
             MarkovFilter(**{name: float(shares(rate)) for name, rate in state["markov"].items()}),
             values,
+            int(state["direction"]),
             Familiar.from_json(state["familiar"], len(cues)),
             shares(state["reliance"], len(cues)),
             Calibration.from_json(state["calibration"]),
@@ -87,6 +96,7 @@ class ForestRun:
     def __init__(self, forest: Forest) -> None:
         self._forest = forest
         self._context = Context(forest.cues)
+        self._gaps = GapGuard(forest.reliance, forest.direction)
         self._unfilled_s = forest.warm_up_s
         self._belief = np.full(len(forest.state_values), 1 / len(forest.state_values))
 
@@ -94,18 +104,17 @@ class ForestRun:
         pieces = (
             rows[first : first + _ROWS_AT_ONCE] for first in range(0, len(rows), _ROWS_AT_ONCE)
         )
-        return Readings.joined(
-            *(self._read(self._context.views(each, baseline)) for each in pieces)
-        )
+        return Readings.joined(*(self._read(each, baseline) for each in pieces))
 
-    def _read(self, views: Floats) -> Readings:
-        forest = self._forest
+    def _read(self, rows: Floats, baseline: Floats) -> Readings:
+        forest, views = self._forest, self._context.views(rows, baseline)
         evidence, pulls = tally([each.read(views) for each in forest.ensembles], forest.votes)
         beliefs = forest.markov.run(self._belief, evidence)
         self._belief = beliefs[-1]
-        values = forest.state_values
+        states = forest.state_values
+        values = (beliefs * states).sum(axis=1).clip(states.min(), states.max())
         readings = forest.calibration.readings(
-            (beliefs * values).sum(axis=1).clip(values.min(), values.max()),
+            self._gaps.limited(values, np.isfinite(rows - baseline).any(axis=1)),
             name_drivers(pulls, forest.inputs.features),
         )
         early = range(min(self._unfilled_s, len(views)))

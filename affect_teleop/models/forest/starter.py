@@ -20,7 +20,7 @@ def share_beside_starter(epoch_count: int) -> float:
 def starter_sign(data: TrainingData) -> int:
     """1 where the target rises with demand, -1 where it falls, and 0 where that is not known."""
     target = data.target
-    return 1 if target.name in _RISING_WITH_DEMAND else target.sign * bool(target.higher_is)
+    return 1 if target.name in _RISING_WITH_DEMAND else target.direction
 
 
 def starter_for(data: TrainingData, options: TrainingOptions) -> Forest | None:
