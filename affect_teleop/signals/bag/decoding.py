@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from sys import intern
 from typing import Any
 
 import numpy as np
@@ -101,7 +102,8 @@ def diagnostic_values(data: bytes) -> dict[str, str]:
     fields.numbers("B")
     for _ in ("name", "message", "hardware_id"):
         fields.text()
-    return {fields.text(): fields.text() for _ in range(fields.length())}
+    # A drive has thousands of these, and most of their text is the same.
+    return {intern(fields.text()): intern(fields.text()) for _ in range(fields.length())}
 
 
 def status(data: bytes, kind: type[AnyStatus]) -> AnyStatus:
