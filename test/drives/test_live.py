@@ -5,12 +5,15 @@ import io
 import os
 import resource
 import signal
+import struct
 import time
+from contextlib import suppress
 
 import pytest
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
+from mcap.exceptions import McapError
 from mcap.reader import make_reader
 
 from affect_teleop.nodes.recorded_topics import recorded_topics
@@ -31,8 +34,13 @@ pytestmark = pytest.mark.realtime
 
 
 def last_recorded_s(part):
-    with part.open("rb") as file:
-        return max(message.log_time for _, _, message in make_reader(file).iter_messages()) / 1e9
+    def read():
+        # In the instant of an append, the file's end is not yet a footer.
+        with suppress(McapError, struct.error):
+            messages = make_reader(io.BytesIO(part.read_bytes())).iter_messages()
+            return max(message.log_time for _, _, message in messages) / 1e9
+
+    return wait_until(read, what="a whole bag")
 
 
 def graph_topics(ros):
