@@ -115,6 +115,6 @@ class Model:
         require(
             self.predictor.reliance[is_served].sum() >= LEAST_RELIANCE,
             f"the model needs {lacking}, but {source_name} has "
-            f"{', '.join(sorted(present)) or 'no known channel'}: name the channel with "
+            f"{', '.join(sorted(present)) or 'none of that'}: name the channel with "
             "--channel NAME=SOURCE, or train a model on these sensors",
         )

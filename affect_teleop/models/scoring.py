@@ -17,6 +17,8 @@ from affect_teleop.signals.recording import Floats
 
 LEAST_RELIANCE = 0.1  # the share of what a model relies on that must be there
 _LONGEST_BASELINE_S = 7200
+_LONGEST_STILL_S = 30
+_STUCK = "every signal that the model reads is stuck on one value"
 
 
 class Scorer:
@@ -28,6 +30,8 @@ class Scorer:
         self._waiting: deque[tuple[float, Floats]] = deque(maxlen=_LONGEST_BASELINE_S)
         self._tracker: Tracker | None = None
         self._held = Readings.unknown(1, "")
+        self._last_row: Floats | None = None
+        self._still_s = 0
         self.baseline: Floats | None = None
         self.baseline_fault = ""
         if not predictor.needs_baseline:
@@ -51,13 +55,28 @@ class Scorer:
         )
 
     def read(self, table: FeatureTable) -> Readings:
+        is_stuck = self._count_still(table.values) >= _LONGEST_STILL_S
         count = self._take_baseline(table) if self.baseline is None else 0
         reason = "taking the resting baseline" if self._span_s else "waiting for a baseline"
         waiting = Readings.unknown(count, reason)
         if count == len(table.times_s):
             return waiting
-        readings = self._paced(table.times_s[count:], self._estimate(table, count))
+        readings = self._estimate(table, count)
+        stuck = np.flatnonzero(is_stuck[count:] & np.isfinite(readings.values)).tolist()
+        readings = readings.withheld(dict.fromkeys(stuck, _STUCK))
+        readings = self._paced(table.times_s[count:], readings)
         return Readings.joined(waiting, readings) if count else readings
+
+    def _count_still(self, rows: Floats) -> NDArray[np.intp]:
+        """For how many seconds no feature has moved, as when a device repeats its last rate."""
+        if not len(rows):
+            return np.empty(0, dtype=np.intp)
+        first = rows[:1] if self._last_row is None else self._last_row
+        has_moved = (np.abs(rows - np.concatenate([first, rows[:-1]])) > 1e-9).any(axis=(1, 2))
+        seconds = np.arange(1, len(rows) + 1)
+        still_s = seconds - np.maximum.accumulate(np.where(has_moved, seconds, -self._still_s))
+        self._last_row, self._still_s = rows[-1:], int(still_s[-1])
+        return np.asarray(still_s)
 
     def _take_baseline(self, table: FeatureTable) -> int:
         """Keep the rows up to the baseline's end, and give their number."""

@@ -136,6 +136,15 @@ def test_signals_unlike_the_training_data_are_unknown(model, strangers):
     assert all(each.level == "unknown" and "unlike anything" in each.reason for each in late)
 
 
+def test_noise_too_faint_for_the_feature_engine_is_unknown(model, strangers):
+    sitting, noise = strangers[0], np.random.default_rng(0).normal
+    recording = changed(
+        sitting.recording, ("eda",), lambda t, v: np.where(t < 600, v, noise(0.5, 0.075, len(v)))
+    )
+    late = estimates(model, recording, sitting.baseline_s)[720:1000]
+    assert np.mean([each.level == "unknown" and "noise" in each.reason for each in late]) > 0.9
+
+
 @pytest.mark.parametrize(("higher_is", "sign"), [("engaged", 1), ("disengaged", -1)])
 def test_a_lone_person_builds_on_the_starter_whichever_way_the_target_points(data, higher_is, sign):
     labels = read_labels(data / "affect" / "wearable_stress")

@@ -16,7 +16,7 @@ from affect_teleop.models.training import fit_model, train
 from affect_teleop.models.training_options import TrainingOptions
 from affect_teleop.signals.labels import read_labels, write_labels
 from affect_teleop.signals.synthetic_study import write_synthetic_study
-from support.models import estimates, values_between
+from support.models import changed, estimates, values_between
 
 
 @pytest.fixture(scope="module")
@@ -203,3 +203,11 @@ def test_a_model_that_knows_nothing_may_not_drive(cli, labels, written, tmp_path
     with pytest.raises(UserError, match="no better than chance"):
         load_model(model).check_role("engagement")
     train(labels, "engagement", method=method).check_role("engagement")
+
+
+def test_a_device_that_repeats_its_last_heart_rate_gives_unknown(labels):
+    data = load_training_data(labels, "engagement")
+    model, sitting = fit_model(data, TrainingOptions()), data.sittings[0]
+    frozen = changed(sitting.recording, ("eda", "hr"), lambda t, v: np.where(t < 300, v, v[0]))
+    late = estimates(model, frozen, sitting.baseline_s)[400:]
+    assert {(each.level, "stuck" in each.reason) for each in late} == {("unknown", True)}

@@ -150,10 +150,11 @@ def _regress(columns: Floats, targets: Floats, weights: Floats) -> tuple[Floats,
 
     # A faint, typical example of every state, as a fold may lack one.
     count = targets.shape[1]
-    fitted = LogisticRegression(C=1 / _PENALTY, tol=1e-4, max_iter=500).fit(
+    # The penalty goes into the weights, as its argument's name differs between versions.
+    fitted = LogisticRegression(tol=1e-4, max_iter=500).fit(
         np.vstack([columns, np.zeros((count, columns.shape[1]))]),
         np.concatenate([targets.argmax(axis=1), np.arange(count)]),
-        np.concatenate([weights / weights.sum(), np.full(count, _FLOOR)]),
+        np.concatenate([weights / weights.sum(), np.full(count, _FLOOR)]) / _PENALTY,
     )
     if count == 2:
         halves = np.array([-0.5, 0.5])

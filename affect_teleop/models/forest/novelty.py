@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affect_teleop.models.forest.context import VIEWS
+from affect_teleop.models.forest.cues import Cue
 from affect_teleop.models.stored import finite_array, rounded
 from affect_teleop.signals.recording import Floats
 
@@ -14,6 +15,22 @@ _WATCHED = [VIEWS.index("15 s less rest"), VIEWS.index("level")]
 _FREAK_SHARE = 0.002  # artefacts in training must not make everything familiar
 _MARGIN = 0.3  # of the range seen, on each side
 _MARGIN_LIMITS = (0.2, 0.7)  # cues are logarithms, so these are 20 % of a value, and its double
+
+_PLAIN = VIEWS.index("15 s plain")
+_SKIN_CUES = ("eda_log_rise_per_s", "eda_log_roughness")
+_NOISE_ROUGHNESS = -3.2  # the level bends by 4 % each second
+_NOISE_RISE = 0.7  # of that bend; white noise rises by 0.43 of it, and smooth responses by more
+
+
+def is_skin_noise(cues: tuple[Cue, ...], views: Floats) -> NDArray[np.bool_]:
+    """Noise too faint for the feature engine to refuse still rises, and would read as arousal."""
+    plain = {
+        cue.feature: cue.knee * np.sinh(views[:, place, _PLAIN])
+        for place, cue in enumerate(cues)
+        if cue.feature in _SKIN_CUES
+    }
+    rise, roughness = (plain.get(name, np.full(len(views), np.nan)) for name in _SKIN_CUES)
+    return np.asarray((roughness > _NOISE_ROUGHNESS) & (rise < _NOISE_RISE * np.exp(roughness)))
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,14 @@ from affect_teleop.models.forest.cues import Cue, inputs_of
 from affect_teleop.models.forest.ensemble import Ensemble, Opinion
 from affect_teleop.models.forest.gaps import GapGuard
 from affect_teleop.models.forest.markov import MarkovFilter
-from affect_teleop.models.forest.novelty import Familiar
+from affect_teleop.models.forest.novelty import Familiar, is_skin_noise
 from affect_teleop.models.learner import Inputs, Readings
 from affect_teleop.models.stored import expect, finite_array, shares
 from affect_teleop.signals.recording import Floats
 
 _MOST_STRANGE_RELIANCE = 0.03  # cues that matter less may do as they like
 _TOO_EARLY = "collecting the first seconds after the baseline"
+_SKIN_NOISE = "eda jitters like noise: check the electrodes"
 _ROWS_AT_ONCE = 256  # keeps the trees' working arrays in the processor's cache
 
 
@@ -126,7 +127,8 @@ class ForestRun:
         strange = forest.familiar.strange_cues(views) * forest.reliance
         rows = np.flatnonzero(strange.sum(axis=1) > _MOST_STRANGE_RELIANCE).tolist()
         names = [forest.cues[strange[row].argmax()].feature for row in rows]
-        return {
+        noisy = np.flatnonzero(is_skin_noise(forest.cues, views)).tolist()
+        return dict.fromkeys(noisy, _SKIN_NOISE) | {
             row: f"{name} is unlike anything that the model was trained on"
             for row, name in zip(rows, names, strict=True)
         }
