@@ -33,7 +33,7 @@ class GapGuard:
         self._was_present = is_present[-1:]
         is_break = (has_changed * self._reliance).sum(axis=1) >= _LEAST_RELIANCE
         heights = (self._direction * values).tolist()
-        return self._direction * np.array(list(map(self._step, heights, is_break.tolist())))
+        return np.array([self._direction * each for each in map(self._step, heights, is_break)])
 
     def _step(self, height: float, is_break: bool) -> float:
         self._now_s += 1

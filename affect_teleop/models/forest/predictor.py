@@ -115,7 +115,7 @@ class ForestRun:
         states = forest.state_values
         values = (beliefs * states).sum(axis=1).clip(states.min(), states.max())
         readings = forest.calibration.readings(
-            self._gaps.limited(values, np.isfinite(rows - baseline).any(axis=1)),
+            self._gaps.limited(values, np.asarray(np.isfinite(rows - baseline).any(axis=1))),
             name_drivers(pulls, forest.inputs.features),
         )
         early = range(min(self._unfilled_s, len(views)))
