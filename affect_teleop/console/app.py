@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from affect_teleop.console.interaction import Interaction
 from affect_teleop.console.screen import FRAME_RATE_HZ, Screen
-from affect_teleop.console.settings import ConsoleSettings
+from affect_teleop.console.settings import VIEWS, ConsoleSettings
 from affect_teleop.console.state import ConsoleState
 from affect_teleop.sdl import pygame
 from affect_teleop.status import Status
@@ -17,7 +17,9 @@ class Console:
         self.state = ConsoleState(settings.timeline_s)
         self.interaction = Interaction(send, is_experimenter=settings.view == "experimenter")
         self._frames_s: deque[float] = deque(maxlen=FRAME_RATE_HZ + 1)
-        self._window = Window(f"affect_teleop: {settings.view}", (settings.width, settings.height))
+        seat = VIEWS.index(settings.view) if settings.participant_window else None
+        size = settings.width, settings.height
+        self._window = Window(f"affect_teleop: {settings.view}", size, seat)
         self._screen = Screen(settings, self.interaction)
 
     def read_input(self, now_s: float) -> None:

@@ -14,6 +14,7 @@ class ConsoleSettings:
     height: int = 800
     timeline_s: float = 120.0  # how far back the timeline reaches
     joystick: str = "gamepad"  # as launched; with any other value the keys drive nothing
+    participant_window: bool = False  # as launched; the two windows then share the desktop
     source: str = ""  # as launched; it decides which topics carry the samples
 
     def __post_init__(self) -> None:

@@ -9,20 +9,41 @@ from affect_teleop.ui.canvas import LAYOUT_SIZE, Canvas
 
 _INVISIBLE_DRIVERS = ("dummy", "offscreen")
 
+Pixels = tuple[int, int]
+
+
+def placement(
+    desktops: list[Pixels], size: Pixels, seat: int | None
+) -> tuple[int, Pixels, Pixels | None]:
+    """The screen, size and top left corner. Two windows get a screen each, or half of the one."""
+    screen = seat if seat and len(desktops) > 1 else 0
+    width, height = desktops[screen]
+    if seat is None or len(desktops) > 1:
+        return screen, (min(size[0], width), min(size[1], height)), None
+    scale = min(1.0, width // 2 / size[0], height / size[1])
+    size = round(size[0] * scale), round(size[1] * scale)
+    return screen, size, (seat * (width // 2), (height - size[1]) // 2)
+
 
 class Window:
-    def __init__(self, title: str, size: tuple[int, int] = LAYOUT_SIZE) -> None:
+    def __init__(
+        self, title: str, size: tuple[int, int] = LAYOUT_SIZE, seat: int | None = None
+    ) -> None:
+        """Of two windows that open together, one has `seat` 0 and the other 1."""
         # Otherwise SDL sends each frame through OpenGL, which is slow where that is emulated.
         os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
         try:
             pygame.display.init()
-            desktop = pygame.display.get_desktop_sizes()[0]
+            desktops = pygame.display.get_desktop_sizes()
             is_invisible = pygame.display.get_driver() in _INVISIBLE_DRIVERS
             if is_invisible and "SDL_VIDEODRIVER" not in os.environ:
                 raise pygame.error("no display was found")
+            screen = 0
             if not is_invisible:
-                size = min(size[0], desktop[0]), min(size[1], desktop[1])
-            pygame.display.set_mode(size, pygame.RESIZABLE)
+                screen, size, corner = placement(desktops, size, seat)
+                if corner:
+                    os.environ.setdefault("SDL_VIDEO_WINDOW_POS", f"{corner[0]},{corner[1]}")
+            pygame.display.set_mode(size, pygame.RESIZABLE, display=screen)
         except pygame.error as error:
             raise UserError(f"cannot open a window ({error}): run this on a desktop") from error
         pygame.display.set_caption(title)
