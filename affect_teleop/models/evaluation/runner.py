@@ -1,7 +1,10 @@
 """Fitting and scoring folds side by side."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
@@ -14,6 +17,21 @@ from affect_teleop.models.evaluation.folds import Fold
 from affect_teleop.models.evaluation.traces import Trace, live_traces, offline_traces
 from affect_teleop.models.svm_offline import WholeEpisodes
 from affect_teleop.models.training_options import TrainingOptions
+
+
+@contextmanager
+def _without_filter_race() -> Iterator[None]:
+    """scikit-learn empties and refills the warning filters for each tree. Among threads they can
+    stay empty, and it then warns about that for each tree, with no filter left to stop it."""
+    show = warnings.showwarning
+
+    def show_others(message: Warning | str, *rest: Any, **named: Any) -> None:
+        if "sklearn.utils.parallel.delayed" not in str(message):
+            show(message, *rest, **named)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_others
+        yield
 
 
 @dataclass(frozen=True)
@@ -34,7 +52,7 @@ class Runner:
         # Threads share the recordings and their features; processes would copy them for each fold.
         parallel = Parallel(self.jobs or -1, prefer="threads", return_as="generator")
         title = self.progress_title
-        with threadpool_limits(1):
+        with threadpool_limits(1), _without_filter_race():
             outcomes = parallel(delayed(self._run_fold)(fold) for fold in folds)
             return list(tqdm(outcomes, title, len(folds), False, unit="fold", disable=not title))
 
