@@ -63,7 +63,8 @@ class Model:
 
     @property
     def knows_nothing(self) -> bool:
-        return self.predictor.skill < LEAST_SKILL
+        """A synthetic model is for rehearsing, however short the rehearsal, and says so itself."""
+        return self.predictor.skill < LEAST_SKILL and not self.is_synthetic
 
     @property
     def caveat(self) -> str:

@@ -169,3 +169,17 @@ def test_the_report_has_every_analysis_and_keeps_names_as_text(cli, labels, tmp_
         assert words in charts
     assert "<img" not in html and "&lt;img src=x&gt;" in html
     assert page.stat().st_mode & 0o777 == 0o600
+
+
+def test_ratings_that_the_signals_do_not_predict_are_called_so(labels, cli, tmp_path):
+    def says_so(path):
+        return "do not show" in cli("evaluate", path, *ASK, "--protocol", "person")[1]
+
+    unrelated = [
+        replace(epoch, ratings={"engagement": (2.0, 8.0)[epoch.day - 1]})
+        if epoch.ratings
+        else epoch
+        for epoch in labels.epochs
+    ]
+    assert says_so(rewritten(tmp_path / "labels.csv", unrelated))
+    assert not says_so(labels.path)

@@ -10,7 +10,7 @@ import pytest
 
 from affect_teleop.errors import UserError
 from affect_teleop.models.loading import load_training_data
-from affect_teleop.models.model_file import load_model
+from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.models.scoring import score_sitting
 from affect_teleop.models.training import fit_model, train
 from affect_teleop.models.training_options import TrainingOptions
@@ -194,15 +194,21 @@ def test_predict_refuses_an_impossible_baseline(cli, labels, span, message):
 
 
 @pytest.mark.parametrize("method", ["forest", "tree", "gini-tree", "svm"])
-def test_a_model_that_knows_nothing_may_not_drive(cli, labels, written, tmp_path, method):
+def test_a_model_that_knows_nothing_may_not_drive(labels, written, tmp_path, method):
     """Half of the people rate the other way round."""
+
+    def trained_as_if_real(epochs):
+        data = load_training_data(read_labels(written(epochs)), "engagement")
+        model = fit_model(replace(data, is_synthetic=False), TrainingOptions(method))
+        save_model(model, tmp_path / "model.json")
+        return load_model(tmp_path / "model.json")
+
     contrary = rerated(of(labels, "S02", "S04"), lambda r: {"engagement": 10 - r["engagement"]})
-    path, model = written([*of(labels, "S01", "S03"), *contrary]), tmp_path / "model.json"
-    _, _, error = cli("train", path, "--target", "engagement", "--method", method, "-o", model)
-    assert "no better than chance" in error
+    useless = trained_as_if_real([*of(labels, "S01", "S03"), *contrary])
+    assert "no better than chance" in useless.summary
     with pytest.raises(UserError, match="no better than chance"):
-        load_model(model).check_role("engagement")
-    train(labels, "engagement", method=method).check_role("engagement")
+        useless.check_role("engagement")
+    trained_as_if_real(labels.epochs).check_role("engagement")
 
 
 def test_a_device_that_repeats_its_last_heart_rate_gives_unknown(labels):
