@@ -5,4 +5,4 @@ from affect_teleop.graph.ros_launch import launch_description
 
 
 def generate_launch_description():
-    return launch_description(fixed=DEMO_ARGUMENTS)
+    return launch_description(__file__, fixed=DEMO_ARGUMENTS)

@@ -4,4 +4,4 @@ from affect_teleop.graph.ros_launch import launch_description
 
 
 def generate_launch_description():
-    return launch_description(fixed={})
+    return launch_description(__file__, fixed={})

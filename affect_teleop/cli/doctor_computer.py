@@ -9,7 +9,7 @@ from contextlib import closing
 
 from serial.tools.list_ports import comports
 
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, install_advice
 from affect_teleop.sdl import pygame, start_mixer
 from affect_teleop.signals.sources.lsl_finder import StreamFinder
 from affect_teleop.signals.sources.lsl_library import load_pylsl
@@ -62,7 +62,7 @@ def _ros() -> str:
     # In another process, since importing ROS from its wheels starts Python over.
     probe = subprocess.run([sys.executable, "-c", _ROS_PROBE], capture_output=True, text=True)
     if probe.returncode:
-        return "missing: source an installation, or in the project's folder pip install '.[ros]'"
+        return f"missing: source an installation, or {install_advice('ros')}"
     return f"{os.environ.get('ROS_DISTRO') or 'rclpy'} with {probe.stdout.strip()}"
 
 

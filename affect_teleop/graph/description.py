@@ -11,7 +11,7 @@ from affect_teleop.behavior.joy_mapping import JoystickSettings
 from affect_teleop.behavior.settings import ArbiterSettings
 from affect_teleop.behavior.voice import SpeechSettings, check_phrases
 from affect_teleop.console.settings import ConsoleSettings
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, install_advice
 from affect_teleop.graph.arguments import ARGUMENTS, Arguments, parse_texts
 from affect_teleop.graph.config_file import read_config
 from affect_teleop.graph.plan import NodePlan, Plan
@@ -49,8 +49,7 @@ def describe_graph(texts: Mapping[str, str], state_dir: Path) -> Plan:
         graph.add_operator_side()
     require(
         find_spec("rclpy") is not None,
-        "ROS 2 is missing: source an installation, or in the project's folder run "
-        "pip install '.[ros]'",
+        f"ROS 2 is missing: source an installation, or {install_advice('ros')}",
     )
     graph.start_drive()
     arguments = graph.arguments

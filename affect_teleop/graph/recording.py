@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from affect_teleop.errors import install_advice
 from affect_teleop.graph.arguments import Arguments
 from affect_teleop.private_files import make_private_folder
 from affect_teleop.settings import require
@@ -25,7 +26,7 @@ class NewDrive:
     def __init__(self, arguments: Arguments, source: str) -> None:
         require(
             find_spec("mcap") is not None,
-            "recording needs mcap: in the project's folder, run pip install '.[record]'",
+            f"recording needs mcap: {install_advice('record')}",
         )
         self._arguments = arguments
         self._now = datetime.now().astimezone()

@@ -1,7 +1,6 @@
 """The graph as a description for `ros2 launch`."""
 
 import atexit
-import difflib
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -12,28 +11,30 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from affect_teleop.graph.arguments import ARGUMENTS, describe
+from affect_teleop.graph.arguments import ARGUMENTS, describe, split_words
 from affect_teleop.graph.description import describe_graph
 from affect_teleop.graph.plan import NodePlan, Plan
 
 
-def launch_description(fixed: Mapping[str, str]) -> Any:
-    """`fixed` are the arguments that the launch file decides itself."""
+def launch_description(file: str, fixed: Mapping[str, str]) -> Any:
+    """`fixed` are the arguments that the launch `file` decides itself."""
     declarations = [
         DeclareLaunchArgument(name, default_value="", description=describe(name))
         for name in ARGUMENTS
         if name not in fixed
     ]
-    return LaunchDescription([*declarations, OpaqueFunction(function=_actions, args=[fixed])])
+    return LaunchDescription(
+        [*declarations, OpaqueFunction(function=_actions, args=[Path(file).name, fixed])]
+    )
 
 
-def _actions(context: Any, fixed: Mapping[str, str]) -> list[Any]:
-    # A file that includes ours shares its own arguments with us, so only near misses are typos.
-    texts = {
-        name: text
-        for name, text in context.launch_configurations.items()
-        if difflib.get_close_matches(name, ARGUMENTS, cutoff=0.8) and name != "ros_namespace"
-    }
+def _actions(context: Any, file_name: str, fixed: Mapping[str, str]) -> list[Any]:
+    # A file that includes ours shares its own arguments with us. They are no typos of ours, so an
+    # unknown name is refused only where ours is the file on the command line.
+    is_top_file = any(Path(word).name == file_name for word in sys.argv)
+    typed = split_words(context.argv) if is_top_file else {}
+    given = context.launch_configurations
+    texts = typed | {name: given[name] for name in ARGUMENTS if name in given}
     folder = tempfile.TemporaryDirectory(prefix="affect-teleop-")
     atexit.register(folder.cleanup)
     plan = describe_graph(texts | dict(fixed), Path(folder.name))

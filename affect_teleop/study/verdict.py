@@ -33,13 +33,14 @@ class Verdict:
     paragraphs: list[str]
     model: Path | None = None
     command: str = ""  # how to train again, where there is no model
+    may_drive: bool = True
 
     def report(self, source_arguments: Sequence[str] = ()) -> str:
         """For the experimenter. Without its source, a drive would be on synthetic signals."""
         steps = [self.command]
         if self.model:
             words = ["run", f"model:={self.model}", *source_arguments]
-            steps = [f"Model: {self.model}", _command("To drive", words)]
+            steps = [f"Model: {self.model}", *[_command("To drive", words)] * self.may_drive]
         return "\n".join([self.headline, *self.paragraphs, *steps])
 
 
@@ -60,7 +61,8 @@ def train_and_judge(study: StudyFolder, person: str) -> Verdict:
         data = load_training_data(read_labels(study.labels), TARGET, scale=(SCALE[0], SCALE[-1]))
         if person not in data.people:
             raise UserError(f"every question about {TARGET} was skipped: sit again, and answer it")
-        save_model(fit_model(data, options), path)
+        model = fit_model(data, options)
+        save_model(model, path)
     except UserError as error:
         words = ["train", study.labels, "--target", TARGET, "--person", person, "-o", path]
         paragraphs = ["Your answers and signals are saved.", f"Training stopped: {error}."]
@@ -76,7 +78,9 @@ def train_and_judge(study: StudyFolder, person: str) -> Verdict:
         ]
     if data.is_synthetic:
         paragraphs.append("This study is synthetic, so it says nothing about real people.")
-    return Verdict(headline, paragraphs, path)
+    if model.knows_nothing:
+        paragraphs.append(f"{model.caveat} Another sitting would help.")
+    return Verdict(headline, paragraphs, path, may_drive=not model.knows_nothing)
 
 
 def _command(purpose: str, words: Sequence[object]) -> str:

@@ -31,6 +31,17 @@ def test_the_demo_drives(ros):
     wait_until(lambda: "follow:" in launcher.output, 60)
 
 
+def test_a_file_that_includes_ours_may_have_arguments_of_its_own(ros, tmp_path):
+    parent = tmp_path / "parent.launch.py"
+    parent.write_text(
+        "from launch import LaunchDescription, actions\n"
+        f"ours = actions.IncludeLaunchDescription({str(LAUNCH / 'teleop.launch.py')!r})\n"
+        "generate_launch_description = lambda: LaunchDescription([ours])\n"
+    )
+    launcher = ros.start("ros2", "launch", "-n", parent, "mode:=mine", "source:=none", *QUIET)
+    wait_until(lambda: "is connected" in launcher.output, 60)
+
+
 def test_a_mistyped_argument_starts_nothing(ros):
     launcher = ros.start("ros2", "launch", LAUNCH / "teleop.launch.py", "recoding:=a.zip")
     assert launcher.wait(20) != 0
