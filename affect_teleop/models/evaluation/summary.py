@@ -80,6 +80,14 @@ def caveats(evaluation: Evaluation) -> list[str]:
             "Offline scores use hindsight, which no robot has. "
             "An epoch's length is one of the features, and may give its rating away."
         )
+    own = evaluation.scores[evaluation.method]["balanced_accuracy"]
+    guess = evaluation.metric("balanced_accuracy", "majority")
+    if own.value <= guess or own.low <= guess:
+        found.append(
+            "These data do not show that the signals tell the levels of "
+            f"{evaluation.testing.target.name} apart: the balanced accuracy is not clearly above "
+            f"the {guess:.2f} of always guessing the commonest."
+        )
     clock = max(evaluation.metric("balanced_accuracy", name) for name in _CLOCKS)
     if clock > evaluation.metric("balanced_accuracy"):
         found.append(
