@@ -59,7 +59,7 @@ def graph_topics(ros):
 def test_an_afternoon_from_calibration_to_a_report(ros, cli, tmp_path):
     study = StudyFolder(tmp_path / "study")
     conditions = ("anagrams-trivial", "pong-balanced")
-    Person("P01").sit(study.root, write_protocol(tmp_path, conditions, duration_s=30, count=2))
+    Person("P01").sit(study.root, write_protocol(tmp_path, conditions, duration_s=30, count=4))
     calibrated = len(read_labels(study.root).epochs)
     plan = {
         "rate_at_end": True,
@@ -143,6 +143,7 @@ def test_a_prompt_holds_the_robot_and_a_full_disk_does_not(ros, cli, tmp_path):
         recorder, (part,) = rig.pid("recorder"), wait_until(drive.parts)
         moving_s = time.time()
         wait_until(lambda: last_recorded_s(part) > moving_s, what="the motion to be recorded")
+        rig.drive()  # reading the bag may have stalled the hand, which stops the robot
         room = part.stat().st_size + 100
         resource.prlimit(recorder, resource.RLIMIT_FSIZE, (room, room))
         full_s = time.time()
