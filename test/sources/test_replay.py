@@ -138,7 +138,7 @@ def test_a_restarted_engagement_node_remembers_that_the_operator_was_engaged(tmp
         journal.write(b"cut short")
     pair.restart_engagement()
     pair.details.clear()
-    pair.run(2.5)
+    pair.run(2.0)  # near this stretch's end the index sinks, restarted or not
     assert [level for level, _ in groupby(e.level for e in pair.details)] == ["unknown", "high"]
 
 
