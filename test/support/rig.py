@@ -74,7 +74,7 @@ def drive_off(hand, wire, speed_mps=0.5, timeout_s=40.0):
         hand.set(ENABLE, forward=1.0)
         for _ in range(150):
             time.sleep(0.01)
-            if wire.setpoint[0] >= speed_mps - 0.01:
+            if wire.setpoint[0] >= speed_mps:
                 return
     raise AssertionError(f"the robot never reached {speed_mps} m/s; it is at {wire.setpoint}")
 

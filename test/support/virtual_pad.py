@@ -2,13 +2,12 @@
 
 import ctypes
 import json
+import os
 import sys
-import threading
-import time
 from pathlib import Path
 
+from affect_teleop.behavior.gamepad import Gamepad
 from affect_teleop.nodes import joystick
-from affect_teleop.sdl import pygame
 
 Rumble = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_uint16, ctypes.c_uint16)
 
@@ -38,32 +37,39 @@ def loaded_sdl():
     return sdl
 
 
-def obey():
-    while not pygame.joystick.get_init():
-        time.sleep(0.01)
-    sdl, index, pad = loaded_sdl(), None, None
-    state = {"pressed": [], "forward": 0.0, "left": 0.0}
-    description = Description((1, 0, 6, 11, 1), rumble=rumble)
-    is_heard = sdl.SDL_GetHintBoolean(b"SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", 0)
-    print("heard without focus" if is_heard else "needs focus", flush=True)
-    for line in sys.stdin:
-        order = json.loads(line)
-        state |= order
-        sdl.SDL_LockJoysticks()
+class VirtualGamepad(Gamepad):
+    """Orders are carried out before a poll: SDL's lock and Python's would deadlock two threads."""
+
+    def __init__(self, name):
+        super().__init__(name)
+        self.sdl, self.index, self.handle = loaded_sdl(), None, None
+        self.description = Description((1, 0, 6, 11, 1), rumble=rumble)
+        self.state = {"pressed": [], "forward": 0.0, "left": 0.0}
+        os.set_blocking(sys.stdin.fileno(), False)
+        is_heard = self.sdl.SDL_GetHintBoolean(b"SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", 0)
+        print("heard without focus" if is_heard else "needs focus", flush=True)
+
+    def poll(self):
+        if line := sys.stdin.buffer.readline():
+            self.obey(json.loads(line))
+        return super().poll()
+
+    def obey(self, order):
+        sdl, self.state = self.sdl, self.state | order
         if order.get("plugged") is True:
-            index = sdl.SDL_JoystickAttachVirtualEx(ctypes.byref(description))
-            pad = ctypes.c_void_p(sdl.SDL_JoystickOpen(index))
+            self.index = sdl.SDL_JoystickAttachVirtualEx(ctypes.byref(self.description))
+            self.handle = ctypes.c_void_p(sdl.SDL_JoystickOpen(self.index))
         elif order.get("plugged") is False:
-            sdl.SDL_JoystickDetachVirtual(index)
-            pad = None
-        if pad:
+            sdl.SDL_JoystickDetachVirtual(self.index)
+            self.handle = None
+        if self.handle:
             for axis, name in enumerate(("left", "forward")):
-                value = ctypes.c_int16(max(min(round(-32768 * state[name]), 32767), -32768))
-                sdl.SDL_JoystickSetVirtualAxis(pad, axis, value)
+                value = min(round(-32768 * self.state[name]), 32767)
+                sdl.SDL_JoystickSetVirtualAxis(self.handle, axis, ctypes.c_int16(value))
             for button in range(11):
-                sdl.SDL_JoystickSetVirtualButton(pad, button, button in state["pressed"])
-        sdl.SDL_UnlockJoysticks()
+                is_down = button in self.state["pressed"]
+                sdl.SDL_JoystickSetVirtualButton(self.handle, button, is_down)
 
 
-threading.Thread(target=obey, daemon=True).start()
+joystick.Gamepad = VirtualGamepad
 joystick.main()
