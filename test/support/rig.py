@@ -108,6 +108,8 @@ class Rig:
         return wait_until(lambda: self.launcher.nodes().get(node), what=f"the {node} process")
 
     def drive(self, speed_mps=0.5):
+        seen = len(self.statuses)
+        wait_until(lambda: len(self.statuses) > seen + 1, what="the arbiter's present state")
         if self.status.is_estopped:
             self.hand.set()
             time.sleep(0.15)
