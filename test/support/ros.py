@@ -1,6 +1,7 @@
 """The `ros` fixture: real node processes on a domain of their own, and a node to talk to them."""
 
 import contextlib
+import gc
 import os
 import signal
 import socket
@@ -154,4 +155,7 @@ def ros(tmp_path, monkeypatch):
     domain, claim = claim_domain()
     monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
     with claim, contextlib.closing(Ros(tmp_path, domain)) as harness:
+        # A full collection of pytest's heap can silence the pretended operator past a timeout.
+        gc.disable()
         yield harness
+        gc.enable()
