@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, fields
 from types import UnionType
 from typing import ClassVar, TypeVar, get_args, get_origin, get_type_hints
 
+GRIPPER_ACTIONS = ("open", "close", "raise", "lower", "hold")
+
 AnyStatus = TypeVar("AnyStatus", bound="Status")
 
 

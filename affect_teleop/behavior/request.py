@@ -3,9 +3,8 @@
 import math
 
 from affect_teleop.behavior.settings import PolicySettings
-from affect_teleop.status import OperatorStatus
+from affect_teleop.status import GRIPPER_ACTIONS, OperatorStatus
 
-GRIPPER_ACTIONS = ("open", "close", "raise", "lower", "hold")
 _STILL = (0.0, 0.0)
 
 

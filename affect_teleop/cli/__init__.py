@@ -6,7 +6,6 @@ help is instant.
 """
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -14,6 +13,7 @@ from typing import NoReturn
 
 from affect_teleop import __version__
 from affect_teleop.errors import UserError
+from affect_teleop.process import discard_output
 
 COMMANDS = {
     "demo": "run the whole system on the simulator, with a synthetic operator",
@@ -58,7 +58,7 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has what it wanted, as with `| head`; keep the final flush quiet too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
         return 0
     except (UserError, OSError) as error:
         print(f"affect-teleop: {' '.join(str(error).splitlines())}", file=sys.stderr)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from affect_teleop.graph.description import describe_graph
 from affect_teleop.graph.plan import NodePlan, Plan
+from affect_teleop.process import catch_ending_signals
 
 _POLL_S = 0.05
 _HEALTHY_AFTER_S = 5.0
@@ -61,9 +62,7 @@ def run_graph(texts: Mapping[str, str], duration_s: float = math.inf) -> int:
         plan = describe_graph(texts, Path(folder))
         for note in plan.notes:
             _say(note)
-        signals: list[int] = []
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
-            signal.signal(number, lambda number, _frame: signals.append(number))
+        signals = catch_ending_signals()
         children: list[_Child] = []
         try:
             children.extend(_Child(node, plan, Path(folder)) for node in plan.nodes)

@@ -10,11 +10,10 @@ from std_msgs.msg import Bool, String
 from affect_teleop.nodes.robot_topics import RobotTopics
 from affect_teleop.nodes.shell import EVENTS, LATEST, Shell, run_node
 from affect_teleop.nodes.velocity import subscribe_velocity, type_mismatch
-from affect_teleop.robots.gate import GRIPPER_ACTIONS
 from affect_teleop.robots.link import Link
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import require
-from affect_teleop.status import BehaviorStatus, RobotStatus
+from affect_teleop.status import GRIPPER_ACTIONS, BehaviorStatus, RobotStatus
 
 _SWITCH_INTERVAL_S = 1e-4  # how long the link's threads may keep a command from the interpreter
 

@@ -20,6 +20,7 @@ from std_msgs.msg import String
 
 from affect_teleop.errors import UserError
 from affect_teleop.graph import EXIT_USER_ERROR, LAUNCHER_PID_VARIABLE, STATE_DIR_VARIABLE
+from affect_teleop.process import catch_ending_signals
 from affect_teleop.settings import flatten, updated
 from affect_teleop.status import AnyStatus, Status
 
@@ -138,9 +139,7 @@ class Shell(Node):  # type: ignore[misc]
 
 def run_node(make_node: Callable[[], Shell]) -> None:
     """Spin until a signal, the launcher's death or the node's own end."""
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
-        signal.signal(number, lambda number, _frame: signals.append(number))
+    signals = catch_ending_signals()
     launcher_pid = int(os.environ.get(LAUNCHER_PID_VARIABLE, 0))
 
     def is_orphaned() -> bool:

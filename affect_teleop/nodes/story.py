@@ -1,7 +1,5 @@
 """Prints what happens. It is a process of its own, so that a blocked terminal holds up nothing."""
 
-import os
-import sys
 import time
 from typing import Any
 
@@ -10,6 +8,7 @@ from std_msgs.msg import String
 
 from affect_teleop.behavior.story import Story
 from affect_teleop.nodes.shell import LATEST, SENSOR, Shell, run_node
+from affect_teleop.process import discard_output
 from affect_teleop.signals.sources.status import SourceStatus
 from affect_teleop.status import BehaviorStatus, OperatorStatus, RobotStatus
 
@@ -48,7 +47,7 @@ class StoryNode(Shell):
             if line:
                 print(f"{time.monotonic() - self._started_at_s:6.1f} s  {line}", flush=True)
         except OSError:  # nobody reads any more
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard_output()
 
 
 def main() -> None:

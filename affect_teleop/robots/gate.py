@@ -3,8 +3,8 @@
 import math
 
 from affect_teleop.robots.settings import BridgeSettings
+from affect_teleop.status import GRIPPER_ACTIONS
 
-GRIPPER_ACTIONS = ("open", "close", "raise", "lower", "hold")
 STILL = (0.0, 0.0)
 
 
