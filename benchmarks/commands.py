@@ -20,7 +20,7 @@ from affect_teleop.signals.bag.contents import Topic
 from affect_teleop.signals.bag.folder import DriveFolder
 from affect_teleop.signals.bag.reading import stream_messages
 from affect_teleop.signals.bag.writing import BagWriter
-from affect_teleop.signals.synthetic_study import write_synthetic_study
+from affect_teleop.signals.synthetic.study import write_synthetic_study
 
 STORED_DRIVE = DriveFolder(Path(__file__).parents[1] / "test/fixtures/v1/study/drives/S01/first")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from affect_teleop.cli import main
 from affect_teleop.graph.network import network_environment
 from affect_teleop.signals.synthetic import LAB_CHANNELS
-from affect_teleop.signals.synthetic_study import write_synthetic_study
+from affect_teleop.signals.synthetic.study import write_synthetic_study
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 os.environ |= network_environment("local")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from affect_teleop.graph.network import network_environment
 from affect_teleop.signals.synthetic import LAB_CHANNELS
-from affect_teleop.signals.synthetic_study import write_synthetic_study
+from affect_teleop.signals.synthetic.study import write_synthetic_study
 
 _QUEUES_FILL_S = 65  # DDS keeps the last minute of samples for a late recorder
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from affect_teleop.models.model_file import BUNDLED, save_model
 from affect_teleop.models.training import train
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.signals.synthetic_study import write_synthetic_study
+from affect_teleop.signals.synthetic.study import write_synthetic_study
 
 FIRST_SEED = 100  # the demo's operator has seed 0
 

@@ -5,7 +5,7 @@ from std_msgs.msg import Float64MultiArray
 
 from affect_teleop.models.model_file import load_model
 from affect_teleop.signals.synthetic import LAB_CHANNELS
-from affect_teleop.signals.synthetic_study import write_synthetic_study
+from affect_teleop.signals.synthetic.study import write_synthetic_study
 from affect_teleop.status import QualityStatus
 from support.rig import Rig
 from support.ros import wait_until

@@ -11,7 +11,7 @@ from affect_teleop.models.loading import load_training_data
 from affect_teleop.models.training import fit_model
 from affect_teleop.models.training_options import TrainingOptions
 from affect_teleop.signals.labels import read_labels, write_labels
-from affect_teleop.signals.synthetic_study import write_synthetic_study
+from affect_teleop.signals.synthetic.study import write_synthetic_study
 from support.models import estimates
 
 TREE = TrainingOptions("tree")

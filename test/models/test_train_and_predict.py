@@ -15,7 +15,7 @@ from affect_teleop.models.scoring import score_sitting
 from affect_teleop.models.training import fit_model, train
 from affect_teleop.models.training_options import TrainingOptions
 from affect_teleop.signals.labels import read_labels, write_labels
-from affect_teleop.signals.synthetic_study import write_synthetic_study
+from affect_teleop.signals.synthetic.study import write_synthetic_study
 from support.models import changed, estimates, values_between
 
 

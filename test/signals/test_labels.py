@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from affect_teleop.errors import UserError
 from affect_teleop.signals.labels import Epoch, read_labels, write_labels
 from affect_teleop.signals.recording import parse_span
-from affect_teleop.signals.synthetic_study import write_synthetic_study
+from affect_teleop.signals.synthetic.study import write_synthetic_study
 from affect_teleop.signals.tables import csv_text, unguarded
 
 CLEAN = """person,day,recording,start_s,end_s,condition,mental_load

@@ -4,18 +4,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals import synthetic_body
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.reading import read_recording
-from affect_teleop.signals.synthetic import (
+from affect_teleop.signals.synthetic import body
+from affect_teleop.signals.synthetic.artefacts import Artefact
+from affect_teleop.signals.synthetic.operator import (
     LAB_CHANNELS,
     WEARABLE_CHANNELS,
     SyntheticOperator,
     demo_curve,
     synthetic_recording,
 )
-from affect_teleop.signals.synthetic_artefacts import Artefact
-from affect_teleop.signals.synthetic_study import write_synthetic_study
+from affect_teleop.signals.synthetic.study import write_synthetic_study
 
 
 @settings(max_examples=15)
@@ -68,7 +68,7 @@ def test_the_truth_is_where_the_signals_show_it():
 
 
 def test_old_truth_is_forgotten(monkeypatch):
-    monkeypatch.setattr(synthetic_body, "REMEMBERED_EVENTS", 20)
+    monkeypatch.setattr(body, "REMEMBERED_EVENTS", 20)
     operator = SyntheticOperator()
     operator.read(100)
     assert len(operator.truth.beats) == 20

@@ -10,7 +10,7 @@ from affect_teleop.signals.sources.source import Origin
 from affect_teleop.signals.sources.stopwatch import Stopwatch
 from affect_teleop.signals.sources.tapes import RecordingTape
 from affect_teleop.signals.synthetic import synthetic_recording
-from affect_teleop.signals.synthetic_artefacts import Artefact
+from affect_teleop.signals.synthetic.artefacts import Artefact
 
 
 def test_a_loose_sensor_gets_a_remedy_and_costs_the_model_its_features():

@@ -12,7 +12,7 @@ from affect_teleop.signals.formats.opening import RECORDING_MANIFEST
 from affect_teleop.signals.labels import LABELS_FILE, STUDY_MANIFEST, Epoch, write_labels
 from affect_teleop.signals.manifest import VERSION
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.synthetic import (
+from affect_teleop.signals.synthetic.operator import (
     BASELINE_S,
     REST_INDEX,
     WEARABLE_CHANNELS,

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.synthetic_body import B_TO_C_S, Q_TO_R_S, Beat, Blink, Body, Response
+from affect_teleop.signals.synthetic.body import B_TO_C_S, Q_TO_R_S, Beat, Blink, Body, Response
 
 Event = TypeVar("Event", Beat, Blink, Response)
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from affect_teleop.errors import UserError
 from affect_teleop.signals.recording import Floats, Recording, Signal
-from affect_teleop.signals.synthetic_artefacts import Artefact
-from affect_teleop.signals.synthetic_body import Body
-from affect_teleop.signals.synthetic_waves import SENSORS, Stretch
+from affect_teleop.signals.synthetic.artefacts import Artefact
+from affect_teleop.signals.synthetic.body import Body
+from affect_teleop.signals.synthetic.waves import SENSORS, Stretch
 
 WEARABLE_CHANNELS = ("ppg", "eda", "temp", "hr", "ibi", "acc_x", "acc_y", "acc_z")
 LAB_CHANNELS = (
