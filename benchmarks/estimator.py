@@ -18,10 +18,10 @@ from affect_teleop.models.estimator import Estimator
 from affect_teleop.models.evaluation import summary
 from affect_teleop.models.evaluation.baselines import BASELINES
 from affect_teleop.models.evaluation.evaluate import evaluate_data
-from affect_teleop.models.loading import load_training_data
 from affect_teleop.models.methods import METHODS
-from affect_teleop.models.training import fit_model
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.fit import fit_model
+from affect_teleop.models.training.loading import load_training_data
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.read_options import ReadOptions
 

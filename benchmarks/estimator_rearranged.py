@@ -5,8 +5,8 @@ from dataclasses import replace
 from affect_teleop.models.evaluation.evaluate import score_folds
 from affect_teleop.models.evaluation.folds import Fold
 from affect_teleop.models.evaluation.runner import Runner
-from affect_teleop.models.sitting import Sitting
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.models.training.sitting import Sitting
 from support.models import looped, spliced
 
 _LOOP_S = 1800

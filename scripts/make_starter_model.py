@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from affect_teleop.models.model_file import BUNDLED, save_model
-from affect_teleop.models.training import train
+from affect_teleop.models.training.fit import train
 from affect_teleop.signals.labels import read_labels
 
 LICENCE = "PhysioNet, Open Data Commons Attribution 1.0"

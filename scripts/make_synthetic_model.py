@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from affect_teleop.models.model_file import BUNDLED, save_model
-from affect_teleop.models.training import train
+from affect_teleop.models.training.fit import train
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from affect_teleop.models.model_file import check_replaceable, save_model
-    from affect_teleop.models.training import fit_model
+    from affect_teleop.models.training.fit import fit_model
 
     options = training_options(arguments)
     check_replaceable(arguments.output)

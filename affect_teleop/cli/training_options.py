@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from affect_teleop.cli.recording_options import add_recording_options, print_notes, read_options
 from affect_teleop.errors import UserError
 from affect_teleop.models.methods import METHODS, can_spare
-from affect_teleop.models.training_options import DIRECTIONS, TrainingOptions
+from affect_teleop.models.training.options import DIRECTIONS, TrainingOptions
 
 if TYPE_CHECKING:
-    from affect_teleop.models.training_data import TrainingData
+    from affect_teleop.models.training.data import TrainingData
 
 _STARTER = "starter"
 
@@ -95,7 +95,7 @@ def training_options(arguments: argparse.Namespace) -> TrainingOptions:
 
 
 def training_data(arguments: argparse.Namespace) -> TrainingData:
-    from affect_teleop.models.loading import load_training_data
+    from affect_teleop.models.training.loading import load_training_data
     from affect_teleop.signals.channels import CHANNELS
     from affect_teleop.signals.labels import read_labels
 

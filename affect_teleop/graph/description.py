@@ -16,7 +16,7 @@ from affect_teleop.graph.arguments import ARGUMENTS, Arguments, parse_texts
 from affect_teleop.graph.config_file import read_config
 from affect_teleop.graph.plan import NodePlan, Plan
 from affect_teleop.graph.recording import NewDrive
-from affect_teleop.models.live_settings import EngagementSettings
+from affect_teleop.models.live.settings import EngagementSettings
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import flatten, require, updated
 from affect_teleop.signals.sources.settings import SourceSettings
@@ -120,7 +120,7 @@ class _Graph:
         self._add_recording(source)
         model = arguments.model or self._unnamed_model(source)
 
-        from affect_teleop.models.live_check import check
+        from affect_teleop.models.live.check import check
 
         engagement = self._add("engagement", source=source, model=model)
         check(engagement, self._add("physiology", source=source))

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from affect_teleop.models.learner import Predictor
-    from affect_teleop.models.training_data import TrainingData
-    from affect_teleop.models.training_options import TrainingOptions
+    from affect_teleop.models.training.data import TrainingData
+    from affect_teleop.models.training.options import TrainingOptions
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class Method:
 DEFAULT_METHOD = "forest"
 METHODS = {
     "forest": Method("forest.method", "trees and a linear model, smoothed over time"),
-    "tree": Method("cart", "Rani and Sarkar's pruned regression tree"),
-    "gini-tree": Method("gini_tree", "the same, split by the Gini index over the ratings"),
-    "svm": Method("svm", "Hernandez, Morris and Picard's support vector machine", ("eda",)),
-    "svm-ccp": Method("svm", "with class-prior correction", ("eda",)),
-    "svm-sts": Method("svm", "with training-sample selection", ("eda",)),
-    "svm-ccp-sts": Method("svm", "with both", ("eda",)),
+    "tree": Method("cart.method", "Rani and Sarkar's pruned regression tree"),
+    "gini-tree": Method("cart.gini", "the same, split by the Gini index over the ratings"),
+    "svm": Method("svm.method", "Hernandez, Morris and Picard's support vector machine", ("eda",)),
+    "svm-ccp": Method("svm.method", "with class-prior correction", ("eda",)),
+    "svm-sts": Method("svm.method", "with training-sample selection", ("eda",)),
+    "svm-ccp-sts": Method("svm.method", "with both", ("eda",)),
 }
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from affect_teleop.models.forest.predictor import Forest
 from affect_teleop.models.learner import Predictor
+from affect_teleop.models.parts.skill import LEAST_SKILL
 from affect_teleop.models.scoring import LEAST_RELIANCE
-from affect_teleop.models.skill import LEAST_SKILL
 from affect_teleop.models.target import Target
 from affect_teleop.settings import require
 

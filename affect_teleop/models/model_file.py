@@ -8,9 +8,9 @@ from typing import Any
 from affect_teleop.errors import UserError
 from affect_teleop.models import methods
 from affect_teleop.models.model import Model, Provenance
-from affect_teleop.models.stored import expect, finite_array, text
+from affect_teleop.models.parts.stored import expect, finite_array, text
 from affect_teleop.models.target import Target
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.private_files import write_private
 from affect_teleop.settings import require
 

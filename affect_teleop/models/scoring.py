@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from affect_teleop.features.table import FeatureTable
 from affect_teleop.models.baseline import Span, resting_values
 from affect_teleop.models.learner import Predictor, Readings, Tracker
-from affect_teleop.models.sitting import Sitting
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.models.training.sitting import Sitting
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 

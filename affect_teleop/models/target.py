@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affect_teleop.models.training_options import DIRECTIONS
+from affect_teleop.models.training.options import DIRECTIONS
 from affect_teleop.settings import require
 from affect_teleop.signals.recording import Floats
 

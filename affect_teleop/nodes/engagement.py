@@ -9,8 +9,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool, Float32, String
 
 from affect_teleop.models.estimator import Estimate
-from affect_teleop.models.live import LiveEngagement
-from affect_teleop.models.live_settings import ENGAGEMENT, EngagementSettings
+from affect_teleop.models.live.engagement import LiveEngagement
+from affect_teleop.models.live.settings import ENGAGEMENT, EngagementSettings
 from affect_teleop.nodes.samples import subscribe_samples
 from affect_teleop.nodes.shell import EVENTS, KEPT, SAMPLES, Shell, run_node
 from affect_teleop.signals.recording import Floats

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from affect_teleop.models.live_replay import open_replay
+from affect_teleop.models.live.replay import open_replay
 from affect_teleop.nodes.samples import RECENT, SamplePublisher
 from affect_teleop.nodes.shell import EVENTS, Shell, run_node
 from affect_teleop.nodes.topic_feed import NodeFeed

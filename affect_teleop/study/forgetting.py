@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from affect_teleop.errors import UserError
-from affect_teleop.models.live_baselines import stored_baselines
+from affect_teleop.models.live.baselines import stored_baselines
 from affect_teleop.models.model import Provenance
 from affect_teleop.models.model_file import load_model
 from affect_teleop.signals.bag.folder import MANIFEST, DriveFolder

@@ -10,11 +10,11 @@ from scipy import stats
 
 from affect_teleop.errors import UserError
 from affect_teleop.models.evaluation.evaluate import evaluate_data
-from affect_teleop.models.loading import load_training_data
 from affect_teleop.models.model_file import save_model
-from affect_teleop.models.training import fit_model
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.fit import fit_model
+from affect_teleop.models.training.loading import load_training_data
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.recording import Floats
 from affect_teleop.study.folder import StudyFolder

@@ -8,7 +8,7 @@ import sys
 import pytest
 from std_msgs.msg import String
 
-from affect_teleop.models.live_baselines import Baseline, BaselineStore, stored_baselines
+from affect_teleop.models.live.baselines import Baseline, BaselineStore, stored_baselines
 from affect_teleop.models.model_file import BUNDLED
 from affect_teleop.private_files import write_private
 from affect_teleop.signals.labels import read_labels

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from affect_teleop.features.table import joined
-from affect_teleop.models.episode_engine import EpisodeEngine
-from affect_teleop.models.episode_features import COLUMNS, describe, widened
+from affect_teleop.models.svm.episodes.engine import EpisodeEngine
+from affect_teleop.models.svm.episodes.features import COLUMNS, describe, widened
 
 TIMES_S = np.arange(0, 240, 1 / 8)
 

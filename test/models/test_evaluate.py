@@ -7,9 +7,9 @@ import pytest
 
 from affect_teleop.models.evaluation.evaluate import evaluate, evaluate_data
 from affect_teleop.models.evaluation.folds import leave_one_out
-from affect_teleop.models.loading import load_training_data
-from affect_teleop.models.training import fit_model
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.fit import fit_model
+from affect_teleop.models.training.loading import load_training_data
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import read_labels, write_labels
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 from support.models import estimates

@@ -11,7 +11,7 @@ from affect_teleop.models.evaluation.curves import Ranking
 from affect_teleop.models.evaluation.intervals import scores
 from affect_teleop.models.evaluation.scorecard import Scorecard, Truth
 from affect_teleop.models.evaluation.traces import Trace, window_ends_s
-from affect_teleop.models.svm_classes import in_upper_class
+from affect_teleop.models.svm.classes import in_upper_class
 from affect_teleop.models.target import Target
 from affect_teleop.signals.labels import Epoch, read_labels
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from affect_teleop.models.forest.markov import MarkovFilter
-from affect_teleop.models.loading import load_training_data
-from affect_teleop.models.training import fit_model
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.fit import fit_model
+from affect_teleop.models.training.loading import load_training_data
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import read_labels
 from support.models import changed, estimates, looped, values_between
 

@@ -9,14 +9,14 @@ from sklearn.svm import SVC
 from affect_teleop.errors import UserError
 from affect_teleop.models import methods
 from affect_teleop.models.estimator import Estimator
-from affect_teleop.models.loading import load_training_data
 from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.models.scoring import score_sitting
-from affect_teleop.models.svm_classes import in_upper_class
-from affect_teleop.models.svm_search import fit_machine, mean_f_score, prior_weights
+from affect_teleop.models.svm.classes import in_upper_class
+from affect_teleop.models.svm.search import fit_machine, mean_f_score, prior_weights
 from affect_teleop.models.target import Target
-from affect_teleop.models.training import fit_model
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.fit import fit_model
+from affect_teleop.models.training.loading import load_training_data
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import Epoch, read_labels
 
 

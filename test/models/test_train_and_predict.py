@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.models.loading import load_training_data
 from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.models.scoring import score_sitting
-from affect_teleop.models.training import fit_model, train
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.fit import fit_model, train
+from affect_teleop.models.training.loading import load_training_data
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import read_labels, write_labels
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 from support.models import changed, estimates, values_between

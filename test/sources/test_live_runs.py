@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.models.live_baselines import stored_baselines
-from affect_teleop.models.live_settings import EngagementSettings
+from affect_teleop.models.live.baselines import stored_baselines
+from affect_teleop.models.live.settings import EngagementSettings
 from affect_teleop.signals.reading import read_recording
 from affect_teleop.signals.sources.source import SLICE_SAMPLES
 from affect_teleop.signals.synthetic import synthetic_recording

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.models.live_check import check
-from affect_teleop.models.live_replay import open_replay
-from affect_teleop.models.live_settings import EngagementSettings
+from affect_teleop.models.live.check import check
+from affect_teleop.models.live.replay import open_replay
+from affect_teleop.models.live.settings import EngagementSettings
 from affect_teleop.signals.reading import read_recording
 from affect_teleop.signals.sources.opening import open_source
 from affect_teleop.signals.sources.settings import SourceSettings

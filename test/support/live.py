@@ -8,8 +8,8 @@ from dataclasses import astuple
 import numpy as np
 
 from affect_teleop.models.estimator import Estimator
-from affect_teleop.models.live import LiveEngagement
-from affect_teleop.models.live_replay import open_replay
+from affect_teleop.models.live.engagement import LiveEngagement
+from affect_teleop.models.live.replay import open_replay
 from affect_teleop.models.model_file import load_model
 from affect_teleop.signals.sources.live import LiveSource
 from affect_teleop.signals.sources.opening import open_source

@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from affect_teleop.models.cart.pruning import Grown
 from affect_teleop.models.evaluation.folds import Fold
 from affect_teleop.models.evaluation.traces import Trace, window_ends_s
-from affect_teleop.models.folds import evenly_over
-from affect_teleop.models.pruning import Grown
-from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.folds import evenly_over
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 

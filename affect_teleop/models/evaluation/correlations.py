@@ -5,8 +5,8 @@ import pandas as pd
 
 from affect_teleop.features.api import epoch_features
 from affect_teleop.features.catalog import features_of
-from affect_teleop.models.sitting import Sitting
-from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.sitting import Sitting
 from affect_teleop.signals.recording import Floats
 
 USEFUL = 0.3  # the magnitude from which the paper calls a feature useful

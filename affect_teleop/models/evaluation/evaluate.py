@@ -16,11 +16,11 @@ from affect_teleop.models.evaluation.protocols import TRANSFER
 from affect_teleop.models.evaluation.runner import Outcome, Runner
 from affect_teleop.models.evaluation.scorecard import Scorecard, Truth
 from affect_teleop.models.evaluation.traces import Trace
-from affect_teleop.models.loading import load_training_data
-from affect_teleop.models.svm_classes import in_upper_class
-from affect_teleop.models.svm_offline import WholeEpisodes
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.svm.classes import in_upper_class
+from affect_teleop.models.svm.offline import WholeEpisodes
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.loading import load_training_data
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.settings import require
 from affect_teleop.signals.labels import Labels
 

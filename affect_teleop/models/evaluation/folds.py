@@ -6,8 +6,8 @@ from pathlib import Path
 
 from affect_teleop.errors import UserError
 from affect_teleop.models.evaluation.protocols import PROTOCOLS
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.settings import require, suggest
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats

@@ -15,8 +15,8 @@ from affect_teleop.models import methods
 from affect_teleop.models.evaluation.baselines import BASELINES, baseline_traces
 from affect_teleop.models.evaluation.folds import Fold
 from affect_teleop.models.evaluation.traces import Trace, live_traces, offline_traces
-from affect_teleop.models.svm_offline import WholeEpisodes
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.svm.offline import WholeEpisodes
+from affect_teleop.models.training.options import TrainingOptions
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from affect_teleop.features.blocks import Flags
 from affect_teleop.models.evaluation.folds import Fold
 from affect_teleop.models.learner import Predictor
 from affect_teleop.models.scoring import rate_epoch, score_sitting
-from affect_teleop.models.svm_offline import WholeEpisodes
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.svm.offline import WholeEpisodes
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from affect_teleop.features.catalog import FEATURES
 from affect_teleop.models.learner import Inputs
-from affect_teleop.models.stored import expect, feature_name, finite_array
+from affect_teleop.models.parts.stored import expect, feature_name, finite_array
 from affect_teleop.signals.recording import Floats
 
 _SHORTEST_WINDOW_S = 10.0

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from affect_teleop.models.forest.context import LEARNED
-from affect_teleop.models.stored import expect, finite_array, rounded
-from affect_teleop.models.trees import Tree
+from affect_teleop.models.parts.stored import expect, finite_array, rounded
+from affect_teleop.models.parts.trees import Tree
 from affect_teleop.signals.recording import Floats
 
 Opinion = tuple[Floats, Floats]  # each state's probability, and each cue's pull to the highest

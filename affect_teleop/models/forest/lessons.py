@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from affect_teleop.models.forest.context import VIEWS, Context
 from affect_teleop.models.forest.cues import Cue, inputs_of
-from affect_teleop.models.sitting import SETTLING_S, Sitting
-from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.sitting import SETTLING_S, Sitting
 from affect_teleop.signals.recording import Floats
 
 _LOOP_S = 1500

@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from affect_teleop.models.calibration import Calibration
-from affect_teleop.models.folds import fold_numbers
 from affect_teleop.models.forest.cues import CUES, Cue, inputs_of
 from affect_teleop.models.forest.ensemble import Ensemble
 from affect_teleop.models.forest.lessons import lessons_from
@@ -16,9 +14,11 @@ from affect_teleop.models.forest.starter import share_beside_starter, starter_fo
 from affect_teleop.models.forest.states import States, Usage
 from affect_teleop.models.forest.weights import alarm_tilt, balancing_tilt, example_weights
 from affect_teleop.models.learner import Inputs
-from affect_teleop.models.stored import rounded
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.parts.calibration import Calibration
+from affect_teleop.models.parts.stored import rounded
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.folds import fold_numbers
+from affect_teleop.models.training.options import TrainingOptions
 
 _FOLDS = 4
 _MARKOV = MarkovFilter()

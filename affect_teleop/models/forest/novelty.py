@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from affect_teleop.models.forest.context import VIEWS
 from affect_teleop.models.forest.cues import Cue
-from affect_teleop.models.stored import finite_array, rounded
+from affect_teleop.models.parts.stored import finite_array, rounded
 from affect_teleop.signals.recording import Floats
 
 _WATCHED = [VIEWS.index("15 s less rest"), VIEWS.index("level")]

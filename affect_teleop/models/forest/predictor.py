@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from affect_teleop.models.calibration import Calibration
-from affect_teleop.models.drivers import name_drivers
 from affect_teleop.models.forest.context import Context
 from affect_teleop.models.forest.cues import Cue, inputs_of
 from affect_teleop.models.forest.ensemble import Ensemble, Opinion
@@ -15,7 +13,9 @@ from affect_teleop.models.forest.gaps import GapGuard
 from affect_teleop.models.forest.markov import MarkovFilter
 from affect_teleop.models.forest.novelty import Familiar, is_skin_noise
 from affect_teleop.models.learner import Inputs, Readings
-from affect_teleop.models.stored import expect, finite_array, shares
+from affect_teleop.models.parts.calibration import Calibration
+from affect_teleop.models.parts.drivers import name_drivers
+from affect_teleop.models.parts.stored import expect, finite_array, shares
 from affect_teleop.signals.recording import Floats
 
 _MOST_STRANGE_RELIANCE = 0.03  # cues that matter less may do as they like

@@ -4,8 +4,8 @@ from functools import cache
 
 from affect_teleop.models.forest.predictor import Forest
 from affect_teleop.models.model_file import load_model
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.settings import require
 
 _RISING_WITH_DEMAND = ("stress", "anxiety", "mental_load")

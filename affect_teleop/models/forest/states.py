@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training.data import TrainingData
 from affect_teleop.signals.recording import Floats
 
 _GRADES = 4

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from affect_teleop.models.folds import evenly_over
 from affect_teleop.models.forest.lessons import Lessons
 from affect_teleop.models.forest.markov import MarkovFilter
 from affect_teleop.models.forest.states import States
 from affect_teleop.models.target import Target
-from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.folds import evenly_over
 from affect_teleop.signals.recording import Floats
 
 _LOOPED_WEIGHT = 0.3  # of a state's looped examples together, against its real ones

@@ -7,14 +7,14 @@ import pandas as pd
 
 from affect_teleop.errors import UserError
 from affect_teleop.models import methods
-from affect_teleop.models.cart import TreePredictor
+from affect_teleop.models.cart.method import TreePredictor
 from affect_teleop.models.evaluation import correlations, summary
 from affect_teleop.models.evaluation.evaluate import Evaluation
 from affect_teleop.models.evaluation.learning_curve import learning_curve
 from affect_teleop.models.evaluation.report import correlation_charts, score_charts
 from affect_teleop.models.evaluation.report.timeline import timeline_chart
 from affect_teleop.models.evaluation.report.tree_chart import tree_chart
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.pages.page import number, write_page
 
 _TEMPLATE = Path(__file__).with_name("evaluation.html")

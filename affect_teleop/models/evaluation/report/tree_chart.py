@@ -4,7 +4,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from affect_teleop.models.cart import TreePredictor
+from affect_teleop.models.cart.method import TreePredictor
 from affect_teleop.pages.charts import BLUE, FAINT, GREY, chart
 
 _DEPTH = 3

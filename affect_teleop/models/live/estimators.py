@@ -9,9 +9,9 @@ from typing import Any
 from affect_teleop.errors import UserError
 from affect_teleop.models.baseline import Span
 from affect_teleop.models.estimator import Estimate
-from affect_teleop.models.live_baselines import Baseline
-from affect_teleop.models.live_journal import JournalledEstimator
-from affect_teleop.models.live_settings import ENGAGEMENT
+from affect_teleop.models.live.baselines import Baseline
+from affect_teleop.models.live.journal import JournalledEstimator
+from affect_teleop.models.live.settings import ENGAGEMENT
 from affect_teleop.models.model import Model
 from affect_teleop.signals.sources.source import Samples
 

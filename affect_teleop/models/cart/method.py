@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 
 from affect_teleop.features.catalog import FEATURES
-from affect_teleop.models.calibration import Calibration
-from affect_teleop.models.drivers import name_drivers
-from affect_teleop.models.folds import evenly_over, fold_numbers
+from affect_teleop.models.cart.pruning import Grown, choose_strength
 from affect_teleop.models.learner import Inputs, Readings
-from affect_teleop.models.pruning import Grown, choose_strength
-from affect_teleop.models.skill import CHANCE
-from affect_teleop.models.stored import expect, feature_name, finite_array, rounded, shares
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
-from affect_teleop.models.trees import Tree
+from affect_teleop.models.parts.calibration import Calibration
+from affect_teleop.models.parts.drivers import name_drivers
+from affect_teleop.models.parts.skill import CHANCE
+from affect_teleop.models.parts.stored import expect, feature_name, finite_array, rounded, shares
+from affect_teleop.models.parts.trees import Tree
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.folds import evenly_over, fold_numbers
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.recording import Floats
 
 _WINDOWS_S = (60.0, 120.0)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from affect_teleop.models.stored import expect, finite_array, places, rounded
+from affect_teleop.models.parts.stored import expect, finite_array, places, rounded
 from affect_teleop.signals.recording import Floats
 
 Places = NDArray[np.intp]

@@ -13,14 +13,14 @@ import numpy as np
 from affect_teleop.features.api import play
 from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.settings import FeatureSettings
-from affect_teleop.models.episode_features import COLUMNS, describe
-from affect_teleop.models.episode_signal import GATE_FEATURE, SkinReader, SkinSeconds, Traits
 from affect_teleop.models.learner import Predictor
-from affect_teleop.models.sitting import Sitting
-from affect_teleop.models.svm_classes import upper_share
-from affect_teleop.models.svm_training import fit_to_episodes
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.svm.classes import upper_share
+from affect_teleop.models.svm.episodes.features import COLUMNS, describe
+from affect_teleop.models.svm.episodes.skin import GATE_FEATURE, SkinReader, SkinSeconds, Traits
+from affect_teleop.models.svm.training import fit_to_episodes
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.models.training.sitting import Sitting
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 

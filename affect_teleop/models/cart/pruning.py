@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from affect_teleop.models.trees import DEEPEST, Tree
+from affect_teleop.models.parts.trees import DEEPEST, Tree
 from affect_teleop.signals.recording import Floats
 
 _STRENGTHS = np.geomspace(1, 1e-4, 33)  # the price of a leaf, as a share of the root's impurity

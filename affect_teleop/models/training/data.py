@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affect_teleop.models.learner import Inputs
-from affect_teleop.models.sitting import Sitting
 from affect_teleop.models.target import Target
+from affect_teleop.models.training.sitting import Sitting
 from affect_teleop.settings import require
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats

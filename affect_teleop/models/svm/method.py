@@ -1,16 +1,16 @@
 """Hernandez, Morris and Picard's machines, in the form that runs live.
 
 Departures, so that an estimate needs the past alone: an episode is the trailing minute, and a
-person's range and lability are those of the signal so far. `svm_offline` has neither departure.
+person's range and lability are those of the signal so far. `offline` has neither departure.
 """
 
 import numpy as np
 
-from affect_teleop.models.episode_engine import EPISODE_S, INPUTS
 from affect_teleop.models.learner import Inputs
-from affect_teleop.models.svm_predictor import SvmPredictor
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.svm.episodes.engine import EPISODE_S, INPUTS
+from affect_teleop.models.svm.predictor import SvmPredictor
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.settings import require
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
@@ -32,7 +32,7 @@ def inputs(data: TrainingData, options: TrainingOptions) -> Inputs:
 
 
 def fit(data: TrainingData, options: TrainingOptions) -> SvmPredictor:
-    from affect_teleop.models.svm_training import fit_to_episodes
+    from affect_teleop.models.svm.training import fit_to_episodes
 
     inputs(data, options)
     most = int(np.clip(_ENOUGH_EPISODES // max(len(data.epochs), 1), 1, _MOST_PER_EPOCH))

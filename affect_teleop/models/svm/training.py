@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
 from affect_teleop.features.blocks import Flags
-from affect_teleop.models.episode_engine import INPUTS
-from affect_teleop.models.episode_features import COLUMNS, EPISODE, LABILITY, RANGE, widened
-from affect_teleop.models.svm_classes import in_upper_class, upper_share
-from affect_teleop.models.svm_machine import Machine, Standardiser
-from affect_teleop.models.svm_predictor import Clusters, SvmPredictor
-from affect_teleop.models.svm_search import fit_machine
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.svm.classes import in_upper_class, upper_share
+from affect_teleop.models.svm.episodes.engine import INPUTS
+from affect_teleop.models.svm.episodes.features import COLUMNS, EPISODE, LABILITY, RANGE, widened
+from affect_teleop.models.svm.machine import Machine, Standardiser
+from affect_teleop.models.svm.predictor import Clusters, SvmPredictor
+from affect_teleop.models.svm.search import fit_machine
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.settings import require
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats

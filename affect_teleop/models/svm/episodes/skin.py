@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from affect_teleop.features.blocks import true_runs
 from affect_teleop.features.pipeline import Pipeline
 from affect_teleop.features.processor import Tick
-from affect_teleop.models.episode_features import RATE_HZ
+from affect_teleop.models.svm.episodes.features import RATE_HZ
 from affect_teleop.signals.recording import Floats
 
 # Asking the feature engine for this one brings its quality checks and its response detector.

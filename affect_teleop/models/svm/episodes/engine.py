@@ -9,9 +9,9 @@ from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.pipeline import Pipeline
 from affect_teleop.features.processor import Tick
 from affect_teleop.features.table import FeatureTable
-from affect_teleop.models.episode_features import COLUMNS, RATE_HZ, describe
-from affect_teleop.models.episode_signal import GATE_FEATURE, SkinReader, SkinSeconds, Traits
 from affect_teleop.models.learner import Inputs
+from affect_teleop.models.svm.episodes.features import COLUMNS, RATE_HZ, describe
+from affect_teleop.models.svm.episodes.skin import GATE_FEATURE, SkinReader, SkinSeconds, Traits
 from affect_teleop.signals.recording import Floats
 
 EPISODE_S = 60

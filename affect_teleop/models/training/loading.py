@@ -9,9 +9,9 @@ import numpy as np
 
 from affect_teleop.errors import UserError
 from affect_teleop.models.baseline import check_baseline, default_baseline
-from affect_teleop.models.sitting import Sitting
 from affect_teleop.models.target import Target, direction_of, scale_of
-from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.sitting import Sitting
 from affect_teleop.settings import require, suggest
 from affect_teleop.signals.formats.contents import blaming
 from affect_teleop.signals.labels import STUDY_MANIFEST, Epoch, Labels, column_name

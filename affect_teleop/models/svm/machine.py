@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from affect_teleop.models.stored import expect, finite_array, shares
+from affect_teleop.models.parts.stored import expect, finite_array, shares
 from affect_teleop.signals.recording import Floats
 
 

@@ -1,8 +1,8 @@
 """Rani and Sarkar's tree read literally: each rating is a class, split by the Gini index."""
 
-from affect_teleop.models.cart import TreePredictor, fit_pruned, inputs, load
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.cart.method import TreePredictor, fit_pruned, inputs, load
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.options import TrainingOptions
 
 __all__ = ["fit", "inputs", "load"]
 

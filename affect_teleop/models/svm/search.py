@@ -9,8 +9,8 @@ from scipy.optimize import minimize_scalar
 from sklearn.svm import SVC
 
 from affect_teleop.features.blocks import Flags
-from affect_teleop.models.skill import skill
-from affect_teleop.models.svm_machine import Machine, Standardiser, squared_distances
+from affect_teleop.models.parts.skill import skill
+from affect_teleop.models.svm.machine import Machine, Standardiser, squared_distances
 from affect_teleop.signals.recording import Floats
 
 COSTS = 2.0 ** np.arange(-3, 6, 2)

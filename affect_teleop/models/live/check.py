@@ -4,8 +4,8 @@ from functools import partial
 
 from affect_teleop.errors import UserError
 from affect_teleop.models.baseline import check_baseline
-from affect_teleop.models.live_replay import open_replay
-from affect_teleop.models.live_settings import ENGAGEMENT, STRESS, EngagementSettings
+from affect_teleop.models.live.replay import open_replay
+from affect_teleop.models.live.settings import ENGAGEMENT, STRESS, EngagementSettings
 from affect_teleop.models.model import Model
 from affect_teleop.models.model_file import load_model
 from affect_teleop.settings import require

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from affect_teleop.models.episode_engine import INPUTS
-from affect_teleop.models.episode_features import EPISODE, EPISODE_FEATURES, LABILITY, widened
 from affect_teleop.models.learner import Readings
-from affect_teleop.models.stored import expect, finite_array
-from affect_teleop.models.svm_machine import Machine, Standardiser, squared_distances
+from affect_teleop.models.parts.stored import expect, finite_array
+from affect_teleop.models.svm.episodes.engine import INPUTS
+from affect_teleop.models.svm.episodes.features import EPISODE, EPISODE_FEATURES, LABILITY, widened
+from affect_teleop.models.svm.machine import Machine, Standardiser, squared_distances
 from affect_teleop.signals.recording import Floats
 
 _ROWS_AT_ONCE = 2000

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from affect_teleop.models.folds import evenly_over
 from affect_teleop.models.learner import Readings
-from affect_teleop.models.skill import LEAST_SKILL, skill
-from affect_teleop.models.stored import expect, finite_array, rounded, shares
-from affect_teleop.models.training_data import TrainingData
+from affect_teleop.models.parts.skill import LEAST_SKILL, skill
+from affect_teleop.models.parts.stored import expect, finite_array, rounded, shares
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.folds import evenly_over
 from affect_teleop.signals.recording import Floats
 
 _KNOTS = 10

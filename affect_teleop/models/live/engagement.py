@@ -5,11 +5,11 @@ import uuid
 from dataclasses import dataclass, field
 
 from affect_teleop.models.estimator import Estimate
-from affect_teleop.models.live_check import load_models
-from affect_teleop.models.live_estimators import Estimators
-from affect_teleop.models.live_reading import Reading
-from affect_teleop.models.live_rest import Rest
-from affect_teleop.models.live_settings import ENGAGEMENT, EngagementSettings
+from affect_teleop.models.live.check import load_models
+from affect_teleop.models.live.estimators import Estimators
+from affect_teleop.models.live.reading import Reading
+from affect_teleop.models.live.rest import Rest
+from affect_teleop.models.live.settings import ENGAGEMENT, EngagementSettings
 from affect_teleop.signals.sources.inbox import Inbox
 from affect_teleop.signals.sources.source import Samples
 from affect_teleop.signals.sources.status import ListenerStatus, SourceStatus

@@ -5,10 +5,10 @@ from typing import Any
 
 from affect_teleop.models import methods
 from affect_teleop.models.forest.predictor import Forest
-from affect_teleop.models.loading import load_training_data
 from affect_teleop.models.model import Model, Provenance
-from affect_teleop.models.training_data import TrainingData
-from affect_teleop.models.training_options import TrainingOptions
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.loading import load_training_data
+from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.settings import require, suggest
 from affect_teleop.signals.labels import Labels
 

@@ -1,0 +1,1 @@
+"""All that the engagement node does, without ROS."""

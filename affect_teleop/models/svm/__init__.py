@@ -1,0 +1,1 @@
+"""Hernandez, Morris and Picard's support vector machines."""

@@ -1,0 +1,1 @@
+"""From skin conductance to the features that the machines read."""

@@ -1,0 +1,1 @@
+"""From labelled recordings to a fitted model, whatever the method."""
