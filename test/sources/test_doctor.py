@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from affect_teleop.cli.doctor_signals import ChannelCheck, channels_report, listen, model_report
+from affect_teleop.cli.doctor.signals import ChannelCheck, channels_report, listen, model_report
 from affect_teleop.models.model_file import load_model
 from affect_teleop.signals.sources.playback import Playback
 from affect_teleop.signals.sources.source import Origin

@@ -41,7 +41,7 @@ def open_source(
     _check_options(settings)
     feed: Feed
     if settings.source == "lsl":
-        from affect_teleop.signals.sources.lsl import LslFeed
+        from affect_teleop.signals.sources.lsl.feed import LslFeed
 
         feed = LslFeed(settings)
     elif settings.source == "serial":
@@ -84,7 +84,7 @@ def check_live(settings: SourceSettings) -> None:
     """A node does not insist on the device: restarted while that is unplugged, it waits for it."""
     _check_options(settings)
     if settings.source == "lsl":
-        from affect_teleop.signals.sources.lsl_library import load_pylsl
+        from affect_teleop.signals.sources.lsl.library import load_pylsl
 
         load_pylsl(settings.network)
     elif settings.source == "serial":

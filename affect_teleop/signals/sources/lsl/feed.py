@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from affect_teleop.signals.sources.lsl_finder import Connection, StreamFinder
-from affect_teleop.signals.sources.lsl_library import load_pylsl
+from affect_teleop.signals.sources.lsl.finder import Connection, StreamFinder
+from affect_teleop.signals.sources.lsl.library import load_pylsl
 from affect_teleop.signals.sources.settings import SourceSettings
 from affect_teleop.signals.sources.wiring import Delivery, Wiring
 

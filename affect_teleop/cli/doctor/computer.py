@@ -11,8 +11,8 @@ from serial.tools.list_ports import comports
 
 from affect_teleop.errors import UserError, install_advice
 from affect_teleop.sdl import pygame, start_mixer
-from affect_teleop.signals.sources.lsl_finder import StreamFinder
-from affect_teleop.signals.sources.lsl_library import load_pylsl
+from affect_teleop.signals.sources.lsl.finder import StreamFinder
+from affect_teleop.signals.sources.lsl.library import load_pylsl
 from affect_teleop.signals.sources.streams import Stream, Wire
 
 _LOOK_S = 1.5

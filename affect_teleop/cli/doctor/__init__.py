@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Status 1 says that the source which was named will not do."""
-    from affect_teleop.cli import doctor_computer, doctor_signals
+    from affect_teleop.cli.doctor import computer, signals
     from affect_teleop.models.model_file import load_model
 
     require(1 <= arguments.duration <= 600, "--duration must be from 1 to 600 s")
@@ -32,21 +32,21 @@ def run(arguments: argparse.Namespace) -> int:
     is_named = bool(settings.source or settings.sensor or settings.recording)
     source = open_command_source(settings, arguments.namespace) if is_named else None
 
-    streams, streams_text = doctor_computer.find_streams(settings.network)
-    print(doctor_computer.report(streams_text), flush=True)
+    streams, streams_text = computer.find_streams(settings.network)
+    print(computer.report(streams_text), flush=True)
     if source is None and streams:
         source = open_command_source(replace(settings, source="lsl"))
-    channels: dict[str, doctor_signals.ChannelCheck] = {}
+    channels: dict[str, signals.ChannelCheck] = {}
     if source is None:
         print("\nNo signals were checked: name a --sensor, --source or --recording.")
     else:
         with closing(source):
             if source.is_live:
                 print(f"listening for {arguments.duration:g} s", file=sys.stderr)
-            channels = doctor_signals.listen(source, arguments.duration)
-        print(f"\nSignals of {source.label}\n{doctor_signals.channels_report(channels)}")
+            channels = signals.listen(source, arguments.duration)
+        print(f"\nSignals of {source.label}\n{signals.channels_report(channels)}")
     is_usable = any(not check.fault for check in channels.values())
     if model:
-        text, is_usable = doctor_signals.model_report(model, channels)
+        text, is_usable = signals.model_report(model, channels)
         print(f"\n{text}")
     return int(is_named and not is_usable)
