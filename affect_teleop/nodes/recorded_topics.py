@@ -12,6 +12,7 @@ from std_msgs.msg import Bool, Empty, Float32, Float64, Float64MultiArray, Strin
 from visualization_msgs.msg import MarkerArray
 
 from affect_teleop.nodes.shell import SAMPLES
+from affect_teleop.settings import require, suggest
 from affect_teleop.signals.channels import CHANNELS
 from affect_teleop.signals.sources.status import sample_topic
 from affect_teleop.study.drives.settings import RecorderSettings
@@ -59,9 +60,11 @@ def recorded_topics(settings: RecorderSettings) -> dict[str, tuple[Any, Any]]:
         (Log, ANYBODYS, "/rosout"),
         (ParameterEvent, ANYBODYS, "/parameter_events"),
     ]
+    topics = {name: (kind, qos) for kind, qos, names in groups for name in names.split()}
+    for name in settings.skip_topics:
+        require(name in topics, f"skip_topics names no topic {name}: {suggest(name, topics)}")
     return {
         name: (kind, qos)
-        for kind, qos, names in groups
-        for name in names.split()
+        for name, (kind, qos) in topics.items()
         if kind and name not in settings.skip_topics
     }

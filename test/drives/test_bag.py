@@ -16,10 +16,12 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 
 from affect_teleop.errors import UserError
+from affect_teleop.nodes.recorded_topics import recorded_topics
 from affect_teleop.nodes.topic_description import message_definition
 from affect_teleop.signals.bag import decoding
 from affect_teleop.signals.bag.reading import read_messages
 from affect_teleop.signals.reading import read_recording
+from affect_teleop.study.drives.settings import RecorderSettings
 from support.drives import Bag, new_drive
 
 
@@ -116,6 +118,12 @@ def test_a_topic_keeps_the_order_of_delivery_whatever_its_stamps(drive):
         bag.put(time_s, String(data=text), "speech")
     bag.close()
     assert sentences(drive.parts()[0]) == ["repeated", "next"]
+
+
+def test_a_misspelt_topic_to_skip_is_refused_and_not_recorded_after_all():
+    assert "physiology/eda" not in recorded_topics(RecorderSettings("", ("physiology/eda",)))
+    with pytest.raises(UserError, match="physiology/eda"):
+        recorded_topics(RecorderSettings("", ("/sim/physiology/eda",)))
 
 
 def test_a_definition_lists_each_type_that_it_uses_once():

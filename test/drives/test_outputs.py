@@ -6,13 +6,14 @@ import subprocess
 import sys
 
 import pytest
-from std_msgs.msg import String
+from std_msgs.msg import Float32, String
 
 from affect_teleop.models.live.baselines import Baseline, BaselineStore, stored_baselines
 from affect_teleop.models.model_file import BUNDLED
 from affect_teleop.private_files import write_private
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.reading import read_recording
+from affect_teleop.status import BehaviorStatus
 from affect_teleop.study.folder import StudyFolder
 from support.drives import Bag, known_drive, new_drive
 
@@ -66,6 +67,26 @@ def test_export_gives_each_trials_figures(cli, tmp_path):
     assert len(rows(root / "samples_eda.csv")) == 301
 
 
+def test_engagement_outside_its_scale_is_unknown(cli, tmp_path):
+    bag = Bag(drive := new_drive(tmp_path / "drive"))
+    for step in range(101):
+        bag.put(step / 10, BehaviorStatus("follow"))
+        bag.put(step / 10, Float32(data=4.0 if step < 50 else 99.0), "engagement")
+    bag.close()
+    cli("export", drive.root)
+    (whole,) = rows(drive.root / "trials.csv")
+    assert numbers(whole, "mean_engagement estimated_share") == [4, 0.5]
+
+
+def test_alarms_are_judged_by_the_levels_that_the_robot_used(cli, tmp_path):
+    bag = Bag(drive := known_drive(tmp_path / "drive"))
+    bag.put(31, BehaviorStatus(low_below=5.5))
+    bag.close()
+    cli("export", drive.root)
+    first = rows(drive.root / "ratings.csv")[0]
+    assert (first["rating"], first["estimate"], first["outcome"]) == ("2", "4.98", "same level")
+
+
 def test_what_users_typed_stays_text(cli, tmp_path):
     root = known_drive(tmp_path / "drive", condition="=1+1 $x^$", note="@<b>bold</b>").root
     assert (cli("export", root)[0], cli("report", root)[0]) == (0, 0)
@@ -92,9 +113,10 @@ def test_a_drive_of_almost_nothing_is_reported_without_ros(tmp_path):
 
 def test_a_study_exports_a_row_per_trial_and_overwrites_only_exports(cli, study):
     new_drive(study.drives("P1") / "empty", person="P1")
+    (study.drives("P1") / "linked").symlink_to(study.root / "an unplugged disk")
     for _ in range(2):
         status, _, error = cli("export", study.root)
-        assert (status, "holds no messages" in error) == (0, True)
+        assert (status, "holds no messages" in error, "unplugged disk" in error) == (0, True, True)
     trials = [(row["person"], row["trial"]) for row in rows(study.root / "trials.csv")]
     assert trials == [("P1", "1"), ("P1", "2"), ("P10", "1"), ("P10", "2")]
     assert cli("export", study.root, "-o", study.labels)[0] == 2

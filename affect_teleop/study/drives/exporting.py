@@ -45,7 +45,8 @@ def export_study(study: StudyFolder, path: Path, notes: list[str]) -> Path:
         "name a folder that record:=DIR or study:=DIR wrote",
     )
     study.is_synthetic()  # refuses a newer version
-    rows = []
+    rows, lost = [], [link for link in study.root.glob("drives/*/*") if not link.exists()]
+    notes += [f"left out {link}: it was recorded in {link.readlink()}, now gone" for link in lost]
     for drive in tqdm(drives, unit="drive", delay=2, leave=False):
         if not drive.parts():
             notes.append(f"left out {drive.root}, which holds no messages")

@@ -11,6 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from affect_teleop.models.target import INDEX_SCALE
 from affect_teleop.signals.bag import decoding
 from affect_teleop.signals.bag.folder import DriveFolder
 from affect_teleop.signals.bag.reading import Message, stream_messages
@@ -37,9 +38,15 @@ def _progress(data: bytes) -> Progress:
     return Progress(tuple(world.pose), world.cans_delivered, world.collisions)
 
 
+def _index(data: bytes) -> float:
+    """A value outside the scale is unknown, as it was to the arbiter."""
+    index, (low, high) = decoding.number(data), INDEX_SCALE
+    return index if low <= index <= high else math.nan
+
+
 # Messages are decoded as they are read, and only this much of each is kept.
 _DECODERS: dict[str, Callable[[bytes], Any]] = {
-    "engagement": decoding.number,
+    "engagement": _index,
     "engagement/detail": decoding.diagnostic_values,
     "stress": decoding.number,
     "behavior/shadow": decoding.text,
@@ -89,6 +96,12 @@ class DriveLog:
     @property
     def name(self) -> str:
         return self.folder.root.absolute().name
+
+    @property
+    def level_cuts(self) -> tuple[float, float]:
+        """Where medium and high engagement began for this drive's arbiter."""
+        status = self.behavior.values[-1] if self.behavior.values else BehaviorStatus()
+        return status.low_below, status.high_from
 
     def topic(self, role: str) -> Series[Any]:
         times_ns = np.array(self._times_ns[role], dtype=np.int64)

@@ -2,12 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from affect_teleop.models.target import LEVELS, level_of
 from affect_teleop.study.drives.log import DriveLog
 from affect_teleop.study.drives.timeline import trial_numbers
 from affect_teleop.study.trials.journal import Prompt
@@ -75,7 +73,7 @@ def ratings(log: DriveLog, timeline: pd.DataFrame) -> pd.DataFrame:
                     *(number, prompt.trial or None, prompt.condition, question, rating, state),
                     *(log.time_s(prompt.asked), log.time_s(answer.at) if answer else None),
                     *(prompt.window_s or (None, None)),
-                    *(estimate, _outcome(rating, estimate)),
+                    *(estimate, _outcome(rating, estimate, log.level_cuts)),
                 ]
             )
     table = pd.DataFrame(rows, columns=_RATING_COLUMNS)
@@ -91,9 +89,9 @@ def _estimate(log: DriveLog, timeline: pd.DataFrame, prompt: Prompt) -> float:
     return round(float(timeline["engagement"][is_rated].mean()), 2)
 
 
-def _outcome(rating: float, estimate: float) -> Any:
+def _outcome(rating: float, estimate: float, level_cuts: tuple[float, float]) -> str | None:
     """As Rani and Sarkar count them: too high a level is a missed alarm, too low a false one."""
     if np.isnan([rating, estimate]).any():
         return None
-    excess = LEVELS.index(level_of(estimate)) - LEVELS.index(level_of(rating))
+    excess = np.digitize(estimate, level_cuts) - np.digitize(rating, level_cuts)
     return MISSED_ALARM if excess > 0 else FALSE_ALARM if excess < 0 else "same level"

@@ -70,14 +70,12 @@ def timeline_chart(summary: Summary) -> Markup:
 
 def _draw_engagement(axes: Axes, summary: Summary) -> None:
     log, rows = summary.log, _thinned(summary.timeline)
-    if log.behavior.values:
-        low, high = log.behavior.values[-1].low_below, log.behavior.values[-1].high_from
-        axes.axhspan(low, high, color=FAINT, alpha=0.5, linewidth=0)
-        middles = [(1 + low) / 2, (low + high) / 2, (high + 9) / 2]
-        levels = axes.secondary_yaxis("right")
-        levels.set_ticks(middles, ["low", "medium", "high"])
-        levels.tick_params(length=0)
-        levels.spines["right"].set_visible(False)
+    low, high = log.level_cuts
+    axes.axhspan(low, high, color=FAINT, alpha=0.5, linewidth=0)
+    levels = axes.secondary_yaxis("right")
+    levels.set_ticks([(1 + low) / 2, (low + high) / 2, (high + 9) / 2], ["low", "medium", "high"])
+    levels.tick_params(length=0)
+    levels.spines["right"].set_visible(False)
     axes.plot(rows["time_s"], rows["engagement"], color=BLUE, label="estimate", zorder=3)
     if rows["stress"].notna().any():
         stress = 1 + 8 * rows["stress"]
