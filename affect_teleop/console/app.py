@@ -26,6 +26,8 @@ class Console:
         events = self._window.events()
         if any(event.type in (pygame.WINDOWEXPOSED, pygame.WINDOWSIZECHANGED) for event in events):
             self._screen.invalidate()
+        if (behavior := self.state.behavior.fresh(now_s)) and behavior.is_estopped:
+            self.interaction.keys.confirm_estop()
         self.interaction.step(events, self.state.trial.fresh(now_s), now_s)
 
     def draw(self, now_s: float) -> None:

@@ -2,6 +2,7 @@
 
 from affect_teleop.sdl import pygame
 from affect_teleop.status import KeyControls
+from affect_teleop.ui.navigation import latin_key
 
 _ACTIONS = {
     **dict.fromkeys((pygame.K_UP, pygame.K_w), "forward"),
@@ -35,23 +36,34 @@ def is_estop(event: pygame.event.Event) -> bool:
 
 class DrivingKeys:
     def __init__(self) -> None:
-        self._held: set[int] = set()
+        # By scancode, since a change of layout gives a key's release another keycode.
+        self._held: dict[int, str] = {}
+        self._is_estop_unconfirmed = False
         self._tapped_s: dict[str, float] = {}
 
-    def press(self, key: int, now_s: float) -> None:
-        if key in _ACTIONS:
-            self._held.add(key)
-            if _ACTIONS[key] in _TAPPED:
-                self._tapped_s[_ACTIONS[key]] = now_s
+    @property
+    def is_any_held(self) -> bool:
+        return bool(self._held)
 
-    def release(self, key: int) -> None:
-        self._held.discard(key)
+    def press(self, event: pygame.event.Event, now_s: float) -> None:
+        if action := _ACTIONS.get(latin_key(event)):
+            self._held[event.scancode] = action
+            self._is_estop_unconfirmed |= action == "estop"
+            if action in _TAPPED:
+                self._tapped_s[action] = now_s
+
+    def release(self, event: pygame.event.Event) -> None:
+        self._held.pop(event.scancode, None)
+
+    def confirm_estop(self) -> None:
+        """Until then a press is repeated, so that it outlasts a restart of the joystick node."""
+        self._is_estop_unconfirmed = False
 
     def release_all(self) -> None:
         self._held.clear()
 
     def controls(self, now_s: float) -> KeyControls:
-        active = {_ACTIONS[key] for key in self._held}
+        active = set(self._held.values())
         active |= {
             name for name, at_s in self._tapped_s.items() if now_s - at_s < _SHORTEST_PRESS_S
         }
@@ -61,7 +73,7 @@ class DrivingKeys:
             lift=float(("raise" in active) - ("lower" in active)),
             enable=bool(active - _NOT_MOVEMENTS),  # a held key is its own dead-man's switch
             acknowledge="acknowledge" in active,
-            estop="estop" in active,
+            estop="estop" in active or self._is_estop_unconfirmed,
             close="close" in active,
             open="open" in active,
         )

@@ -14,7 +14,7 @@ def draw_header(
     width = canvas.text("affect_teleop", box, 19, bold=True)
     box = box.cut_left(width, gap=24)[1]
     if is_experimenter:
-        for text, colour in wording.source_badges(state):
+        for text, colour in wording.badges(state, now_s):
             box = widgets.badge(canvas, box, text, colour)
     canvas.text(wording.trial_summary(state, now_s, is_experimenter=is_experimenter), box, 16)
 
@@ -48,13 +48,8 @@ def draw_caption(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) ->
         canvas.fill(box, theme.INK, radius=8)
         canvas.text(f"“{caption}”", box.inset(12, 0), 15, theme.CARD, align=CENTRE)
     else:
-        canvas.text(
-            "What the robot says appears here",
-            widgets.card(canvas, box),
-            13,
-            theme.MUTED,
-            align=CENTRE,
-        )
+        hint = "What the robot says appears here"
+        canvas.text(hint, widgets.card(canvas, box), 13, theme.MUTED, align=CENTRE)
 
 
 def draw_robot(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
@@ -72,7 +67,8 @@ def draw_robot(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> N
 def draw_signals(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
     source, quality = state.physiology.last, state.quality.fresh(now_s)
     inside = widgets.card(canvas, box, "Signals", source.label if source else "")
-    faults = state.traces.faults({**state.own_faults, **(quality.faults if quality else {})}, now_s)
+    judged = {**state.own_faults, **(quality.faults if quality else {})}
+    faults = state.traces.faults(judged | (source.faults if source else {}), now_s)
     shown = {name: fault for name, fault in faults.items() if not _is_idle_movement(name, fault)}
     draw_traces(canvas, inside, state.traces, shown)
 

@@ -79,7 +79,7 @@ class Screen:
         draw_world(canvas, box, state, now_s)
         draw_overlays(canvas, box, state, self._interaction, now_s)
 
-    def _draw_footer(self, canvas: Canvas, box: Box, _state: ConsoleState, _now_s: float) -> None:
+    def _draw_footer(self, canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
         interaction = self._interaction
         if interaction.note is not None:
             hint, field = box.cut_right(330)
@@ -88,6 +88,9 @@ class Screen:
         elif not self._has_keys:
             text = "In this run the keys neither drive nor stop the robot"
             canvas.text(text, box, 14, theme.MUTED, align=CENTRE)
+        elif state.operator.fresh(now_s) is None:
+            text = "✕ Nothing is listening to the keys or the gamepad"
+            canvas.text(text, box, 14, theme.RED, bold=True, align=CENTRE)
         elif not interaction.is_focused:
             text = "Click this window to use its keys, the emergency stop included"
             canvas.text(text, box, 14, bold=True, align=CENTRE)

@@ -61,20 +61,18 @@ class EstimateDetail:
     confidence: float = math.nan
     reason: str = ""
     drivers: str = ""
-    target: str = ""
     caveat: str = ""
     source: str = ""
     is_synthetic: bool = False
 
     @classmethod
     def from_keys(cls, keys: Mapping[str, str]) -> "EstimateDetail":
-        words = {name: keys.get(name, "") for name in ("reason", "drivers", "target", "caveat")}
-        return cls(
-            confidence=float(keys.get("confidence", "nan")),
-            source=keys.get("source", ""),
-            is_synthetic=keys.get("synthetic") == "True",
-            **words,
-        )
+        words = {name: keys.get(name, "") for name in ("reason", "drivers", "caveat", "source")}
+        try:
+            confidence = float(keys.get("confidence", "nan"))
+        except ValueError:  # any program may publish estimates
+            confidence = math.nan
+        return cls(confidence, is_synthetic=keys.get("synthetic") == "True", **words)
 
 
 class ConsoleState:
@@ -92,6 +90,7 @@ class ConsoleState:
         self.world = Latest[WorldStatus](1.0)
         self.pose = Latest[Pose](1.0)
         self.trial = Latest[TrialStatus](2.0)
+        self.is_recording = Latest[bool](5.0)
         self.caption = Latest[str](5.0)
         self.traces = Traces()
         self.trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL_POINTS)

@@ -97,23 +97,29 @@ def estimate_summary(state: ConsoleState, now_s: float) -> tuple[str, str]:
     stress = state.stress.fresh(now_s)
     if stress is not None and math.isfinite(stress):
         parts.append(f"stress {stress:.0%}")
+    elif state.stress.last is not None:
+        parts.append("stress unknown")
     if detail and detail.drivers:
         parts.append(f"led by {detail.drivers}")
     return f"{index:.1f}", " · ".join(parts)
 
 
-def source_badges(state: ConsoleState) -> list[tuple[str, Colour]]:
-    """Labels that stay once they were earned, however old."""
+def badges(state: ConsoleState, now_s: float) -> list[tuple[str, Colour]]:
+    """Those about the source stay once they were earned, however old."""
     source, detail = state.physiology.last, state.detail.last
     label = source.label if source else detail.source if detail else ""
-    badges = []
-    if (source and source.synthetic) or (detail and detail.is_synthetic):
-        badges.append(("SYNTHETIC", theme.AMBER))
-    if label.lower().startswith("replay"):
-        badges.append(("REPLAY", theme.AMBER))
-    if state.behavior.last and not state.behavior.last.adapt:
-        badges.append(("NOT ADAPTING", theme.INK))
-    return badges
+    candidates = (
+        (
+            "SYNTHETIC",
+            theme.AMBER,
+            (source and source.synthetic) or (detail and detail.is_synthetic),
+        ),
+        ("REPLAY", theme.AMBER, label.lower().startswith("replay")),
+        ("NOT ADAPTING", theme.INK, state.behavior.last and not state.behavior.last.adapt),
+        # Only a recorded drive has trials.
+        ("✕ NOT RECORDING", theme.RED, state.trial.last and not state.is_recording.fresh(now_s)),
+    )
+    return [(text, colour) for text, colour, applies in candidates if applies]
 
 
 def trial_summary(state: ConsoleState, now_s: float, *, is_experimenter: bool) -> str:

@@ -51,6 +51,7 @@ class ConsoleNode(Shell):
         self._subscribe_robot()
         if settings.view == "experimenter":
             self._subscribe_physiology(settings.source)
+            self.create_subscription(DiagnosticArray, "/diagnostics", self._health_callback, SENSOR)
         self.every(1 / _INPUT_RATE_HZ, self._read_input)
         self.every(1 / FRAME_RATE_HZ, _now(self._console.draw))
         self.every(1.0, self._report)
@@ -88,6 +89,11 @@ class ConsoleNode(Shell):
         for status in message.status:
             detail = EstimateDetail.from_keys({each.key: each.value for each in status.values})
             self._state.detail.put(detail, time.monotonic())
+
+    def _health_callback(self, message: Any) -> None:
+        for status in message.status:
+            if status.name == f"{self.get_namespace().rstrip('/')}/recorder":
+                self._state.is_recording.put(status.level == DiagnosticStatus.OK, time.monotonic())
 
     def _odometry_callback(self, message: Any) -> None:
         position, turn = message.pose.pose.position, message.pose.pose.orientation

@@ -100,14 +100,17 @@ class Procedure:
         )
 
     def _game_screen(self, planned: PlannedEpoch) -> AnagramScreen | PongScreen:
-        rules = CONDITIONS[planned.condition]
+        rules, monitor, duration_s = (
+            CONDITIONS[planned.condition],
+            self._monitor,
+            planned.duration_s,
+        )
         levels = {epoch.condition: epoch.level for epoch in self._journal.history()}
         level = levels.get(planned.condition) if rules.adapts else None
         if isinstance(rules, AnagramRules):
-            return AnagramScreen(
-                Anagrams(rules, self._bag, level), self._monitor, planned.duration_s
-            )
-        return PongScreen(Pong(rules, self._rng, level), self._monitor, planned.duration_s)
+            return AnagramScreen(Anagrams(rules, self._bag, level), monitor, duration_s)
+        game = Pong(rules, self._rng, level)
+        return PongScreen(game, monitor, duration_s, self._stage.navigation)
 
     def _ask(self) -> None:
         questions = self._sitting.questions

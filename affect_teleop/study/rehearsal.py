@@ -91,8 +91,7 @@ class ScriptedPlayer:
         if not game.is_open or game.spent_s < _THINKING_S_PER_LETTER * len(game.letters):
             return
         if words := solutions(game.letters):
-            letter = words[0][len(game.typed)]
-            _tap(ord(letter), unicode=letter)
+            _tap(ord(words[0][len(game.typed)]))
         else:
             _tap(pygame.K_TAB)
 
@@ -114,10 +113,10 @@ class ScriptedPlayer:
             self._held_key = key
 
 
-def _post(kind: int, key: int, unicode: str = "", scancode: int = 0) -> None:
-    pygame.event.post(pygame.event.Event(kind, key=key, unicode=unicode, scancode=scancode))
+def _post(kind: int, key: int, scancode: int = 0) -> None:
+    pygame.event.post(pygame.event.Event(kind, key=key, scancode=scancode))
 
 
-def _tap(key: int, unicode: str = "", scancode: int = 0) -> None:
-    _post(pygame.KEYDOWN, key, unicode, scancode)
+def _tap(key: int, scancode: int = 0) -> None:
+    _post(pygame.KEYDOWN, key, scancode)
     _post(pygame.KEYUP, key)

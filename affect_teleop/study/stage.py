@@ -10,6 +10,7 @@ from affect_teleop.study.monitor import Monitor
 from affect_teleop.study.screens.screen import Screen
 from affect_teleop.ui import theme, widgets
 from affect_teleop.ui.canvas import RIGHT
+from affect_teleop.ui.navigation import Navigation
 from affect_teleop.ui.window import Window
 
 AnyScreen = TypeVar("AnyScreen", bound=Screen)
@@ -43,6 +44,7 @@ class Stage:
     def __init__(self, window: Window, pace: Pace, heading: str, *, is_synthetic: bool) -> None:
         self.monitor: Monitor | None = None  # while the sensors are being recorded
         self.progress = ""
+        self.navigation = Navigation()
         self._window, self._pace = window, pace
         self._heading, self._is_synthetic = heading, is_synthetic
         self._events: deque[pygame.event.Event] = deque()  # typed ahead, for the next screen
@@ -68,7 +70,7 @@ class Stage:
             event = self._events.popleft()
             if event.type == pygame.QUIT:
                 raise WindowClosedError
-            screen.handle(event)
+            screen.handle(event, self.navigation.read(event))
 
     def _draw(self, screen: Screen) -> None:
         canvas = self._window.canvas()

@@ -28,7 +28,18 @@ _HAT = {(-1, 0): Gesture.LEFT, (1, 0): Gesture.RIGHT, (0, 1): Gesture.UP, (0, -1
 _AXES = {0: (Gesture.LEFT, Gesture.RIGHT), 1: (Gesture.UP, Gesture.DOWN)}
 
 
+def latin_key(event: pygame.event.Event) -> int:
+    """The event's key. On a layout in another script, the Latin letter that shares its cap."""
+    is_foreign_letter = event.key > pygame.K_DELETE and (
+        pygame.KSCAN_A <= event.scancode <= pygame.KSCAN_Z
+    )
+    key: int = pygame.K_a + event.scancode - pygame.KSCAN_A if is_foreign_letter else event.key
+    return key
+
+
 class Navigation:
+    """One reads all of a window's events, so that a stick held since before begins nothing."""
+
     def __init__(self) -> None:
         self._held: dict[tuple[str, int], Gesture] = {}  # by the key, hat or axis that holds it
 

@@ -6,9 +6,10 @@ from affect_teleop.sdl import pygame
 from affect_teleop.ui import theme, widgets
 from affect_teleop.ui.box import Box
 from affect_teleop.ui.canvas import CENTRE, RIGHT, Canvas
-from affect_teleop.ui.navigation import Gesture, Navigation
+from affect_teleop.ui.navigation import Gesture
 from affect_teleop.ui.questions import QUESTIONS, SCALE
 
+DEAF_S = 0.8  # after a game or a drive, whose last presses must not choose an answer
 _MIDDLE = 5
 _STEPS = {Gesture.LEFT: -1, Gesture.RIGHT: 1}
 # By position, since some layouts need Shift for digits.
@@ -28,11 +29,9 @@ class RatingPrompt:
     def __init__(self, question: str) -> None:
         self.question = question
         self._choice: Answer | None = None
-        self._navigation = Navigation()
 
-    def handle(self, event: pygame.event.Event) -> Answer | None:
+    def handle(self, event: pygame.event.Event, gesture: Gesture | None) -> Answer | None:
         """The answer, once it is confirmed."""
-        gesture = self._navigation.read(event)
         value = self._choice.value if self._choice else None
         if event.type == pygame.KEYDOWN and event.scancode in _DIGITS:
             self._choose(_DIGITS[event.scancode])

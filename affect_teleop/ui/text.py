@@ -21,7 +21,8 @@ def _font(size_px: int, bold: bool) -> pygame.font.Font:
 
 @lru_cache(maxsize=512)
 def render(line: str, size_px: int, bold: bool, colour: Colour) -> pygame.Surface:
-    return _font(size_px, bold).render(line or " ", True, colour)
+    font, line = _font(size_px, bold), _printable(line)
+    return font.render(line if font.size(line)[0] else " ", True, colour)  # SDL refuses no width
 
 
 @lru_cache(maxsize=512)
@@ -29,12 +30,16 @@ def wrap(text: str, size_px: int, bold: bool, width_px: int, max_lines: int) -> 
     """Lines that fit the width; an ellipsis marks what did not fit."""
     font = _font(size_px, bold)
     lines: list[str] = []
-    for word in text[:_MAX_CHARACTERS].replace("\0", " ").split():
+    for word in _printable(text).split():
         if lines and (len(lines) == max_lines or font.size(f"{lines[-1]} {word}")[0] <= width_px):
             lines[-1] += f" {word}"
         else:
             lines.append(word)
     return tuple(_shortened(line, font, width_px) for line in lines)
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in text[:_MAX_CHARACTERS])
 
 
 def _shortened(line: str, font: pygame.font.Font, width_px: int) -> str:

@@ -35,7 +35,7 @@ def badge(canvas: Canvas, row: Box, text: str, colour: Colour) -> Box:
 
 def banner(canvas: Canvas, box: Box, text: str, colour: Colour, size: float = 17) -> None:
     """A message on a fill that is no wider than it needs."""
-    width = min(canvas.text_width(text[:200], size) + 40, box.width)
+    width = min(canvas.text_width(text, size) + 40, box.width)
     place = Box.around(box.centre, width, box.height)
     canvas.fill(place, colour, radius=8)
     canvas.text(text, place.inset(14, 0), size, theme.ink_on(colour), align=CENTRE)

@@ -26,9 +26,7 @@ def placement(
 
 
 class Window:
-    def __init__(
-        self, title: str, size: tuple[int, int] = LAYOUT_SIZE, seat: int | None = None
-    ) -> None:
+    def __init__(self, title: str, size: Pixels = LAYOUT_SIZE, seat: int | None = None) -> None:
         """Of two windows that open together, one has `seat` 0 and the other 1."""
         # Otherwise SDL sends each frame through OpenGL, which is slow where that is emulated.
         os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
@@ -47,6 +45,8 @@ class Window:
         except pygame.error as error:
             raise UserError(f"cannot open a window ({error}): run this on a desktop") from error
         pygame.display.set_caption(title)
+        # SDL starts with it on, and an input method then takes letters and Space for itself.
+        pygame.key.stop_text_input()
         pygame.joystick.init()
         self._gamepads: dict[int, pygame.joystick.JoystickType] = {}
 

@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+
 import pytest
 
 from affect_teleop.console.app import Console
@@ -18,3 +21,16 @@ def open_console():
     yield open_one
     for console in consoles:
         console.close()
+
+
+@pytest.fixture
+def desktop(monkeypatch):
+    """An X server of its own. Gives xdotool."""
+    if not all(map(shutil.which, ("Xvfb", "xdotool", "setxkbmap"))):
+        pytest.skip("needs Xvfb, xdotool and setxkbmap")
+    words = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+        monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
+        monkeypatch.setenv("SDL_VIDEODRIVER", "x11")
+        yield lambda *words: subprocess.check_output(["xdotool", *words], text=True, timeout=60)
+        server.terminate()

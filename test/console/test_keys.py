@@ -1,7 +1,7 @@
 import pytest
 
 from affect_teleop.sdl import pygame
-from affect_teleop.status import KeyControls
+from affect_teleop.status import BehaviorStatus, KeyControls
 from affect_teleop.trial_status import RatingAnswer, TrialCommand, TrialStatus
 from support.console import key_down, key_up, post, tap, tap_digit
 
@@ -31,7 +31,6 @@ def only(kind, statuses):
         ([pygame.K_e], KeyControls(open=True, enable=True)),
         ([pygame.K_r], KeyControls(lift=1, enable=True)),
         ([pygame.K_RETURN], KeyControls(acknowledge=True)),
-        ([pygame.K_SPACE], KeyControls(estop=True)),
     ],
 )
 def test_keys_act_only_while_they_are_held(open_console, keys, controls):
@@ -64,12 +63,33 @@ def test_closing_the_window_lets_go(open_console):
     assert console.interaction.is_closed
 
 
-@pytest.mark.parametrize(("key", "name"), [(pygame.K_SPACE, "estop"), (pygame.K_q, "close")])
-def test_a_tap_shorter_than_a_frame_is_sent_more_than_once(open_console, key, name):
+def test_a_tap_shorter_than_a_frame_is_sent_more_than_once(open_console):
     console = open_console()
-    tap(key)
-    sent = [getattr(step(console, now_s)[0], name) for now_s in (0.0, 0.05, 0.1, 0.2)]
+    tap(pygame.K_q)
+    sent = [step(console, now_s)[0].close for now_s in (0.0, 0.05, 0.1, 0.2)]
     assert sent == [True, True, True, False]
+
+
+def test_an_emergency_stop_is_repeated_until_the_robot_has_it(open_console):
+    console = open_console()
+    tap(pygame.K_SPACE)
+    post(pygame.WINDOWFOCUSLOST)
+    assert step(console, 0.0) == step(console, 5.0) == [KeyControls(estop=True)]
+    console.state.behavior.put(BehaviorStatus(is_estopped=True), 5.1)
+    assert step(console, 5.1) == [KeyControls()]
+
+
+def test_driving_into_a_prompt_does_not_answer_it(open_console):
+    console = open_console()
+    post(pygame.JOYAXISMOTION, axis=1, value=-1.0)
+    step(console, 0.0)
+    tap(pygame.K_LEFT)
+    post(pygame.JOYBUTTONDOWN, button=0)
+    assert only(RatingAnswer, step(console, 0.1, PROMPT)) == []
+    for value in (-0.9, 0.0):  # the stick is let go only now
+        post(pygame.JOYAXISMOTION, axis=1, value=value)
+    post(pygame.JOYBUTTONDOWN, button=0)
+    assert only(RatingAnswer, step(console, 2.0, PROMPT)) == []
 
 
 def test_a_prompt_takes_the_driving_keys_but_not_the_emergency_stop(open_console):
@@ -84,6 +104,7 @@ def test_a_prompt_takes_the_driving_keys_but_not_the_emergency_stop(open_console
 
 def test_a_question_stays_until_the_trial_has_its_answer(open_console):
     console = open_console(view="participant")
+    step(console, -1.0, PROMPT)
     tap_digit(7)
     tap(pygame.K_RETURN)
     assert only(RatingAnswer, step(console, 0.0, PROMPT)) == [RatingAnswer(3, "engagement", 7)]
@@ -110,11 +131,12 @@ def test_only_the_experimenter_runs_trials(open_console, view, actions):
 
 def test_typing_a_note_does_not_drive(open_console):
     console = open_console()
-    tap(pygame.K_n, "n")
+    tap(pygame.K_n)
     for letter in "was sadx":
-        key_down(ord(letter), letter)
-    tap(pygame.K_BACKSPACE, "\b")
+        key_down(ord(letter))
+        post(pygame.TEXTINPUT, text=letter)
+    tap(pygame.K_BACKSPACE)
     assert step(console, 0.0, TrialStatus()) == [KeyControls()]
     tap(pygame.K_ESCAPE)
-    tap(pygame.K_RETURN, "\r")
+    tap(pygame.K_RETURN)
     assert step(console, 0.1) == [TrialCommand("marker", "was sad"), KeyControls(estop=True)]

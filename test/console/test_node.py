@@ -1,8 +1,6 @@
 """The real node in a real X window, driven by real key presses."""
 
 import os
-import shutil
-import subprocess
 
 import pytest
 
@@ -12,18 +10,6 @@ from affect_teleop.trial_status import RatingAnswer, TrialStatus
 from support.ros import wait_until
 
 pytestmark = pytest.mark.realtime
-
-
-@pytest.fixture
-def desktop(monkeypatch):
-    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
-        pytest.skip("needs Xvfb and xdotool")
-    words = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
-        monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
-        monkeypatch.setenv("SDL_VIDEODRIVER", "x11")
-        yield lambda *words: subprocess.check_output(["xdotool", *words], text=True, timeout=60)
-        server.terminate()
 
 
 def test_of_two_windows_only_the_focused_one_drives_and_answers(desktop, ros):

@@ -67,6 +67,27 @@ def test_a_signal_is_good_only_while_somebody_says_so(open_console, words):
     assert "✓" not in words(console, drive.now_s)
 
 
+def test_a_dead_recorder_joystick_or_stress_model_shows(open_console, words):
+    console = open_console()
+    drive, state = Drive(console.state), console.state
+    drive.go(1)
+    state.trial.put(TrialStatus(), drive.now_s)
+    state.is_recording.put(True, drive.now_s)
+    state.stress.put(0.2, drive.now_s)
+    before = words(console, drive.now_s)
+    drive.go(6)
+    after = words(console, drive.now_s + 1.5)
+    for part in ("NOT RECORDING", "Nothing is listening to the keys", "stress unknown"):
+        assert (part in before, part in after) == (False, True)
+
+
+@pytest.mark.parametrize("caption", ["\u200b", "\ufe0f", "a\ud800"])
+def test_text_that_has_no_picture_does_not_end_the_console(open_console, words, caption):
+    console = open_console()
+    console.state.physiology.put(SourceStatus(prompt=caption), 0.0)
+    assert caption in words(console, 0.0)
+
+
 def test_channels_that_no_model_uses_or_that_never_came_have_a_quality_too(open_console, words):
     console = open_console()
     drive = Drive(console.state)
@@ -74,8 +95,9 @@ def test_channels_that_no_model_uses_or_that_never_came_have_a_quality_too(open_
     console.state.own_faults = {"temp": "not a skin temperature", "eda": ""}
     faults = {"eda": "off the skin", "ecg": "no stream matches ECG"}
     console.state.quality.put(QualityStatus(faults), drive.now_s)
+    console.state.physiology.put(SourceStatus(faults={"hr": "its clock jumped"}), drive.now_s)
     shown = words(console, drive.now_s)
-    for part in ("not a skin temperature", *faults.values()):
+    for part in ("not a skin temperature", "its clock jumped", *faults.values()):
         assert part in shown
 
 
@@ -136,7 +158,7 @@ def test_a_real_robot_is_drawn_by_its_odometry_and_sonar(open_console, words):
     assert pixels() != without_echoes
 
 
-@pytest.mark.parametrize("size", [(20, 10), (640, 400), (700, 1100), (2560, 1080)])
+@pytest.mark.parametrize("size", [(1, 1), (20, 10), (640, 400), (700, 1100), (2560, 1080)])
 def test_it_draws_at_any_size_with_every_channel_and_overlay(open_console, words, size):
     console = open_console()
     drive = Drive(console.state, channels=LAB_CHANNELS)

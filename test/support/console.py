@@ -22,21 +22,22 @@ def post(kind, **attributes):
     assert pygame.event.post(pygame.event.Event(kind, **attributes))
 
 
-def key_down(key, text="", scancode=0):
-    post(pygame.KEYDOWN, key=key, unicode=text, scancode=scancode, mod=0)
+def key_down(key, scancode=None):
+    """Without a scancode, the key gets one of its own that no real key has."""
+    post(pygame.KEYDOWN, key=key, scancode=scancode or -key)
 
 
-def key_up(key):
-    post(pygame.KEYUP, key=key, unicode="", scancode=0, mod=0)
+def key_up(key, scancode=None):
+    post(pygame.KEYUP, key=key, scancode=scancode or -key)
 
 
-def tap(key, text="", scancode=0):
-    key_down(key, text, scancode)
-    key_up(key)
+def tap(key, scancode=None):
+    key_down(key, scancode)
+    key_up(key, scancode)
 
 
 def tap_digit(digit):
-    tap(ord(str(digit)), str(digit), getattr(pygame, f"KSCAN_{digit}"))
+    tap(ord(str(digit)), getattr(pygame, f"KSCAN_{digit}"))
 
 
 def pixels():

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from affect_teleop.sdl import pygame
+from affect_teleop.ui.navigation import Navigation
 from affect_teleop.ui.rating import Answer, RatingPrompt
 from affect_teleop.ui.window import Window
 
@@ -29,8 +30,8 @@ def stick(*values):
 
 
 def answers(events):
-    prompt = RatingPrompt("engagement")
-    return [answer for answer in map(prompt.handle, events) if answer]
+    prompt, navigation = RatingPrompt("engagement"), Navigation()
+    return [answer for each in events if (answer := prompt.handle(each, navigation.read(each)))]
 
 
 @pytest.mark.parametrize(

@@ -49,11 +49,7 @@ class Anagrams:
         """Takes only letters that are still unused. The last one submits the answer."""
         is_wrong = self.feedback == "not a word"
         typed = "" if is_wrong else self.typed
-        if (
-            not self.is_open
-            or len(letter) != 1
-            or typed.count(letter) >= self.letters.count(letter)
-        ):
+        if not self.is_open or typed.count(letter) >= self.letters.count(letter):
             return
         self.typed, self.feedback = typed + letter, ""
         if self.typed in solutions(self.letters):

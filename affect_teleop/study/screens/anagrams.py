@@ -7,6 +7,7 @@ from affect_teleop.study.screens.game import GameScreen
 from affect_teleop.ui import theme, widgets
 from affect_teleop.ui.box import Box, Point
 from affect_teleop.ui.canvas import CENTRE, Canvas
+from affect_teleop.ui.navigation import Gesture, latin_key
 
 _TILE, _GAP = 88, 12
 _FEEDBACK = {
@@ -28,15 +29,15 @@ class AnagramScreen(GameScreen):
         super().__init__(monitor, duration_s)
         self.game = game
 
-    def handle(self, event: pygame.event.Event) -> None:
+    def handle(self, event: pygame.event.Event, gesture: Gesture | None) -> None:
         if event.type != pygame.KEYDOWN:
             return
         if event.key == pygame.K_BACKSPACE:
             self.game.erase()
         elif event.key == pygame.K_TAB:
             self.game.give_up()
-        else:
-            self.game.type(event.unicode.lower())
+        elif pygame.K_a <= (key := latin_key(event)) <= pygame.K_z:
+            self.game.type(chr(key))
 
     def step(self, elapsed_s: float) -> None:
         super().step(elapsed_s)

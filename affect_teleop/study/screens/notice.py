@@ -9,7 +9,7 @@ from affect_teleop.study.screens.screen import Screen
 from affect_teleop.ui import widgets
 from affect_teleop.ui.box import Box
 from affect_teleop.ui.canvas import Canvas
-from affect_teleop.ui.navigation import Gesture, Navigation
+from affect_teleop.ui.navigation import Gesture
 
 _WIDTH, _MARGIN = 800, 44
 _TEXT_SIZE = 19
@@ -19,10 +19,9 @@ _DEAF_S = 0.4  # so that a press meant for the screen before cannot dismiss this
 class Notice(Screen):
     def __init__(self, title: str, paragraphs: Sequence[str], action: str = "go on") -> None:
         self.title, self.paragraphs, self._action = title, paragraphs, action
-        self._navigation = Navigation()
 
-    def handle(self, event: pygame.event.Event) -> None:
-        self.is_done |= self._navigation.read(event) is Gesture.CONFIRM and self.shown_s >= _DEAF_S
+    def handle(self, event: pygame.event.Event, gesture: Gesture | None) -> None:
+        self.is_done |= gesture is Gesture.CONFIRM and self.shown_s >= _DEAF_S
 
     def draw(self, canvas: Canvas, area: Box) -> None:
         foot = _draw_words(canvas, area, self.title, self.paragraphs, foot_height=52)

@@ -1,6 +1,5 @@
 """Pong's keys and drawing."""
 
-from affect_teleop.sdl import pygame
 from affect_teleop.study.games.pong import COURT_WIDTH, PADDLE_X, Pong
 from affect_teleop.study.monitor import Monitor
 from affect_teleop.study.screens.game import GameScreen
@@ -21,13 +20,12 @@ class PongScreen(GameScreen):
     )
     keys = (("↑ ↓", "move your paddle"),)
 
-    def __init__(self, game: Pong, monitor: Monitor, duration_s: float) -> None:
+    def __init__(
+        self, game: Pong, monitor: Monitor, duration_s: float, navigation: Navigation
+    ) -> None:
         super().__init__(monitor, duration_s)
         self.game = game
-        self._navigation = Navigation()
-
-    def handle(self, event: pygame.event.Event) -> None:
-        self._navigation.read(event)
+        self._navigation = navigation
 
     def step(self, elapsed_s: float) -> None:
         super().step(elapsed_s)

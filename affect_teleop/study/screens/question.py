@@ -4,9 +4,8 @@ from affect_teleop.sdl import pygame
 from affect_teleop.study.screens.screen import Screen
 from affect_teleop.ui.box import Box
 from affect_teleop.ui.canvas import Canvas
-from affect_teleop.ui.rating import RatingPrompt
-
-_DEAF_S = 0.8  # after a game, whose last key presses must not choose an answer
+from affect_teleop.ui.navigation import Gesture
+from affect_teleop.ui.rating import DEAF_S, RatingPrompt
 
 
 class Question(Screen):
@@ -14,10 +13,10 @@ class Question(Screen):
         self.prompt = RatingPrompt(question)
         self.value: int | None = None
         self._heading = f"In the round that you just played  ·  {number} of {count}"
-        self._deaf_s = _DEAF_S if number == 1 else 0.0
+        self._deaf_s = DEAF_S if number == 1 else 0.0
 
-    def handle(self, event: pygame.event.Event) -> None:
-        if self.shown_s >= self._deaf_s and (answer := self.prompt.handle(event)):
+    def handle(self, event: pygame.event.Event, gesture: Gesture | None) -> None:
+        if self.shown_s >= self._deaf_s and (answer := self.prompt.handle(event, gesture)):
             self.value, self.is_done = answer.value, True
 
     def draw(self, canvas: Canvas, area: Box) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from affect_teleop.sdl import pygame
 from affect_teleop.ui.box import Box
 from affect_teleop.ui.canvas import Canvas
+from affect_teleop.ui.navigation import Gesture
 from affect_teleop.ui.widgets import KeyHelp
 
 
@@ -14,7 +15,7 @@ class Screen(ABC):
     is_done = False
     shown_s = 0.0
 
-    def handle(self, event: pygame.event.Event) -> None:  # noqa: B027 (some take no input)
+    def handle(self, event: pygame.event.Event, gesture: Gesture | None) -> None:  # noqa: B027
         pass
 
     def step(self, elapsed_s: float) -> None:

@@ -6,7 +6,7 @@ from affect_teleop.study.screens.screen import Screen
 from affect_teleop.ui import theme, widgets
 from affect_teleop.ui.box import Box
 from affect_teleop.ui.canvas import Canvas
-from affect_teleop.ui.navigation import Gesture, Navigation
+from affect_teleop.ui.navigation import Gesture
 from affect_teleop.ui.traces import LOOKS
 from affect_teleop.ui.traces_view import draw_traces
 
@@ -16,11 +16,9 @@ _SETTLING_S = 8.0  # some faults, such as a missing pulse, take seconds to show
 class SensorCheck(Screen):
     def __init__(self, monitor: Monitor, complaint: str = "") -> None:
         self._monitor, self._complaint = monitor, complaint
-        self._navigation = Navigation()
 
-    def handle(self, event: pygame.event.Event) -> None:
-        is_confirmed = self._navigation.read(event) is Gesture.CONFIRM
-        self.is_done |= is_confirmed and self._can_go_on()
+    def handle(self, event: pygame.event.Event, gesture: Gesture | None) -> None:
+        self.is_done |= gesture is Gesture.CONFIRM and self._can_go_on()
 
     def step(self, elapsed_s: float) -> None:
         super().step(elapsed_s)
