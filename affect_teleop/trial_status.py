@@ -13,7 +13,7 @@ class TrialStatus(Status):
 
     person: str = ""
     condition: str = ""  # never shown to the participant
-    trial: int = 0  # the one running, or else the last one; 0 before the first
+    trial: int = 0  # the one running, or else the last one; 0 before this drive's first
     trial_count: int | None = None  # where the study plans a number of them
     is_running: bool = False
     left_s: float | None = None  # until the time limit

@@ -33,9 +33,9 @@
     reaction_s: 0.5
     braking_mps2: 0.5
     half_width_m: 0.25            # of the lane that must be free
-    scan_yaw_deg: 0.0             # where the scanner's zero points, counter-clockwise from ahead
+    scan_yaw_deg: 0.0             # of a scanner that /tf_static lacks, counter-clockwise from ahead
     range_timeout_s: 1.0          # a sensor silent for this long limits its way to creeping
-    range_sensors: []             # range, scan: missed even if never heard; others count once heard
+    range_sensors: []             # range, scan: missed even if never heard, as is one that you remap
 
     phrases:                      # changed ones need espeak-ng; empty text silences an announcement
       forward: Moving forward.
@@ -73,7 +73,8 @@
     estop_button: 1
     close_button: 2               # -1: none
     open_button: 3                # -1: none
-    frozen_after_s: 0.0           # disarm a pushed stick that has not changed for this long; 0: off
+    frozen_after_s: 20.0          # disarm a pushed gamepad on which nothing changes; 0: off
+    joy_frozen_after_s: 0.0       # the same for `joy`, which a program may hold still on purpose
 
 /**/bridge:
   ros__parameters:
@@ -118,3 +119,4 @@
     rate_every_s: 0.0             # 0: only when the experimenter asks
     rate_at_end: false
     window_s: 180.0               # a rating labels at most this long before its prompt
+    first_trial: 0                # of the plan; 0: go on where the person stopped

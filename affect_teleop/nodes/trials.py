@@ -13,6 +13,7 @@ from affect_teleop.study.trials.conductor import Conductor
 from affect_teleop.study.trials.journal import Moment
 from affect_teleop.study.trials.keeper import Keeper
 from affect_teleop.study.trials.plan import TrialSettings, load_plan
+from affect_teleop.study.trials.resuming import Start, earlier_drives, find_start, just_rated
 from affect_teleop.trial_status import RatingAnswer, TrialCommand, TrialStatus
 
 _STEP_S = 0.1
@@ -24,8 +25,12 @@ class TrialsNode(Shell):
         settings = self.declare_settings(TrialSettings())
         drive = DriveFolder(Path(settings.record))
         self._person = drive.manifest.person
-        self._keeper = Keeper(drive, settings.study)
-        self._conductor = Conductor(self._keeper.journal, settings, load_plan(settings))
+        plan, earlier = load_plan(settings), earlier_drives(drive, settings.study)
+        start = Start(settings.first_trial) if settings.first_trial else find_start(earlier, plan)
+        rated = just_rated(earlier, time.time())
+        self._keepers = [Keeper(each, settings.study) for each in (drive, rated) if each]
+        prompts = self._keepers[-1].journal.prompts if rated else []
+        self._conductor = Conductor(self._keepers[0].journal, settings, plan, start, prompts)
         self._signal_s: float | None = None
         self._status = self._conductor.status(self._person, self._now())
 
@@ -40,14 +45,16 @@ class TrialsNode(Shell):
         self.every(_STEP_S, self._step)
 
     def close(self) -> None:
-        if self._keeper.save() and (journal := self._keeper.unsaved()):
-            self.get_logger().error(f"this could not be saved, so copy it from here: {journal}")
+        for keeper in self._keepers:
+            if keeper.save() and not keeper.is_saved:
+                self.get_logger().error(f"not saved, so copy this from here: {keeper.journal}")
 
     def _now(self) -> Moment:
         return Moment(time.time(), time.monotonic(), self._signal_s)
 
     def _source_callback(self, status: SourceStatus) -> None:
         self._signal_s = status.until_s
+        self._conductor.is_resting = bool(status.prompt)
         self._conductor.rest_end_s = status.baseline_s[1] if status.baseline_s else 0.0
 
     def _command_callback(self, command: TrialCommand) -> None:
@@ -73,7 +80,7 @@ class TrialsNode(Shell):
             self._send_adapt()
             self._reset.publish(Empty())
         # First the disk, since the console takes a question down once it has this status.
-        if fault := self._keeper.save():
+        if fault := max(keeper.save() for keeper in self._keepers):
             self.get_logger().error(fault, throttle_duration_sec=30)
         self._send_status(replace(status, note=fault or status.note))
 

@@ -5,14 +5,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from affect_teleop.errors import UserError
 from affect_teleop.settings import require, suggest, updated
 from affect_teleop.study.games.conditions import CONDITIONS
+from affect_teleop.study.yaml_files import check_questions, read_yaml
 from affect_teleop.ui.questions import QUESTIONS
 
-VERSION = 1
 TARGET = "engagement"
 _BUNDLED = Path(str(files("affect_teleop") / "config" / "protocols"))
 _MAX_EPOCHS = 200
@@ -34,7 +31,6 @@ class _Entry:
 
 @dataclass(frozen=True)
 class _Header:
-    version: int = VERSION
     baseline_s: float = 180.0
     questions: tuple[str, ...] = tuple(QUESTIONS)
     seed: int = 0
@@ -61,21 +57,15 @@ def load_protocol(name_or_path: str) -> Protocol:
         path.is_file(),
         f"there is no protocol {name_or_path}: name a YAML file, or {' or '.join(sorted(bundled))}",
     )
-    try:
-        return _parse(yaml.safe_load(path.read_bytes()))
-    except (yaml.YAMLError, UserError) as error:
-        raise UserError(f"the protocol {path}: {' '.join(str(error).split())}") from error
+    return read_yaml(path, "protocol", _parse)
 
 
 def _parse(content: Any) -> Protocol:
     require(isinstance(content, dict), "it must hold settings, as the bundled default.yaml does")
-    version = content.get("version", VERSION)
-    require(version == VERSION, f"it is of version {version}, and this release reads {VERSION}")
     sittings = content.pop("sittings", None)
     header = updated(_Header(), {str(name): value for name, value in content.items()})
     require(30 <= header.baseline_s <= 3600, "baseline_s must be from 30 to 3600")
-    for question in header.questions:
-        require(question in QUESTIONS, f"{question} is no question: {suggest(question, QUESTIONS)}")
+    check_questions(header.questions)
     require(TARGET in header.questions, f"questions must include {TARGET}, which the model learns")
     require(isinstance(sittings, list) and bool(sittings), "sittings must be a list of epochs")
     if all(isinstance(entry, dict) for entry in sittings):

@@ -1,5 +1,7 @@
 """Trials and ratings, told as stories without a clock."""
 
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,16 +13,18 @@ from affect_teleop.study.trials.conductor import Conductor
 from affect_teleop.study.trials.journal import TrialJournal
 from affect_teleop.study.trials.keeper import Keeper
 from affect_teleop.study.trials.plan import TrialRules, TrialSettings, load_plan
+from affect_teleop.study.trials.resuming import earlier_drives, find_start, just_rated
 from affect_teleop.trial_status import RatingAnswer, TrialCommand
-from support.drives import REST_S, moment, new_drive
+from support.drives import REST_S, START_S, Experimenter, moment, new_drive
+from support.ros import wait_until
 
 TWO_QUESTIONS = ("engagement", "boredom")
 
 
 class Story:
-    def __init__(self, *plan, journal=None, **rules):
+    def __init__(self, *plan, journal=None, start=None, **rules):
         self.journal = journal or TrialJournal()
-        self.conductor = Conductor(self.journal, TrialRules(**rules), plan)
+        self.conductor = Conductor(self.journal, TrialRules(**rules), plan, start)
         self.conductor.rest_end_s = REST_S
         self.time_s = 0
 
@@ -134,6 +138,92 @@ def test_a_rating_that_cannot_be_saved_is_reported_and_saved_later(rated):
     drive.journal.rmdir()
     assert keeper.save() == ""
     assert read_labels(study.root).epochs[0].ratings == {"engagement": 3}
+
+
+def test_a_trial_waits_for_the_baseline_unless_the_experimenter_insists():
+    story = Story()
+    story.conductor.is_resting = True
+    status = story.press("start")
+    assert (status.is_running, "baseline is not taken" in status.note) == (False, True)
+    assert story.press("start").is_running
+
+
+PLAN = [TrialRules("practice", limit_s=10), TrialRules("a"), TrialRules("b", adapt=False)]
+
+
+def launch(study, *steps, plan=PLAN, person="P01"):
+    """A new drive: presses and waits, and then a kill. Gives its first status and its last."""
+    name = str(len(list(study.root.glob("drives/*/*"))))
+    drive = new_drive(study.drives(person) / name, person=person)
+    keeper, start = Keeper(drive, ""), find_start(earlier_drives(drive, str(study.root)), plan)
+    story = Story(*plan, journal=keeper.journal, start=start)
+    statuses = [story.wait(0)]
+    statuses += [story.press(step) if type(step) is str else story.wait(step) for step in steps]
+    assert keeper.save() == ""
+    return statuses[0], statuses[-1]
+
+
+def test_a_relaunch_goes_on_with_the_plan_and_with_the_time_that_was_left(tmp_path):
+    study = StudyFolder(tmp_path)
+    launch(study, "start", 10)
+    first, _ = launch(study, "start", 101)
+    assert first.note == "F2 starts trial 2, a"
+    launch(study, "marker")  # it ended before any trial
+    first, last = launch(study, "start", 50)
+    assert (first.note, last.trial, last.left_s) == ("F2 goes on with trial 2, a", 2, 150)
+    _, last = launch(study, "start", 150, "start")
+    assert (last.trial, last.condition, last.left_s) == (3, "b", 300)
+    assert launch(study, "start", "end")[1].note == "the plan is complete"
+    assert launch(study)[0].note == "the plan was completed before, F2 starts trial 1, practice"
+
+
+@pytest.mark.parametrize("other", [{"person": "P02"}, {"plan": PLAN[:2]}, {"plan": []}])
+def test_another_person_or_plan_starts_at_its_own_beginning(tmp_path, other):
+    study = StudyFolder(tmp_path)
+    launch(study, "start", 10)
+    assert launch(study, "start", **other)[1].trial == 1
+    assert launch(study, "start")[1].trial == 2
+
+
+def test_a_question_is_asked_again_only_while_it_is_remembered(rated):
+    _, drive, keeper = rated
+    keeper.save()
+    assert just_rated([drive], START_S + 600) == drive
+    assert just_rated([drive], START_S + 7200) is None
+
+
+@pytest.mark.realtime
+def test_a_relaunch_finishes_the_rating_that_a_crash_cut_short(ros, tmp_path):
+    study, plan = StudyFolder(tmp_path / "study"), tmp_path / "plan.yaml"
+    study.prepare(is_synthetic=False)
+    plan.write_text("{rate_at_end: true, questions: [engagement, anger], trials: [{}, {}]}")
+    drives = [new_drive(study.drives("P01") / name, person="P01") for name in "ab"]
+    keeper = Keeper(drives[0], str(study.root))
+    story = Story(*load_plan(TrialSettings(plan=str(plan))), journal=keeper.journal)
+    story.press("start")
+    story.wait(30)
+    story.press("end")
+    story.answer(1, "engagement", 3)
+    (prompt,) = keeper.journal.prompts
+    prompt.asked = replace(prompt.asked, unix_s=time.time())
+    keeper.save()
+
+    ros.start_node("trials", record=str(drives[1].root), study=str(study.root), plan=str(plan))
+    for kind in (TrialCommand, RatingAnswer):
+        ros.listen_status(kind)  # in the recorder's place
+    experimenter = Experimenter(ros)
+    experimenter.answer(8)
+    experimenter.command("start")
+    wait_until(lambda: experimenter.status.trial == 2, what="the second trial")
+    (epoch,) = read_labels(study.root).epochs
+    assert (epoch.recording, epoch.ratings) == (drives[0].root, {"engagement": 3, "anger": 8})
+
+
+@pytest.mark.parametrize(("plan", "message"), [("", "add plan"), ("[{}, {}]", "from 1 to 2")])
+def test_the_first_trial_must_be_in_the_plan(tmp_path, plan, message):
+    (tmp_path / "plan.yaml").write_text(plan)
+    with pytest.raises(UserError, match=message):
+        load_plan(TrialSettings(plan=plan and str(tmp_path / "plan.yaml"), first_trial=3))
 
 
 def test_a_trial_outranks_its_plan_and_the_plan_the_parameters():

@@ -4,20 +4,31 @@ import math
 from collections.abc import Sequence
 
 from affect_teleop.study.trials.journal import Answer, Marker, Moment, Prompt, Trial, TrialJournal
-from affect_teleop.study.trials.plan import TrialRules
+from affect_teleop.study.trials.plan import TrialRules, outline
+from affect_teleop.study.trials.resuming import Start
 from affect_teleop.trial_status import RatingAnswer, TrialCommand, TrialStatus
 from affect_teleop.ui.questions import SCALE
 
 _LONGEST_NOTE = 1000
+_PROGRESS_STEP_S = 2.0  # each step is a write to the disk
+_STILL_RESTING = "the baseline is not taken yet: wait, or press F2 again"
 
 
 class Conductor:
     def __init__(
-        self, journal: TrialJournal, usual: TrialRules, plan: Sequence[TrialRules] = ()
+        self,
+        journal: TrialJournal,
+        usual: TrialRules,
+        plan: Sequence[TrialRules] = (),
+        start: Start | None = None,
+        earlier_prompts: Sequence[Prompt] = (),
     ) -> None:
+        """If the last of an earlier drive's prompts is still open, it is asked first."""
         self.journal = journal
         self.rest_end_s = 0.0  # on the signals' clock; no rating labels the baseline
-        self._usual, self._plan = usual, plan
+        self.is_resting = False
+        self._usual, self._plan, self._start = usual, plan, start or Start()
+        self._earlier_prompts = earlier_prompts
         self._note = ""
 
     @property
@@ -26,13 +37,13 @@ class Conductor:
         return self._rules.adapt if self._plan and self.journal.trials else None
 
     def command(self, command: TrialCommand, now: Moment) -> None:
-        self._note = ""
+        was_warned, self._note = self._note == _STILL_RESTING, ""
         if command.action == "marker":
             text = str(command.text)[:_LONGEST_NOTE] or f"marker {len(self.journal.markers) + 1}"
             self.journal.markers.append(Marker(text, now))
             self._note = f"marked: {text}"
         elif command.action == "start":
-            self._start(now)
+            self._begin(now, may_cut_rest=was_warned)
         elif command.action == "end" and (prompt := self._open_prompt):
             prompt.answers += [Answer(name, None, now) for name in prompt.unanswered]
         elif command.action == "end":
@@ -50,10 +61,14 @@ class Conductor:
             prompt.answers.append(Answer(answer.question, answer.value, now))
 
     def step(self, now: Moment) -> None:
+        if self._note == _STILL_RESTING and not self.is_resting:
+            self._note = ""
         trial, rules = self._running, self._rules
         if trial is None or self._open_prompt:
             return
-        if 0 < rules.limit_s <= self._driven_s(trial, now):
+        driven_s = self._driven_s(trial, now)
+        trial.driven_s = max(trial.driven_s, driven_s - driven_s % _PROGRESS_STEP_S)
+        if 0 < rules.limit_s <= driven_s:
             self._end(now, "the time limit")
         elif 0 < rules.rate_every_s <= now.steady_s - self._unrated_since().steady_s:
             self._ask(now)
@@ -63,7 +78,7 @@ class Conductor:
         return TrialStatus(
             person=person,
             condition=self._rules.condition,
-            trial=len(self.journal.trials),
+            trial=self._number,
             trial_count=len(self._plan) or None,
             is_running=trial is not None,
             left_s=max(limit_s - self._driven_s(trial, now), 0.0) if trial and limit_s else None,
@@ -73,9 +88,18 @@ class Conductor:
         )
 
     @property
+    def _number(self) -> int:
+        """Of the running or last trial; 0 before this drive's first."""
+        return self.journal.trials[-1].number if self.journal.trials else 0
+
+    @property
+    def _next_number(self) -> int:
+        return self._number + 1 if self._number else self._start.number
+
+    @property
     def _rules(self) -> TrialRules:
         """Of the running or last trial, and before any, of the first."""
-        return self._rules_of(max(len(self.journal.trials), 1))
+        return self._rules_of(self._number or self._start.number)
 
     def _rules_of(self, number: int) -> TrialRules:
         return self._plan[min(number, len(self._plan)) - 1] if self._plan else self._usual
@@ -86,36 +110,46 @@ class Conductor:
 
     @property
     def _open_prompt(self) -> Prompt | None:
-        return next((prompt for prompt in self.journal.prompts[-1:] if prompt.unanswered), None)
+        last = [*self._earlier_prompts, *self.journal.prompts][-1:]
+        return next((prompt for prompt in last if prompt.unanswered), None)
 
     @property
     def _is_complete(self) -> bool:
-        return 0 < len(self._plan) <= len(self.journal.trials)
+        return 0 < len(self._plan) <= self._number
 
     def _what_is_next(self) -> str:
         if self._is_complete:
             return "the plan is complete"
-        number = len(self.journal.trials) + 1
-        condition = self._rules_of(number).condition if self._plan else ""
-        return f"F2 starts trial {number}" + (f", {condition}" if condition else "")
+        number, start = self._next_number, Start() if self._number else self._start
+        parts = [
+            "the plan was completed before" if start.is_repeat else "",
+            f"F2 {'goes on with' if start.driven_s else 'starts'} trial {number}",
+            self._rules_of(number).condition if self._plan else "",
+        ]
+        return ", ".join(filter(None, parts))
 
-    def _start(self, now: Moment) -> None:
+    def _begin(self, now: Moment, *, may_cut_rest: bool) -> None:
         if self._running or self._open_prompt:
             self._note = f"F3 ends the {'rating' if self._open_prompt else 'trial'} first"
+        elif self.is_resting and not may_cut_rest:
+            self._note = _STILL_RESTING
         elif not self._is_complete:
-            number = len(self.journal.trials) + 1
-            rules = self._rules_of(number)
-            self.journal.trials.append(Trial(number, rules.condition, rules.adapt, now))
+            rules = self._rules_of(self._next_number)
+            trial = Trial(self._next_number, rules.condition, rules.adapt, now)
+            trial.driven_s = self._driven_s(trial, now)
+            self.journal.trials.append(trial)
+            self.journal.plan = outline(self._plan)
 
     def _end(self, now: Moment, cause: str) -> None:
         if trial := self._running:
             trial.ended, trial.ended_by, self._note = now, cause, ""
+            trial.driven_s = self._driven_s(trial, now)
             if self._rules.rate_at_end:
                 self._ask(now)
 
     def _ask(self, now: Moment) -> None:
         if not self._open_prompt:
-            rules, number = self._rules, len(self.journal.trials)
+            rules, number = self._rules, self._number
             covers_s = min(rules.window_s, now.steady_s - self._unrated_since().steady_s)
             questions, window_s = list(rules.questions), self._window(now)
             self.journal.prompts.append(
@@ -142,4 +176,5 @@ class Conductor:
             for prompt in self.journal.prompts
             if prompt.trial == trial.number
         )
-        return now.steady_s - trial.started.steady_s - held_s
+        earlier_s = self._start.driven_s if trial.number == self._start.number else 0.0
+        return earlier_s + now.steady_s - trial.started.steady_s - held_s

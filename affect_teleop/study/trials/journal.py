@@ -25,6 +25,7 @@ class Trial:
     started: Moment
     ended: Moment | None = None
     ended_by: str = ""  # the time limit, or the experimenter
+    driven_s: float = 0.0  # of its limit, with what earlier drives used; kept up while it runs
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class TrialJournal:
     trials: list[Trial] = field(default_factory=list)
     prompts: list[Prompt] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
+    plan: list[dict[str, Any]] = field(default_factory=list)  # its outline, once a trial has begun
 
 
 _PARTS = {"trials": Trial, "prompts": Prompt, "markers": Marker, "answers": Answer}

@@ -9,7 +9,7 @@ from affect_teleop.signals.bag.folder import DriveFolder
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.study.folder import StudyFolder
 from affect_teleop.study.labelling import put_epoch
-from affect_teleop.study.trials.journal import Prompt, TrialJournal, load_journal, save_journal
+from affect_teleop.study.trials.journal import Prompt, load_journal, save_journal
 
 NAMELESS = "operator"  # labels need a person
 
@@ -26,7 +26,7 @@ class Keeper:
     def save(self) -> str:
         """Why something is not on disk yet, or nothing. Calling it again tries again."""
         try:
-            if self.journal != self._saved:
+            if not self.is_saved:
                 save_journal(self.journal, self._drive.journal)
                 self._saved = copy.deepcopy(self.journal)
             for place, prompt in enumerate(self._saved.prompts):
@@ -37,8 +37,9 @@ class Keeper:
             return f"NOT SAVED, trying again: {error}"
         return ""
 
-    def unsaved(self) -> TrialJournal | None:
-        return self.journal if self.journal != self._saved else None
+    @property
+    def is_saved(self) -> bool:
+        return self.journal == self._saved
 
     def _label(self, prompt: Prompt) -> None:
         if not (prompt.window_s and prompt.ratings):

@@ -1,15 +1,12 @@
 """The trials node's parameters, and the plan of trials that a YAML file gives."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from affect_teleop.errors import UserError
-from affect_teleop.settings import require, suggest, updated
-from affect_teleop.signals.manifest import VERSION
-from affect_teleop.ui.questions import QUESTIONS
+from affect_teleop.settings import require, updated
+from affect_teleop.study.yaml_files import check_questions, read_yaml
 
 _MAX_TRIALS = 200
 
@@ -33,8 +30,7 @@ class TrialRules:
             "labels keep the condition baseline for rest: name it otherwise, such as control",
         )
         require(bool(self.questions), "questions must name at least one, such as engagement")
-        for name in self.questions:
-            require(name in QUESTIONS, f"{name} is no question: {suggest(name, QUESTIONS)}")
+        check_questions(self.questions)
 
 
 @dataclass(frozen=True)
@@ -44,25 +40,30 @@ class TrialSettings(TrialRules):
     record: str = ""  # the drive's folder, which the launcher has made
     study: str = ""
     plan: str = ""  # a YAML file; without one, there are as many trials as are started
+    first_trial: int = 0  # of the plan; 0 goes on where the person stopped
 
 
 def load_plan(settings: TrialSettings) -> list[TrialRules]:
     """Empty if there is none."""
     if not settings.plan:
+        require(not settings.first_trial, "first_trial counts in a plan: add plan:=FILE")
         return []
     path = Path(settings.plan)
     require(path.is_file(), f"there is no plan {path}: name a YAML file with a list of trials")
-    usual = TrialRules(**{key: getattr(settings, key) for key in TrialRules.__dataclass_fields__})
-    try:
-        return _parse(yaml.safe_load(path.read_bytes()), usual)
-    except (yaml.YAMLError, RecursionError, UserError) as error:
-        raise UserError(f"the plan {path}: {' '.join(str(error).split())}") from None
+    usual = TrialRules(**{each.name: getattr(settings, each.name) for each in fields(TrialRules)})
+    plan = read_yaml(path, "plan", lambda content: _parse(content, usual))
+    require(0 <= settings.first_trial <= len(plan), f"first_trial must be from 1 to {len(plan)}")
+    return plan
+
+
+def outline(plan: Sequence[TrialRules]) -> list[dict[str, Any]]:
+    """What makes two plans the same, wherever their files lie and however long their trials."""
+    return [{"condition": rules.condition, "adapt": rules.adapt} for rules in plan]
 
 
 def _parse(content: Any, usual: TrialRules) -> list[TrialRules]:
     content = content if isinstance(content, dict) else {"trials": content}
-    version, entries = content.pop("version", VERSION), content.pop("trials", None)
-    require(version == VERSION, f"it is of version {version}, and this release reads {VERSION}")
+    entries = content.pop("trials", None)
     require(
         isinstance(entries, list) and 1 <= len(entries) <= _MAX_TRIALS,
         f"trials must be a list of 1 to {_MAX_TRIALS}, each like {{condition: A, adapt: true}}",
