@@ -76,7 +76,8 @@ _ALL = (
 def unit_key(spelling: str) -> str:
     key = unicodedata.normalize("NFKC", spelling.replace("º", "°")).lower()
     key = key.replace("\u03bc", "u").replace("\u03c9", "ohm").replace("\ufffd", "?")
-    return re.sub(r"[\s()^]", "", key)
+    # A spreadsheet that has opened and saved UTF-8 leaves a Â before each µ and °.
+    return re.sub(r"[\s()^â]|(?<=[a-z])-(?=[a-z])", "", key)
 
 
 def find_unit(spelling: str, among: tuple[Unit, ...] = _ALL) -> Unit | None:

@@ -1,8 +1,6 @@
 """Biopac's AcqKnowledge files."""
 
 import math
-import struct
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -22,44 +20,40 @@ def read(file: File, rate_hz: float | None) -> Contents:
     bioread = import_extra("bioread", extra="formats", purpose=f"reading {_NAME}")
     contents = Contents()
     with library_errors(_NAME), logged_errors("bioread"), file.path.open("rb") as stream:
-        headers = bioread.reader.Reader(stream)
-        # The markers and journal follow the samples, and may be lost or unreadable.
-        with suppress(struct.error, ValueError):
-            headers._read_headers()
-        if headers.datafile is None:
+        reader = bioread.reader_for_streaming(stream)
+        if reader.datafile is None:
             raise ValueError("its header cannot be read")
-        channels = headers.datafile.channels
-        if not headers.is_compressed:
-            held_bytes = file.path.stat().st_size - headers.data_start_offset
+        channels = reader.datafile.channels
+        held_bytes = file.path.stat().st_size - reader.data_start_offset
+        if reader.is_compressed:
+            if len(reader.channel_compression_headers) < len(channels):
+                raise UserError("it is compressed and cut off, which loses it all: copy it again")
+        elif held_bytes < sum(channel.data_length for channel in channels):
+            # bioread.read fails on a file that is cut off.
             _keep_whole_rounds(channels, held_bytes, contents.notes)
-        elif len(headers.channel_compression_headers) < len(channels):
-            raise UserError("it is compressed and cut off, which loses it all: copy it again")
+            chunks = [[each.buffer for each in chunk] for chunk in reader.stream()]
+            for channel, parts in zip(channels, zip(*chunks, strict=True), strict=True):
+                channel.raw_data = np.concatenate(parts)
 
     @cache
-    def read_samples() -> None:
-        with library_errors(_NAME), logged_errors("bioread"), file.path.open("rb") as stream:
-            # bioread.read in two halves, since the whole fails on a file that is cut off.
-            headers.acq_file = stream
-            headers._read_data(None)
+    def with_samples() -> Any:
+        with library_errors(_NAME), logged_errors("bioread"):
+            return channels if channels[0].loaded else bioread.read(str(file.path)).channels
 
-    def load(channel: Any) -> Floats:
-        read_samples()
-        return np.asarray(channel.data, dtype=np.float64)
+    def load(index: int) -> Floats:
+        return np.asarray(with_samples()[index].data, dtype=np.float64)
 
-    for channel in channels:
-        label, timing = channel.name.strip(), Timing(float(channel.samples_per_second))
+    for index, channel in enumerate(channels):
+        label, unit = channel.name.strip(), channel.units.strip()
+        timing = Timing(float(channel.samples_per_second))
         contents.tracks.append(
-            Track(
-                label, channel.units.strip(), guess_channel(label), timing, partial(load, channel)
-            )
+            Track(label, unit, guess_channel(label, unit), timing, partial(load, index))
         )
     return contents
 
 
 def _keep_whole_rounds(channels: list[Any], held_bytes: int, notes: list[str]) -> None:
     """Shorten the channels of a cut-off file. Their samples take turns, in a repeating round."""
-    if held_bytes >= sum(channel.data_length for channel in channels):
-        return
     ticks = math.lcm(*(channel.frequency_divider for channel in channels))
     counts = [ticks // channel.frequency_divider for channel in channels]
     round_bytes = sum(n * channel.sample_size for n, channel in zip(counts, channels, strict=True))

@@ -31,18 +31,17 @@ def read(file: File, rate_hz: float | None) -> Contents:
             lost_s = int(header[236:244]) * edf.data_record_duration - edf.duration
             lost = f"the last {lost_s:g} s are" if lost_s > 0 else "anything later is"
             contents.notes.append(f"it is cut off after {edf.duration:g} s: {lost} lost")
-        start_s, onsets_s = _start_s(edf), _record_onsets_s(edf)
+        start_s, onsets_s = _start_s(edf), _record_onsets_s(edf, file)
         for signal in edf.signals:
             label, rate = signal.label.strip(), float(signal.sampling_frequency)
             stamps_s = None
             if onsets_s is not None:
                 within_s = np.arange(signal.samples_per_data_record) / rate
                 stamps_s = np.add.outer(onsets_s, within_s).ravel()
-            # A µ in UTF-8, where the standard wants ASCII.
-            unit = signal.physical_dimension.strip().replace("Â", "")
+            unit = signal.physical_dimension.strip()
             timing = Timing(rate, start_s, stamps_s)
             contents.tracks.append(
-                Track(label, unit, guess_channel(label), timing, partial(_values, signal))
+                Track(label, unit, guess_channel(label, unit), timing, partial(_values, signal))
             )
     return contents
 
@@ -62,13 +61,20 @@ def _start_s(edf: Any) -> float:
         return 0.0
 
 
-def _record_onsets_s(edf: Any) -> Floats | None:
+def _record_onsets_s(edf: Any, file: File) -> Floats | None:
     """When each data record starts, in a recording that was paused."""
     if not edf.reserved.endswith("+D") or edf.is_continuous:
         return None
-    # edfio has no public way to these times. Each record's annotations start with its own.
-    records = edf._timekeeping_signal.digital.reshape(edf.num_data_records, -1)
-    onsets_s = np.array([float(record.tobytes().partition(b"\x14")[0]) for record in records])
+    # edfio does not give these times. Each record's first annotation is its own.
+    content = np.memmap(file.path, np.uint8, "r")
+    count = edf.bytes_in_header_record // 256 - 1
+    labels = np.frombuffer(content, "S16", count, offset=256)
+    samples = np.frombuffer(content, "S8", count, offset=256 + 216 * count).astype(int)
+    sizes = samples * (3 if edf.reserved.startswith("BDF") else 2)
+    place = list(np.char.endswith(labels, b"DF Annotations ")).index(True)
+    records = content[edf.bytes_in_header_record :][: edf.num_data_records * sizes.sum()]
+    annotations = records.reshape(-1, sizes.sum())[:, sizes[:place].sum() :][:, : sizes[place]]
+    onsets_s = np.array([float(each.tobytes().partition(b"\x14")[0]) for each in annotations])
     if (np.diff(onsets_s) < edf.data_record_duration - 1e-6).any():
         raise UserError("its data records overlap in time: export it again")
     since_start_s: Floats = onsets_s - onsets_s[0]

@@ -1,64 +1,91 @@
 """PhysioNet's WFDB records, with each signal at its own rate."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache, partial
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from affect_teleop.errors import UserError, import_extra
 from affect_teleop.signals.channels import guess_channel
 from affect_teleop.signals.formats import limits
-from affect_teleop.signals.formats.contents import (
-    Contents,
-    NoSamplesError,
-    Timing,
-    Track,
-)
+from affect_teleop.signals.formats.contents import Contents, NoSamplesError, Timing, Track
 from affect_teleop.signals.formats.file import File
 from affect_teleop.signals.formats.libraries import library_errors
 from affect_teleop.signals.formats.timing import unix_s
 from affect_teleop.signals.recording import Floats
 
+_NAME = "a WFDB record"
 # By storage format. The compressed ones have no fixed size.
 _SAMPLE_BYTES = {"8": 1, "80": 1, "16": 2, "61": 2, "160": 2, "24": 3, "32": 4, "212": 1.5}
 _SAMPLE_BYTES |= {"310": 4 / 3, "311": 4 / 3}
 
 
+class _Piece(NamedTuple):
+    """One signal in one segment."""
+
+    first_sample: int
+    record: Callable[[], Any]
+    place: int
+
+
 def read(file: File, rate_hz: float | None) -> Contents:
-    wfdb = import_extra("wfdb", extra="formats", purpose="reading a WFDB record")
+    """Segments are joined here, since wfdb fails on some gaps, and on a unit that changes."""
+    wfdb = import_extra("wfdb", extra="formats", purpose=f"reading {_NAME}")
     # Absolute, so that wfdb cannot take it for an address on the network.
-    stem = str(file.path.absolute().with_suffix(""))
+    stem = file.path.absolute().with_suffix("")
     contents = Contents()
-    frames = None
-
-    @cache
-    def record() -> Any:
-        with library_errors("a WFDB record"):
-            return wfdb.rdrecord(stem, sampto=frames, smooth_frames=False)
-
-    def load(index: int) -> Floats:
-        return np.asarray(record().e_p_signal[index], dtype=np.float64)
-
+    signals: dict[tuple[str, str, int, int], list[_Piece]] = defaultdict(list)
     with library_errors("a WFDB header"):
-        header = wfdb.rdheader(stem)
-        limits.check_channel_count(header.n_sig)
-        if not header.n_sig:
-            raise NoSamplesError("it holds no signals")
-        if isinstance(header, wfdb.MultiRecord):
-            header = record()
-        else:
-            frames = _whole_frames(header, file.path.parent, contents.notes)
-    start_s = unix_s(header.base_datetime)
-    for index, name in enumerate(header.sig_name):
-        label = name or f"signal {index + 1}"
-        timing = Timing(float(header.fs * header.samps_per_frame[index]), start_s)
-        unit = header.units[index] or ""
-        contents.tracks.append(
-            Track(label, unit, guess_channel(label), timing, partial(load, index))
-        )
+        whole = wfdb.rdheader(str(stem))
+        limits.check_channel_count(whole.n_sig)
+        for first_frame, path in _segments(wfdb, whole, stem):
+            header = whole if path == stem else wfdb.rdheader(str(path))
+            if not header.n_sig:
+                continue
+            frames = _whole_frames(header, stem.parent, contents.notes)
+            record = cache(partial(wfdb.rdrecord, str(path), sampto=frames, smooth_frames=False))
+            for index, name in enumerate(header.sig_name):
+                namesakes = header.sig_name[:index].count(name)
+                label, unit = name or f"signal {index + 1}", header.units[index] or ""
+                per_frame = header.samps_per_frame[index]
+                signals[label, unit, per_frame, namesakes].append(
+                    _Piece(first_frame * per_frame, record, index)
+                )
+    if not signals:
+        raise NoSamplesError("it holds no signals")
+    for (label, unit, per_frame, _), pieces in signals.items():
+        timing = Timing(float(whole.fs * per_frame), unix_s(whole.base_datetime))
+        count = whole.sig_len * per_frame if isinstance(whole, wfdb.MultiRecord) else None
+        load = partial(_joined, pieces, count)
+        contents.tracks.append(Track(label, unit, guess_channel(label, unit), timing, load))
     return contents
+
+
+def _segments(wfdb: Any, header: Any, stem: Path) -> list[tuple[int, Path]]:
+    """Their first frames and names. `~` is a gap, and one of no length only lists the signals."""
+    if not isinstance(header, wfdb.MultiRecord):
+        return [(0, stem)]
+    firsts = list(accumulate(header.seg_len, initial=0))
+    header.sig_len = firsts.pop()
+    segments = zip(firsts, header.seg_name, header.seg_len, strict=True)
+    return [(first, stem.with_name(name)) for first, name, size in segments if size and name != "~"]
+
+
+def _joined(pieces: list[_Piece], count: int | None) -> Floats:
+    """Missing wherever no segment has the signal. `count` is None for a record of one piece."""
+    with library_errors(_NAME):
+        parts: list[Floats] = [piece.record().e_p_signal[piece.place] for piece in pieces]
+        if count is None:
+            return parts[0]
+        limits.check_size(count * 8, count * 8)
+        values = np.full(count, np.nan)
+        for piece, part in zip(pieces, parts, strict=True):
+            values[piece.first_sample :][: len(part)] = part
+    return values
 
 
 def _whole_frames(header: Any, folder: Path, notes: list[str]) -> int | None:

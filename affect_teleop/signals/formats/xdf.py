@@ -110,7 +110,8 @@ def _tracks(stream: Any, name: str, notes: list[str]) -> list[Track]:
     described = [each or {} for each in described] + [{}] * values.shape[1]
     # Some bridges put the label under "name", and many describe only the stream.
     aliases = [_text(each, "label") or _text(each, "name") for each in described]
-    channels = [guess_channel(alias) for alias in aliases]
+    units = [_text(each, "unit") for each in described]
+    channels = list(map(guess_channel, aliases, units))
     if values.shape[1] == 1 or not any(aliases):
         of_stream = guess_channel(name) or guess_channel(_text(info, "type"))
         channels = [channel or of_stream for channel in channels]
@@ -118,7 +119,7 @@ def _tracks(stream: Any, name: str, notes: list[str]) -> list[Track]:
     return [
         Track(
             label=f"{name}/{index}",
-            unit=_text(described[index], "unit"),
+            unit=units[index],
             channel=channels[index],
             timing=timing,
             load=partial(np.ascontiguousarray, values[:, index], dtype=np.float64),
