@@ -106,21 +106,33 @@ def _read_text(path: Path) -> str:
         raise UserError("there is no such file")
     if path.stat().st_size > _MAX_BYTES:
         raise UserError(f"it is over {_MAX_BYTES // 10**6} MB, the limit: is it a recording?")
-    if path.suffix.lower() == ".xlsx":
-        return next(iter(sheets_as_csv(path).values()), "")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _sheet_of_labels(sheets_as_csv(path))
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise UserError("it is not UTF-8 text: save it as CSV UTF-8") from error
 
 
+def _sheet_of_labels(sheets: dict[str, str]) -> str:
+    """The one that has the header, or else the one that comes nearest."""
+    lacking = {title: len(_missing(_find_header(text)[2])) for title, text in sheets.items()}
+    if len(whole := [title for title, count in lacking.items() if not count]) > 1:
+        raise UserError(f"sheets {whole[0]!r} and {whole[1]!r} both hold labels: put all on one")
+    return sheets[min(lacking, key=lacking.__getitem__)] if sheets else ""
+
+
 def _read_rows(text: str) -> tuple[list[str], dict[int, dict[str, str]], str]:
     """The names of the columns, the cells by row number and name, and the separator."""
-    lines = text.split("\n")
-    header_row, separator, names = _find_header(lines)
+    header_row, separator, names = _find_header(text)
+    if missing := _missing(names):
+        raise UserError(
+            f"it has no column {', '.join(missing)}: its header should be "
+            f"{','.join(FIXED_COLUMNS)}, then a column per rating"
+        )
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise UserError(f"it has two columns named {repeated[0]}: rename one")
-    body = io.StringIO("\n".join(lines[header_row:]))
+    body = io.StringIO("\n".join(text.split("\n")[header_row:]))
     try:
         table = list(csv.reader(body, delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
@@ -149,19 +161,17 @@ def _names(headings: list[str]) -> list[str]:
     return names
 
 
-def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
+def _find_header(text: str) -> tuple[int, str, list[str]]:
     readings = [
         (number, separator, _names(split_cells(line[:50_000], separator)))
-        for number, line in enumerate(lines[:100], 1)
+        for number, line in enumerate(text.split("\n", 100)[:100], 1)
         for separator in ",;\t|"
     ]
-    best = max(readings, key=lambda reading: len(set(_REQUIRED) & set(reading[2])))
-    if missing := [name for name in _REQUIRED if name not in best[2]]:
-        raise UserError(
-            f"it has no column {', '.join(missing)}: its header should be "
-            f"{','.join(FIXED_COLUMNS)}, then a column per rating"
-        )
-    return best
+    return min(readings, key=lambda reading: len(_missing(reading[2])))
+
+
+def _missing(names: list[str]) -> list[str]:
+    return [name for name in _REQUIRED if name not in names]
 
 
 def _holds_ratings(name: str, rows: dict[int, dict[str, str]]) -> bool:

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_FORMULA = re.compile(r"'*[=+\-@\t\n]")
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
@@ -22,6 +22,7 @@ def _written(cell: object) -> object:
     if isinstance(cell, float):
         return None if math.isnan(cell) else float(cell)
     if isinstance(cell, str):
+        cell = re.sub("\r\n?", "\n", cell)  # `csv` leaves a lone CR unquoted, to start a new row
         return f"'{cell}" if _FORMULA.match(cell) else cell
     return None if cell != cell else cell
 

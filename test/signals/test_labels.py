@@ -72,10 +72,16 @@ def test_mistakes_are_named(read, text, cause):
 
 def test_a_workbook_equals_its_csv(read, tmp_path):
     workbook = openpyxl.Workbook()
+    workbook.active.append(["Notes on the study"])
+    sheet = workbook.create_sheet("Monday")
     for row in csv.reader(CLEAN.splitlines()):
-        workbook.active.append(row)
+        sheet.append(row)
     workbook.save(tmp_path / "labels.xlsx")
     assert read_labels(tmp_path / "labels.xlsx").epochs == read(CLEAN).epochs
+    workbook.copy_worksheet(sheet).title = "Tuesday"
+    workbook.save(tmp_path / "labels.xlsx")
+    with pytest.raises(UserError, match="'Monday' and 'Tuesday' both hold labels"):
+        read_labels(tmp_path / "labels.xlsx")
 
 
 def test_written_labels_are_private_and_read_back_the_same(tmp_path):
@@ -102,6 +108,10 @@ def test_text_never_becomes_a_formula(text):
     )
     assert cell[0] not in "=+-@"
     assert (unguarded(cell), number, missing) == (text, "-1.5", "")
+
+
+def test_a_carriage_return_cannot_start_a_row():
+    assert csv_text("a", [["x\r=1+1"]]) == 'a\n"x\n=1+1"\n'
 
 
 def test_spans():
