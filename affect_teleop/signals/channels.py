@@ -47,7 +47,7 @@ def _axis(axis: str) -> Channel:
 
 
 _LEAD = r"(ml ?)?i{1,3}|av[rlf]|(v|mcl)( [1-6])?"
-_SKIN = "eda|gsr|scl|electrodermal|galvanic|skin ?(conductance|resistance)|^sc$|^conductance"
+_SKIN = "eda|gsr|s[cr]l|electrodermal|galvanic|skin ?(conductance|res(istance)?)|^sc$|^conductance"
 CHANNELS = {
     channel.name: channel
     for channel in (
@@ -86,7 +86,8 @@ def label_words(label: str) -> str:
 
 def guess_channel(label: str, unit: str = "") -> str | None:
     """Our channel for a common label. A bare `EMG` has none, since it names no muscle."""
-    words = label_words(units.split_unit(label)[0])
+    # PLUX's software calls a BITalino's sensors ECGBIT, EDABITREV and so on.
+    words = re.sub(r"\Bbit(rev)?\b", "", label_words(units.split_unit(label)[0]))
     if _NOT_THE_SIGNAL.search(words) or label == "i":  # an index, not lead I
         return None
     if find_unit(unit, units.FREQUENCY[:1]):  # a rate, of the pulse or else of breathing
@@ -113,5 +114,6 @@ def judged(values: Floats) -> Floats:
 def typical_size(channel: str, values: Floats) -> float | None:
     """What `plausible` bounds; None for a signal that is flat at zero, or all missing."""
     values = judged(values)
-    values = values[np.isfinite(values) & (values != 0)]
+    # Shimmer writes -1 where it has no beat.
+    values = values[np.isfinite(values) & (values > 0 if channel in ("ibi", "hr") else values != 0)]
     return (CHANNELS[channel].size(values) or None) if len(values) else None

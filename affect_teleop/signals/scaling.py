@@ -5,13 +5,16 @@ import re
 import numpy as np
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.channels import CHANNELS, judged, typical_size
+from affect_teleop.signals.channels import CHANNELS, judged, label_words, typical_size
 from affect_teleop.signals.formats.contents import Track
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.units import COUNTS, UNSTATED, Unit, find_unit
 
 # In a label. Not "raw", which as often means unfiltered.
-_UNCALIBRATED = re.compile(r"v|volts?|voltage|adc|counts|normali[sz]ed|z-?scored?", re.IGNORECASE)
+_UNCALIBRATED = re.compile(r"v|volts?|voltage|adc|counts|normali[sz]ed|z?scored?", re.IGNORECASE)
+_RESISTANCE = re.compile(r"resist|impedan|widerstand|skin ?res\b|\bsrl\b")
+_RESISTANCE_IN_CAPTION = re.compile(r"\b(k|kilo|m|mega)?(ohms?|ω)\b|(skin|gsr|eda) resistance")
+_PREFIX = re.compile(r"(?<![^\W_])(k|kilo|mega|milli|micro|nano)[-_. ]", re.IGNORECASE)
 _MOST_SKIN_US = 60.0  # without a unit; it is where signal quality stops trusting the skin
 _RARE_SKIN_US = 20.0  # and a common figure in kΩ
 _SKIN_STEPS = 1000
@@ -29,7 +32,7 @@ def scaled_values(track: Track, channel: str, given_unit: str | None, notes: lis
         stated = ""
     stated = stated_unit(channel, track.alias or track.label, stated)
     if channel == "eda" and not (given_unit or stated):
-        _check_unnamed_skin(values, notes)
+        _check_unnamed_skin(track, values, notes)
     return choose_unit(channel, values, stated, given_unit, notes).convert(values)
 
 
@@ -37,12 +40,15 @@ def stated_unit(channel: str, label: str, unit: str) -> str:
     """The source's own word, also from a label such as `gsr_kohm`; empty if it has none."""
     if not find_unit(unit, (UNSTATED,)):
         return unit
-    *others, last = re.split(r"[\s_/,()\[\]]+", label.strip(" )]"))
-    words = [last, *(word for word in others if len(word) > 1)]
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", _PREFIX.sub(r"\1", label))
+    *others, last = re.findall(r"[^-\s_/,.:;=()\[\]]+", spaced) or [""]
+    # A letter is a unit only after a name: alone, V is an ECG lead.
+    words = [last] * bool(others or last[1:]) + [word for word in others if len(word) > 1]
     known = CHANNELS[channel].units
     found = [word for word in words if find_unit(word, known)]
     found += [word for word in words if known and _UNCALIBRATED.fullmatch(word)]
-    return found[0] if found else "resistance" * ("resistance" in label.lower())
+    is_resistance = channel == "eda" and _RESISTANCE.search(label_words(label))
+    return found[0] if found else "resistance" * bool(is_resistance)
 
 
 def named_unit(channel: str, spelling: str) -> Unit:
@@ -54,6 +60,8 @@ def named_unit(channel: str, spelling: str) -> Unit:
             f"{channel} is in raw counts: export it in {CHANNELS[channel].unit}, or leave it out "
             f"with --channel {channel}=none"
         )
+    if spelling == "resistance":
+        known = tuple(unit for unit in known if unit.is_reciprocal) or known
     choices = " or ".join(f"{channel}={each.name}" for each in known)
     raise UserError(f"{channel} cannot be converted from {spelling!r}: give --unit {choices}")
 
@@ -85,9 +93,15 @@ def choose_unit(
     return unit
 
 
-def _check_unnamed_skin(values: Floats, notes: list[str]) -> None:
+def _check_unnamed_skin(track: Track, values: Floats, notes: list[str]) -> None:
     """Conductance leaps up and sinks slowly, so it falls most of the time. Resistance rises."""
     size = typical_size("eda", values) or 0.0
+    cue = _RESISTANCE_IN_CAPTION.search(label_words(track.caption))
+    if cue and size <= _MOST_SKIN_US and "conductance" not in track.label.lower():
+        raise UserError(
+            f"eda has no unit, but the file's name or title says {cue[0]!r}: "
+            "give --unit eda=kohm, eda=Mohm or eda=uS"
+        )
     if not _RARE_SKIN_US < size <= _MOST_SKIN_US:
         return
     block = max(len(values) // _SKIN_STEPS, 1)

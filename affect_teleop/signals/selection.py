@@ -42,7 +42,7 @@ def channel_of(tracks: list[Track], sources: Mapping[str, str]) -> dict[int, str
 
 
 def describe_tracks(tracks: list[Track]) -> str:
-    return _listing(tracks, list(range(len(tracks))), ", ")
+    return _listing(tracks, list(range(len(tracks))), ", ") or "no signal"
 
 
 def _named(tracks: list[Track], channel: str, source: str) -> list[int]:

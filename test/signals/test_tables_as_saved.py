@@ -68,6 +68,12 @@ SAME_AS_CLEAN = {
     "unit in the label": table("time,gsr_kohm", values=1000 / EDA_US),
     "unit amid the label": table("time,GSR_kOhm_CAL", values=1000 / EDA_US),
     "unit after a slash": table("t/s,GSR/kOhm", values=1000 / EDA_US),
+    "unit as R spells a heading": table("time,GSR..kOhm.", values=1000 / EDA_US),
+    "unit with a hyphen": table("time,gsr (kilo-ohms)", values=1000 / EDA_US),
+    "unit in camel case": table("time,gsrKohms", values=1000 / EDA_US),
+    "a µ that a spreadsheet spoilt": table("time,EDA (ÂµS)"),
+    "minutes by heading": table("Time in minutes,eda", TIMES_S / 60),
+    "minutes by a stated rate": table("Sampling Rate: 4\ntime,eda", TIMES_S / 60),
     "an Ω that was lost in saving": table("time,GSR (k?)", values=1000 / EDA_US),
     "a spreadsheet's days": table("time,eda", 45352.5 + TIMES_S / 86_400),
     "whole seconds, starting between two": table("time_s,eda", np.floor(TIMES_S + 0.5)),
@@ -87,6 +93,11 @@ REFUSED = {
     "said to be in uS.*kohm": table("time,gsr (uS)", values=2000 / EDA_US),
     "raw counts": table("time,gsr (adc)"),
     "eda=kohm": table("time,skin resistance"),
+    "'resistance'": table("time,skin_res"),
+    "title says 'kohm'": table("Values in kOhm\ntime,gsr"),
+    "240 Hz in s or 4 Hz in min": table("time,eda", np.round(TIMES_S / 60, 4)),
+    "2 Hz in s or 2000 Hz in ms": table("time,eda", np.arange(30_000) / 2, [5] * 30_000),
+    "'5.0 uS' in column eda": table("time,eda", values=[f"{each} uS" for each in EDA_US]),
     "no unit.*kohm": table("time,gsr", values=400 / EDA_US),
     "as resistance does": table("time,gsr", values=30 + TIMES_S % 10),
     "from 'V'": table("time,GSR_V"),
@@ -116,6 +127,43 @@ def test_what_is_ambiguous_or_wrong_is_refused_by_name(read, cause):
         read(REFUSED[cause])
 
 
+@pytest.mark.parametrize(
+    ("label", "step", "count", "rate_hz"),
+    [
+        ("eda", 10, 6000, 100),  # ms
+        ("ecg", 0.5, 400, 2000),
+        ("ecg", 1 / 60_000, 400, 1000),  # minutes
+        ("hr", 5, 400, 0.2),  # seconds
+        ("hr", 1, 50_000, 1),
+        ("eda", 1 / 256, 400, 256),
+        ("eda", 1 / 2000, 400, 2000),
+        ("ecg", 1 / 360, 400, 360),
+        ("unnamed", 1 / 360, 400, 360),
+        ("eda", 1 / 86_400, 400, 1),  # days
+    ],
+)
+def test_times_without_a_unit_are_read_where_only_one_is_likely(read, label, step, count, rate_hz):
+    text = table(f"time,{label}", np.arange(count) * step, [70 if label == "hr" else 5] * count)
+    (signal,) = read(text, channels={"ecg": label} if label == "unnamed" else {}).signals.values()
+    assert signal.rate_hz == pytest.approx(rate_hz)
+
+
+def test_a_rate_for_one_file_does_not_turn_the_seconds_of_another_into_a_count(tmp_path):
+    (tmp_path / "ecg.csv").write_text("ecg\n" + "0.1\n0.9\n" * 200)
+    (tmp_path / "hr.csv").write_text(table("time,hr", range(400), EDA_US + 70))
+    signals = read_recording(tmp_path, ReadOptions(rate_hz=250)).signals
+    assert (signals["ecg"].rate_hz, signals["hr"].rate_hz) == (250, 1)
+
+
+def test_a_column_of_the_day_alone_is_no_clock(read):
+    assert read(table("date,eda", ["2024-03-01"] * 400), rate_hz=4).signals["eda"].rate_hz == 4
+
+
+def test_a_pulse_that_is_too_slow_for_a_wave_is_a_rate(read):
+    assert list(read(table("time_s,Pulse", range(400), EDA_US + 70)).signals) == ["hr"]
+    assert list(read(table("time_s,Pulse", TIMES_S / 16, EDA_US + 70)).signals) == ["ppg"]
+
+
 def test_channels_with_one_name_are_chosen_by_number(read):
     recording = read(table("eda,eda", EDA_US + 1), channels={"eda": "#2"}, rate_hz=4)
     np.testing.assert_allclose(recording.signals["eda"].values, EDA_US)
@@ -134,6 +182,10 @@ def test_channels_with_one_name_are_chosen_by_number(read):
 def test_units_are_converted(read, header, written, channel, ours):
     signals = read(table(f"time_s,{header}", TIMES_S * 4, [written, written * 1.2] * 200)).signals
     assert signals[channel].values[0] == pytest.approx(ours)
+
+
+def test_sensors_go_by_the_names_that_opensignals_streams():
+    assert list(map(guess_channel, ["ECGBIT1", "RESPBIT0", "EDABITREV2"])) == ["ecg", "resp", "eda"]
 
 
 def test_labels_of_other_things_are_not_taken_for_signals():
@@ -193,10 +245,12 @@ def test_empty_rows_in_a_single_column_stay_a_gap(read):
     np.testing.assert_array_equal(values, [1, 2, np.nan, np.nan, np.nan, 3])
 
 
-@pytest.mark.parametrize("is_held", [False, True])
-def test_intervals_beside_a_sampled_signal_count_once(read, is_held):
+@pytest.mark.parametrize("filler", [0, -1, None])
+def test_intervals_beside_a_sampled_signal_count_once(read, filler):
     intervals_ms = 1000 + np.arange(100) % 7
-    filled = np.outer(intervals_ms, [1, is_held, is_held, is_held]).ravel()
+    filled = intervals_ms.repeat(4)
+    if filler is not None:
+        filled[np.arange(400) % 4 > 0] = filler
     signal = read(table("eda,ibi", EDA_US, filled), rate_hz=4).signals["ibi"]
     assert (list(signal.values), list(signal.stamps_s)) == (list(intervals_ms), list(range(100)))
 

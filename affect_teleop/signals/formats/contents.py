@@ -37,6 +37,7 @@ class Track:
     transfer: Transfer | None = None
     origin: str = ""  # its file, sheet or stream, where a recording has several
     alias: str = ""  # what it measures, where the label only says where it was plugged in
+    caption: str = ""  # the name of its file and the title of its table, which may tell its unit
     declared_rate_hz: float | None = None  # where the file has both a rate and time stamps
 
 

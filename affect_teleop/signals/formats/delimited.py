@@ -9,19 +9,17 @@ import numpy as np
 import pandas as pd
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.channels import CHANNELS, guess_channel
+from affect_teleop.signals.channels import guess_channel
 from affect_teleop.signals.formats import time_column
 from affect_teleop.signals.formats.columns import is_text, numbers, read_columns
 from affect_teleop.signals.formats.contents import Contents, NoSamplesError, Timing, Track, loaded
 from affect_teleop.signals.formats.file import File
 from affect_teleop.signals.formats.layout import Layout, find_layout
+from affect_teleop.signals.formats.time_unit import seconds_from_numbers
 from affect_teleop.signals.formats.timing import event_timing, sampled_timing
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.units import split_unit
 
-_SLOWEST_HZ = {"hr": 0.008, "temp": 0.008} | {
-    name: 10.0 for name in CHANNELS if name.startswith(("ecg", "icg", "ppg", "pcg", "emg"))
-}
 _STATED_RATE = re.compile(
     r"sampl\w+[ _](?:rate|frequency)\W*(?:hz\W*)?(\d+(?:[.,]\d{1,2}|\.\d+)?)\s*(?:hz)?\W*$", re.I
 )
@@ -32,36 +30,46 @@ def read(file: File, rate_hz: float | None) -> Contents:
 
 
 def read_table(
-    file: File, layout: Layout, rate_hz: float | None, *, counts_empty_rows: bool = False
+    file: File,
+    layout: Layout,
+    rate_hz: float | None,
+    *,
+    stated_hz: float | None = None,
+    counts_empty_rows: bool = False,
 ) -> Contents:
+    """`rate_hz` is the user's. `stated_hz` is for a format that states it in its own way."""
     contents = Contents()
     notes = contents.notes
     names = _labels_and_units(layout)
     columns = read_columns(file, layout, notes)
-    rate_above_hz = _rate_above(file.head[: layout.first_row])
+    title = file.head[: layout.first_row]
+    stated_hz = stated_hz or _rate_above(title)
     clocks = [i for i, (label, unit) in enumerate(names) if _is_clock(label, unit, columns[i])]
-    signals = [i for i in range(layout.width) if i not in clocks and not is_text(columns[i])]
+    signals = [
+        i for i in range(layout.width) if i not in clocks and _is_signal(names[i], columns[i])
+    ]
     if not signals:
         raise NoSamplesError("it holds no column of numbers, other than times")
     if clocks:
         _check_one_clock(clocks, signals, names, columns)
-        slowest_hz = max(_SLOWEST_HZ.get(guess_channel(*names[i]) or "", 0.1) for i in signals)
+        channels = {guess_channel(*names[i]) for i in signals} - {None}
         clock = [(*names[i], columns[i]) for i in clocks]
-        stamps_s = _stamps_s(clock, layout, slowest_hz, rate_above_hz or rate_hz, notes)
+        stamps_s = _stamps_s(clock, layout, channels, stated_hz or rate_hz, notes)
         if untimed := int(columns[signals[0]][np.isnan(stamps_s)].count()):
             notes.append(f"rows without a time are left out: there are {untimed}")
         rows = _rows_in_order(stamps_s)
         stamps_s = stamps_s[rows]
         timing = sampled_timing(stamps_s, notes)
     else:
-        stamps_s, rows, timing = None, slice(None), Timing(rate_above_hz)
+        stamps_s, rows, timing = None, slice(None), Timing(stated_hz)
         if not counts_empty_rows:
             rows = _rows_with_samples([columns[i] for i in signals], notes)
+    caption = " ".join([file.name, *title[: -1 - bool(layout.units)]])
     for index in signals:
         label, unit = names[index]
         column = columns[index].iloc[rows]
         load = partial(numbers, column, label, layout, notes)
-        track = Track(label, unit, guess_channel(label, unit), timing, load)
+        track = Track(label, unit, guess_channel(label, unit), timing, load, caption=caption)
         contents.tracks.append(
             track if stamps_s is None else _on_own_clock(track, column, stamps_s)
         )
@@ -86,10 +94,23 @@ def _rate_above(title: list[str]) -> float | None:
 
 
 def _is_clock(label: str, unit: str, column: pd.Series) -> bool:
-    if is_text(column):
-        return bool(re.search(r"\d:\d\d|^\d+[-/.]\d+[-/.]\d+$", str(column.dropna().iloc[0])))
+    if is_text(column) and not _has_typed_units(column):
+        return _is_times(column)
     heading = f"{label} [{unit}]" if unit else label
     return time_column.is_time_heading(heading) and not guess_channel(label)
+
+
+def _is_signal(name: tuple[str, str], column: pd.Series) -> bool:
+    return not is_text(column) or bool(guess_channel(*name) and _has_typed_units(column))
+
+
+def _is_times(text: pd.Series) -> bool:
+    return bool(re.search(r"\d:\d\d", str(text.dropna().iloc[0])))
+
+
+def _has_typed_units(text: pd.Series) -> bool:
+    """Cells such as `5.1 uS` are refused by name, not passed over as remarks."""
+    return bool(re.fullmatch(r"-?[\d.,]+ ?[^\d\s]+", str(text.dropna().iloc[0])))
 
 
 def _check_one_clock(
@@ -108,18 +129,17 @@ def _check_one_clock(
 def _stamps_s(
     clocks: list[tuple[str, str, pd.Series]],
     layout: Layout,
-    slowest_hz: float,
+    channels: set[str | None],
     rate_hz: float | None,
     notes: list[str],
 ) -> Floats:
     """From the first of the time columns that is not just the day."""
     running = (clock for clock in clocks if clock[2].iloc[:100_000].nunique() > 2)
     label, unit, column = next(running, clocks[-1]) if len(clocks) > 1 else clocks[0]
-    if is_text(column):
+    if is_text(column) and _is_times(column):
         return time_column.seconds_from_text(column, label)
-    values = numbers(column, label, layout, notes)
-    return time_column.seconds_from_numbers(
-        values, label, unit, slowest_hz=slowest_hz, rate_hz=rate_hz
+    return seconds_from_numbers(
+        numbers(column, label, layout, notes), label, unit, channels, rate_hz
     )
 
 

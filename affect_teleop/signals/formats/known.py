@@ -5,13 +5,15 @@ file does not give.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from affect_teleop.errors import UserError
 from affect_teleop.signals.formats import limits
 from affect_teleop.signals.formats.contents import Contents
 from affect_teleop.signals.formats.file import File
+
+_FASTEST_PULSE_RATE_HZ = 4.0  # too slow for a wave: an oximeter's "Pulse" is beats a minute
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,14 @@ class Format:
         reader = import_module(f"{__package__}.{self.module}")
         contents: Contents = reader.read(file, rate_hz)
         limits.check_channel_count(len(contents.tracks))
-        for track in contents.tracks:
+        for place, track in enumerate(contents.tracks):
             if track.timing.rate_hz is not None:
                 limits.check_rate(track.timing.rate_hz)
+                if (
+                    track.label.lower() == "pulse"
+                    and track.timing.rate_hz <= _FASTEST_PULSE_RATE_HZ
+                ):
+                    contents.tracks[place] = replace(track, channel="hr")
         return contents
 
 
@@ -46,6 +53,8 @@ E4_START = (
     r'(?m)^[ "]*(\d{10}(?:\.\d+|,0+)?|1[.,]\d+[eE]\+?0?9|\d{4}-\d\d-\d\d[ T][\d:.+Z]+)'
     r'(?:[ \t,;"]+\1)*[ \t,;"]*(?:(?i:IBI)|\n[\s,;"]*-?\d{1,4}(?![\d-]))'
 )
+# The header of a parsed table, or a packet of the raw log.
+_EMOTIBIT_START = r"^(.*EmotiBitTimestamp,PacketNumber,|\d+,\d+,\d+,[A-Z][A-Z%\d],1,100\b)"
 
 # The first that claims a file reads it.
 FORMATS = (
@@ -58,6 +67,8 @@ FORMATS = (
     Format("opensignals", _TEXT, "# OpenSignals", is_text=True),
     Format("biosppy", _TEXT, "# Simple Text Format", is_text=True),
     Format("affectiva", _TEXT, "Log File Created by Q", is_text=True),
+    Format("biopac_text", _TEXT, r"msec/sample.*\n\d+ channel", is_text=True),
+    Format("emotibit", r"\.csv$", _EMOTIBIT_START, is_text=True),
     Format("shimmer", _TEXT, r"Timestamp\w*_(UN)?CAL", is_text=True),
     Format("empatica", E4_SENSOR + r".*\.csv$", E4_START, is_text=True),
     Format("delimited", _TEXT, is_text=True),

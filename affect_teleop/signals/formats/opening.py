@@ -14,7 +14,9 @@ from affect_teleop.signals.manifest import read_manifest
 from affect_teleop.signals.recording import parse_span
 
 RECORDING_MANIFEST = "recording.json"
-_BESIDE_RECORDINGS = re.compile(r"\.|~\$|(.*[_-])?(tags|info|readme|labels|licen[cs]e|notes)\.")
+_BESIDE_RECORDINGS = re.compile(
+    r"\.|~\$|(.*[_-])?(tags|info|readme|labels|licen[cs]e|notes|timesync(s|map))\."
+)
 
 
 def open_contents(path: Path, rate_hz: float | None = None) -> Contents:

@@ -9,9 +9,10 @@ from affect_teleop.errors import UserError
 from affect_teleop.signals.formats.contents import Timing
 from affect_teleop.signals.recording import Floats
 
+DAY_S = 86_400.0
 EARLIEST_DATE_S = 3e8  # 1979; a clock that reads less counts from some start of its own
 RESET_BREAK_S = 300.0  # the usual longest window, so that none spans a reset
-_RESET_AHEAD_S = 86_400.0
+_RESET_AHEAD_S = DAY_S
 _MAX_RESETS = 50
 _JITTER_S = 0.25  # radios deliver in bursts up to this long
 _JUDGED_STEPS = 20_000
