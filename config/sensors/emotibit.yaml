@@ -9,3 +9,4 @@ channels:
   - "acc_x=name:ACC_X"
   - "acc_y=name:ACC_Y"
   - "acc_z=name:ACC_Z"
+units: ["eda=uS"]

@@ -62,6 +62,21 @@ def test_a_silent_sender_is_unknown_within_two_seconds_and_comes_back(driving, o
     driving.pair.run_until_known(10)
 
 
+@pytest.mark.parametrize(("cause", "factor"), [("has no values", math.nan), ("stuck", 1)])
+def test_a_sender_that_goes_on_without_its_device_is_soon_unknown(operator, cause, factor):
+    publisher = Publisher(operator, SETTINGS, speed=10)
+    pair = publisher.pair
+    pair.run_until_known(10)
+    last = {c: s.between(0, publisher.position_s)[1][-1] for c, s in operator.signals.items()}
+    publisher.speed = 1
+    publisher.spoil = lambda channel, values: np.full(len(values), factor * last[channel])
+    pair.run(3)
+    assert math.isnan(pair.latest)
+    assert cause in pair.live.health(pair.now_s)[1]["eda"]
+    publisher.speed, publisher.spoil = 10, lambda channel, values: values
+    pair.run_until_known(10)
+
+
 def test_a_sensor_that_the_model_can_spare_does_not_hold_up_the_others(driving):
     driving.muted = {"temp"}
     driving.pair.run(5)

@@ -70,6 +70,26 @@ def test_a_sender_that_falls_behind_the_wall_clock_is_late():
         assert ("late" in timeline.faults(step / 10).get("ppg", "")) == (step > 30)
 
 
+def test_hours_on_time_earn_no_allowance_for_a_delay():
+    timeline = Timeline(1.5, is_realtime=True)
+    timeline.set_origin(0, 0)
+    for now_s in range(1, 7200, 4):
+        stamps = now_s + np.arange(-4, 0, 0.25) + 0.25
+        timeline.add("eda", stamps, np.ones(16), now_s)
+    assert not timeline.faults(now_s)
+    timeline.add("eda", stamps + 4, np.ones(16), now_s + 7)
+    assert "late" in timeline.faults(now_s + 7)["eda"]
+
+
+@pytest.mark.parametrize("is_unix_time", [False, True])
+def test_a_slow_publisher_is_late_unless_it_may_be_a_recording(is_unix_time):
+    timeline = Timeline(1.5, is_realtime=False, is_unix_time=is_unix_time)
+    timeline.set_origin(0, 0)
+    for step in range(25):
+        timeline.add("eda", (step * 2 + np.arange(2)) / 4, np.ones(2), now_s=step)
+        assert bool(timeline.faults(step)) == (is_unix_time and step > 20)
+
+
 def test_a_jump_of_one_sender_leaves_it_aligned_with_the_other():
     timeline = Timeline(1.5, is_realtime=True)
     timeline.set_origin(500, 500)

@@ -79,6 +79,26 @@ def test_two_candidates_are_refused_and_listed():
     assert "EDA/1 (source_id:A), EDA/1 (source_id:B)" in wiring.deliver().faults["eda"]
 
 
+def wear(wiring, worn):
+    wiring.offer([worn])
+    wiring.receive(worn, np.arange(32) / 8, np.full((32, 1), 2.0))
+    return wiring.deliver()
+
+
+def test_a_colleagues_sensor_never_stands_in_for_the_operators():
+    own, restarted, beside = (stream("EDA", source_id=each) for each in ("A", "A2", "B"))
+    wiring = wired([], source="lsl")
+    assert wear(wiring, own).chunks
+    wiring.offer([own, beside])
+    for other in (beside, stream("Ben", "EDA")):
+        delivery = wear(wiring, other)
+        assert not delivery.chunks
+        assert "another device" in delivery.faults["eda"]
+    for same in (own, restarted):
+        delivery = wear(wiring, same)
+        assert (len(delivery.chunks), delivery.faults) == (1, {})
+
+
 def test_a_preset_may_be_a_file_and_resolving_twice_changes_nothing(tmp_path):
     file = tmp_path / "rig.yaml"
     file.write_text("source: serial\nsensor_baud: 9600\n")
@@ -105,6 +125,25 @@ def test_units_are_converted_and_implausible_values_refused():
         delivery = received(unit, 500.0)
         assert "eda=kohm" in delivery.faults["eda"]
         assert np.isnan(delivery.chunks[0][2]).all()
+
+
+@pytest.mark.parametrize(("first", "is_read"), [(150.0, False), (0.001, True)])
+def test_a_resistance_that_sinks_does_not_turn_into_a_conductance(first, is_read):
+    skin = stream("GSR")
+    wiring = wired([skin])
+    for start_s, value in ((0, first), (4, 50.0)):
+        wiring.receive(skin, start_s + np.arange(32) / 8, np.full((32, 1), value))
+    delivery = wiring.deliver()
+    assert np.isfinite(delivery.chunks[-1][2]).all() == is_read
+    assert ("eda" not in delivery.faults) == is_read
+
+
+def test_stamped_topics_follow_the_given_units_and_channels():
+    feed = TopicFeed(SourceSettings(units=("eda=kohm",), channels=("temp=none",)), None)
+    for channel in ("eda", "temp"):
+        feed.add_stamped(channel, np.zeros(1), np.array([40.0]))
+    [(channel, _, values)] = feed.poll(0).chunks
+    assert (channel, values.tolist()) == ("eda", [25])
 
 
 def test_a_unit_in_a_label_counts_as_in_a_file():
@@ -187,6 +226,15 @@ def test_a_serial_sensor_survives_garbled_lines_and_unplugging(tmp_path, form, s
             assert np.isnan(counts).sum() == 1
             assert counts[-1] == 499
             assert np.nanmean(samples["eda"][1]) == 2.5
+
+
+def test_a_countdown_is_not_taken_for_the_layout_of_a_serial_sensors_lines(tmp_path):
+    def line(count):
+        return b"warming: %d\n" % count if count < 20 else b"gsr:2.5 pulse:%d\n" % count
+
+    settings = SourceSettings(source="serial", sensor_port=str(tmp_path / "sensor"))
+    with closing(Board(tmp_path / "sensor")) as board, closing(SerialFeed(settings)) as feed:
+        assert board.print_for(feed, 0, line)["ppg"][1][-1] == 499
 
 
 def test_a_serial_sensor_that_prints_no_numbers_is_quoted(tmp_path):

@@ -125,7 +125,8 @@ class Publisher:
         self.position_s = 0.0
         self.muted = set()
         self.spoil = lambda channel, values: values
-        self._recording, self._speed, self._baseline_s = recording, speed, baseline_s
+        self.speed = speed
+        self._recording, self._baseline_s = recording, baseline_s
         self._state_dir = engagement.state_dir
         self.pair = Pair(self._open, engagement)
         self.pair.on_tick = self._publish
@@ -135,7 +136,7 @@ class Publisher:
         return LiveSource(self._feed, self._baseline_s, 1.5, Stopwatch(self._state_dir))
 
     def _publish(self):
-        from_s, self.position_s = self.position_s, self.position_s + TICK_S * self._speed
+        from_s, self.position_s = self.position_s, self.position_s + TICK_S * self.speed
         for channel, signal in self._recording.signals.items():
             times_s, values = signal.between(from_s, self.position_s)
             if channel not in self.muted:

@@ -47,7 +47,8 @@ def main():
             else:
                 origin_s += float(seconds)
         until_s = arguments.from_s + (pylsl.local_clock() - started_s) * arguments.speed
-        for channel, outlet in outlets.items():
+        # Beats first: nothing waits for them, and a pause here is long at 30 times real speed.
+        for channel, outlet in sorted(outlets.items(), key=lambda item: item[0] != "ibi"):
             times_s, values = signals[channel].between(position_s, until_s)
             stamps = np.zeros(len(values)) if arguments.burst_s else origin_s + times_s
             for value, stamp in zip(values.tolist(), stamps.tolist(), strict=True):

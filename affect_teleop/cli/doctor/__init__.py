@@ -12,6 +12,8 @@ from affect_teleop.cli.source_options import (
 )
 from affect_teleop.settings import require
 
+_LEAST_LIVE_S = 8.0  # a stream takes 5 s to be found and timed, and would pass for silent
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help="also say which of this model's features cannot be had")
@@ -41,9 +43,10 @@ def run(arguments: argparse.Namespace) -> int:
         print("\nNo signals were checked: name a --sensor, --source or --recording.")
     else:
         with closing(source):
+            duration_s = max(arguments.duration, _LEAST_LIVE_S if source.is_live else 0)
             if source.is_live:
-                print(f"listening for {arguments.duration:g} s", file=sys.stderr)
-            channels = signals.listen(source, arguments.duration)
+                print(f"listening for {duration_s:g} s", file=sys.stderr)
+            channels = signals.listen(source, duration_s)
         print(f"\nSignals of {source.label}\n{signals.channels_report(channels)}")
     is_usable = any(not check.fault for check in channels.values())
     if model:

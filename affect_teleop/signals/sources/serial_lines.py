@@ -2,6 +2,7 @@
 
 import math
 import re
+import termios
 from collections import Counter
 
 import numpy as np
@@ -17,6 +18,7 @@ _FIELD = re.compile(r"(?:([^\s,;:=]+)\s*[:=]\s*)?([^\s,;:=]+)")
 _LONGEST_LINE_BYTES = 1024
 _READ_BYTES = 65536
 _LAYOUT_LINES = 5  # this many alike tell what a whole line looks like
+_MOST_MISFITS = 20  # lines in a row; more say that the layout was learnt from a greeting
 _RETRY_S = 0.5
 
 Layout = tuple[str, ...]  # a label for each number, empty where the line gives none
@@ -27,7 +29,7 @@ def open_port(settings: SourceSettings) -> serial.SerialBase:
         return serial.serial_for_url(
             settings.sensor_port, settings.sensor_baud, timeout=0, exclusive=True
         )
-    except (OSError, ValueError) as error:
+    except (OSError, termios.error, ValueError) as error:
         raise UserError(
             f"cannot open the sensor's port {settings.sensor_port} ({error}): "
             "plug it in, or see affect-teleop doctor for the ports"
@@ -54,7 +56,7 @@ class SerialFeed:
         self._retry_s = -math.inf
         self._unfinished = b""
         self._layouts: Counter[Layout] = Counter()
-        self._unused_bytes = 0
+        self._unused_bytes = self._misfits = 0
 
     def poll(self, now_s: float) -> Delivery:
         try:
@@ -93,6 +95,10 @@ class SerialFeed:
             missing = [math.nan] * len(expected)
             rows = [values if layout == expected else missing for layout, values in lines]
             self.wiring.receive(stream, np.full(len(rows), now_s), np.array(rows))
+            for row in rows:
+                self._misfits = self._misfits + 1 if row is missing else 0
+            if self._misfits > _MOST_MISFITS:
+                self._forget_layout()
 
     def _learn_layout(self, layouts: list[Layout], now_s: float) -> None:
         self._layouts.update(layouts)
@@ -106,5 +112,9 @@ class SerialFeed:
         if self._port is not None:
             self._port.close()
         self._port, self._unfinished = None, b""
+        self._forget_layout()
+
+    def _forget_layout(self) -> None:
+        self._misfits = 0
         self._layouts.clear()
         self.wiring.offer([])

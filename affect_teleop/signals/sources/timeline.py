@@ -10,11 +10,13 @@ from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.sources.sample_clock import JUMP_BACK_S
 from affect_teleop.signals.sources.source import Samples
 
-EVENT_CHANNELS = ("ibi",)  # silent for minutes on a wrist that moves
+EVENT_CHANNEL = "ibi"  # silent for minutes on a wrist that moves
+LATE = "samples arrive late: check the radio link, or restart the sender"
 _SLOWEST_STEP_S = 2.5
 _REALTIME_JUMP_S = 5.0
 _ANY_SPEED_JUMP_S = 600.0
 _RESEND_S = 2.0
+_TOPIC_LATE_S = 10.0
 _DRIFT = 1e-3  # of a device's clock against ours; crystals are ten times better
 
 
@@ -42,20 +44,33 @@ class Timeline:
     """Time moves with the samples, so a sender may run at any speed.
 
     Channels that share a clock stay aligned to the microsecond. With `is_realtime`, a sender that
-    falls behind the wall clock is late, and smaller steps ahead count as jumps.
+    falls behind the wall clock is late, and smaller steps ahead count as jumps. A sender whose
+    stamps began at the present Unix time is no recording either, so it too can be late.
     """
 
-    def __init__(self, silence_s: float, *, is_realtime: bool, start_s: float = 0.0) -> None:
+    def __init__(
+        self,
+        silence_s: float,
+        *,
+        is_realtime: bool,
+        is_unix_time: bool = False,
+        start_s: float = 0.0,
+    ) -> None:
         self.until_s = self.unbroken_from_s = start_s
         self.latest_s = start_s
         self._silence_s = silence_s
         self._is_realtime = is_realtime
+        self._is_unix_time = is_unix_time
         self._jump_s = _REALTIME_JUMP_S if is_realtime else _ANY_SPEED_JUMP_S
         self._tracks: dict[str, _Track] = {}
         self._offsets_s: list[float] = []  # of the clocks in use, the newest first
         self._latest_heard_s = math.inf
         self._whole_until_s = start_s
         self._untaken: dict[str, list[tuple[Floats, Floats]]] = defaultdict(list)
+
+    @property
+    def channels(self) -> set[str]:
+        return set(self._tracks)
 
     def set_origin(self, origin_stamp_s: float, first_stamp_s: float) -> None:
         """Before any sample: the stamp that stands for the timeline's start, and the earliest."""
@@ -77,7 +92,7 @@ class Timeline:
         """The samples added since the last call. Moves `until_s` on."""
         # Topics wait longer, for a message that DDS has dropped and will send again.
         given_up = self.faults(now_s if self._is_realtime else now_s - _RESEND_S)
-        regular = [name for name in self._tracks if name not in EVENT_CHANNELS]
+        regular = [name for name in self._tracks if name != EVENT_CHANNEL]
         pacers = [self._tracks[name] for name in regular or self._tracks if name not in given_up]
         whole_until_s = min((track.whole_until_s for track in pacers), default=self._whole_until_s)
         # One read behind, which gives events that were sent along with these samples time to come.
@@ -89,13 +104,14 @@ class Timeline:
     def faults(self, now_s: float) -> dict[str, str]:
         faults = {}
         for name, track in self._tracks.items():
-            allowed_s = self._silence_s + track.step_s
-            if name in EVENT_CHANNELS:
+            if name == EVENT_CHANNEL:
                 continue
+            allowed_s = self._silence_s + track.step_s
+            late_s = _TOPIC_LATE_S if self._is_unix_time else math.inf
             if now_s - track.heard_s > allowed_s:
-                faults[name] = "the sender is silent: check that it runs, and the sensor's battery"
-            elif self._is_realtime and track.lateness_s(now_s) > allowed_s:
-                faults[name] = "samples arrive late: check the radio link, or restart the sender"
+                faults[name] = "the sender is silent or has no values: check it, and the battery"
+            elif track.lateness_s(now_s) > (allowed_s if self._is_realtime else late_s):
+                faults[name] = LATE
         return faults
 
     def _add_unbroken(self, channel: str, stamps: Floats, values: Floats, now_s: float) -> None:
@@ -107,10 +123,14 @@ class Timeline:
         if not is_new.any():
             return
         steps_s = (times_s - before_s)[is_new]
-        track.last_s, track.heard_s = float(times_s[is_new][-1]), now_s
-        track.anchor = track.anchor or (now_s, track.last_s)
+        track.last_s = float(times_s[is_new][-1])
+        if np.isfinite(values[is_new]).any():
+            track.heard_s = now_s
+        # From the promptest arrival, or the allowance for drift would add up to seconds an hour.
+        if track.anchor is None or (self._is_realtime and track.lateness_s(now_s) < 0):
+            track.anchor = now_s, track.last_s
         track.step_s = min(float(steps_s[-2:].min()), _SLOWEST_STEP_S)
-        if channel not in EVENT_CHANNELS:
+        if channel != EVENT_CHANNEL:
             track.shortest_step_s = min(track.shortest_step_s, float(steps_s.min()))
         if track.last_s > self.latest_s:
             self.latest_s, self._latest_heard_s = track.last_s, now_s

@@ -6,7 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from affect_teleop.signals.read_options import LEFT_OUT
 from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.scaling import named_unit
 from affect_teleop.signals.sources.settings import SourceSettings
 from affect_teleop.signals.sources.streams import Column, Stream
 from affect_teleop.signals.sources.timeline import joined
@@ -51,12 +53,17 @@ class TopicFeed:
     def __init__(self, settings: SourceSettings, publish: Publish) -> None:
         self.wiring = Wiring(settings)
         self._publish = publish
+        options = settings.read_options()
+        self._left_out = {name for name, s in options.channels.items() if s.lower() == LEFT_OUT}
+        self._units = {name: named_unit(name, unit) for name, unit in options.units.items()}
         self._stamped: deque[Chunk] = deque(maxlen=_MAX_WAITING)
         self._bare: deque[tuple[Stream, float, Floats]] = deque(maxlen=_MAX_WAITING)
 
     def add_stamped(self, channel: str, stamps: Floats, values: Floats) -> None:
         is_stamped = np.isfinite(stamps)
-        if is_stamped.any():
+        if channel in self._units and channel not in self.wiring.wires:  # ours come converted
+            values = self._units[channel].convert(values)
+        if is_stamped.any() and channel not in self._left_out:
             self._stamped.append((channel, stamps[is_stamped], values[is_stamped]))
 
     def add_bare(self, stream: Stream, data: ArrayLike, arrived_s: float) -> None:

@@ -40,17 +40,22 @@ class Wiring:
         self._problems = choose_wires((), self._options.channels)[1]
         self._units: dict[Wire, Unit] = {}  # once the values have borne them out
         self._unit_faults: dict[str, str] = {}
+        self._not_conductance: set[Wire] = set()
+        self._worn: dict[str, Stream] = {}  # per channel, the stream that has given its samples
+        self._bystanders: set[str] = set()  # the source_id of each like device seen beside those
         self._delivery = Delivery()
 
     def offer(self, streams: Iterable[Stream]) -> None:
         """These are the streams that exist now."""
         if (streams := tuple(streams)) == self.streams:
             return
+        self._note_bystanders()
         self.streams, before = streams, self.wires
         wanted = self._settings.stream
         self.wires, self._problems = choose_wires(
             (each for each in streams if not wanted or each.matches(wanted)), self._options.channels
         )
+        self._refuse_other_devices()
         if streams and not self.wires and not self._problems:
             found = ", ".join(f"{each.name} with {len(each.columns)} columns" for each in streams)
             self._delivery.notes.append(
@@ -62,6 +67,24 @@ class Wiring:
             if before.get(channel) != wire:
                 self._delivery.reconnected.append(channel)
                 self._delivery.notes.append(f"{channel} comes from {wire}")
+
+    def _note_bystanders(self) -> None:
+        for worn in set(self._worn.values()).intersection(self.streams):
+            alike = {each.source_id for each in self.streams if each.name == worn.name}
+            self._bystanders |= alike - {worn.source_id}
+
+    def _refuse_other_devices(self) -> None:
+        """When the operator's sensor drops out, a colleague's must not stand in for it."""
+        for channel, worn in self._worn.items():
+            wire = self.wires.get(channel)
+            if wire and (
+                wire.stream.name != worn.name or wire.stream.source_id in self._bystanders
+            ):
+                self.wires = {name: each for name, each in self.wires.items() if name != channel}
+                self._problems[channel] = (
+                    f"{worn.name} is gone, and {wire} is of another device: "
+                    "bring the first back, or start again to change the sensor"
+                )
 
     @property
     def used_ids(self) -> set[str]:
@@ -93,6 +116,7 @@ class Wiring:
         else:
             times_s, rows = self._even_out(stream, stamps, rows)
         for channel, wire in wires.items() if len(times_s) else ():
+            self._worn[channel] = stream
             values = self._converted(channel, rows[:, wire.index])
             self._delivery.chunks.append((channel, times_s + shift_s, values))
 
@@ -116,18 +140,28 @@ class Wiring:
 
     def _converted(self, channel: str, values: Floats) -> Floats:
         wire = self.wires[channel]
-        if wire not in self._units:
-            if typical_size(channel, values) is None:
+        if wire not in self._units and wire not in self._not_conductance:
+            if (size := typical_size(channel, values)) is None:
                 return values
-            stated, given = _stated_unit(channel, wire), self._options.units.get(channel)
-            try:
-                unit = choose_unit(channel, values, stated, given, self._delivery.notes)
-            except UserError as error:
-                self._unit_faults[channel] = str(error)
-                return np.full(len(values), np.nan)
-            self._units[wire] = unit
+            self._choose_unit(channel, values, size)
+        unit = self._units.get(wire)
+        return unit.convert(values) if unit else np.full(len(values), np.nan)
+
+    def _choose_unit(self, channel: str, values: Floats, size: float) -> None:
+        wire, notes = self.wires[channel], self._delivery.notes
+        stated, given = _stated_unit(channel, wire), self._options.units.get(channel)
+        is_unnamed_skin = channel == "eda" and not (stated or given)
+        try:
+            self._units[wire] = choose_unit(channel, values, stated, given, notes)
+        except UserError as error:
+            self._unit_faults[channel] = str(error)
+            # Resistance sinks as arousal rises, and must not then pass for a conductance.
+            if is_unnamed_skin and size > 1:
+                self._not_conductance.add(wire)
+        else:
             self._unit_faults.pop(channel, None)
-        return self._units[wire].convert(values)
+            if is_unnamed_skin:
+                notes.append("eda has no unit, and is read as µS: if not, give --unit eda=kohm")
 
 
 def _stated_unit(channel: str, wire: Wire) -> str:

@@ -4,15 +4,15 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from xml.etree import ElementTree
 
 from affect_teleop.signals.sources.streams import Column, Stream
 
 _LOOK_EVERY_S = 0.1
-_FORGET_AFTER_S = 3.0
+_FORGET_AFTER_S = 6.0  # liblsl asks every 1.75 s over UDP, and an answer may be lost
 _TIMEOUT_S = 2.0
 _BUFFER_S = 360
 _CLOCK_NOISE_S = 1e-3
+_LABEL_TAGS = ("label", "name", "sensor")  # the standard's, PolarBand2lsl's and OpenSignals'
 
 
 @dataclass
@@ -21,6 +21,7 @@ class Connection:
     inlet: Any
     is_open: bool = False
     is_lost: bool = False
+    is_late: bool | None = None  # unknown before the first sample
     clock_shift_s: float = 0.0  # from the sender's clock to this machine's
 
 
@@ -56,7 +57,7 @@ class StreamFinder:
         try:
             if connection is None or connection.is_lost:
                 # Recovery would wait 15 s, and misses senders that change their source_id.
-                inlet = self._pylsl.StreamInlet(info, max_buflen=_BUFFER_S, recover=False)
+                inlet = self._pylsl.StreamInlet(info, _BUFFER_S, recover=False, as_numpy=True)
                 connection = Connection(_describe(inlet.info(_TIMEOUT_S)), inlet)
             if self._is_wanted(uid):
                 self._follow(connection)
@@ -77,14 +78,14 @@ class StreamFinder:
 
 
 def _describe(info: Any) -> Stream:
-    try:
-        described = ElementTree.fromstring(info.as_xml()).findall("desc/channels/channel")
-    except (UnicodeDecodeError, ElementTree.ParseError):  # such as a µ in a Windows code page
-        described = []
-    columns = [
-        Column(each.findtext("label") or each.findtext("name") or "", each.findtext("unit") or "")
-        for each in described
-    ]
+    columns = []
+    described = info.desc().child("channels").child("channel")
+    while not described.empty():
+        label = next(filter(None, map(described.child_value, _LABEL_TAGS)), "")
+        columns.append(Column(label, described.child_value("unit")))
+        described = described.next_sibling("channel")
+    if info.name() == "OpenSignals" and len(columns) == info.channel_count() - 1:
+        columns.insert(0, Column("nSeq"))  # some versions do not describe their sample counter
     if len(columns) != info.channel_count():
         columns = [Column()] * info.channel_count()
     return Stream(

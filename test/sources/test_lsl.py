@@ -1,0 +1,35 @@
+import time
+import uuid
+from contextlib import closing
+
+import pytest
+
+from affect_teleop.signals.sources.lsl.feed import LslFeed
+from affect_teleop.signals.sources.lsl.library import load_pylsl
+from affect_teleop.signals.sources.settings import SourceSettings
+from support.ros import wait_until
+
+pytestmark = pytest.mark.realtime
+
+
+def test_a_stream_that_is_late_from_the_start_is_refused_until_it_catches_up():
+    pylsl, source_id = load_pylsl("local"), uuid.uuid4().hex
+    # As OpenSignals may describe it: by sensor, and without its sample counter.
+    info = pylsl.StreamInfo("OpenSignals", "00:07:80:4D", 2, 1, "float32", source_id)
+    described = info.desc().append_child("channels").append_child("channel")
+    described.append_child_value("sensor", "EDA").append_child_value("unit", "kΩ")
+    outlet = pylsl.StreamOutlet(info)
+
+    def deliver(age_s):
+        outlet.push_sample([7, 400], pylsl.local_clock() - age_s)
+        return feed.poll(time.monotonic())
+
+    def is_refused():
+        delivery = deliver(30)
+        assert not delivery.chunks
+        return "late" in delivery.faults.get("eda", "")
+
+    with closing(LslFeed(SourceSettings(stream=source_id))) as feed:
+        wait_until(is_refused)
+        [(channel, _, values)] = wait_until(lambda: deliver(0).chunks)
+        assert (channel, values[-1]) == ("eda", 2.5)
