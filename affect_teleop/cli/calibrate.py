@@ -64,11 +64,17 @@ def run(arguments: argparse.Namespace) -> int:
     protocol = load_protocol(arguments.protocol)
     player = ScriptedPlayer(person) if arguments.rehearse else None
     source = player.source if player else open_command_source(settings, arguments.namespace)
+    command = "the same command without --new-day" if arguments.new_day else "the same command"
+    stopped = f"stopped, with everything saved: {command} goes on"
     with closing(source):
-        pace = player or RealTime()
-        verdict = calibrate(study, person, protocol, source, pace, may_resume=not arguments.new_day)
+        try:
+            pace, may_resume = player or RealTime(), not arguments.new_day
+            verdict = calibrate(study, person, protocol, source, pace, may_resume=may_resume)
+        except KeyboardInterrupt:
+            print(stopped, file=sys.stderr)
+            raise
     if verdict is None:
-        print("stopped, with everything saved: the same command goes on", file=sys.stderr)
+        print(stopped, file=sys.stderr)
         return 1
     print(verdict.report(_launch_arguments(settings)))
     return 0 if verdict.model else 1

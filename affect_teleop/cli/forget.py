@@ -22,21 +22,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from affect_teleop.study.folder import StudyFolder
-    from affect_teleop.study.forgetting import erase, find_traces
+    from affect_teleop.study.forgetting import erase, find_holdings
 
     person, root = arguments.person, (arguments.study or _USUAL_STUDY).expanduser()
     require(root.is_dir() or not arguments.study, f"there is no folder {root}: check --study")
     study = StudyFolder(root)
-    traces = find_traces(study, person)
+    holdings = find_holdings(study, person)
     require(
-        bool(traces.listing()),
+        bool(holdings.listing()),
         f"there is nothing of {person} in {root}: check the ID, and name the folder with --study",
     )
     print(f"This erases, for good, what is kept of {person}:")
-    print(*(f"  {line}" for line in traces.listing()), sep="\n")
+    print(*(f"  {line}" for line in holdings.listing()), sep="\n")
     for heading, paths in (
-        ("These are not the study's alone, and stay; erase them yourself:", traces.left),
-        (f"These models stay, and may have learnt from {person}; train them again:", traces.pupils),
+        ("These are not the study's alone, and stay; erase them yourself:", holdings.left),
+        (
+            f"These models stay, and may have learnt from {person}; train them again:",
+            holdings.pupils,
+        ),
     ):
         if paths:
             print(heading, *(f"  {path}" for path in paths), sep="\n")
@@ -44,8 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not (arguments.yes or _is_confirmed()):
         print("nothing was erased; --yes erases without asking", file=sys.stderr)
         return 1
-    erase(study, traces)
-    print(f"{person} is erased.")
+    erase(study, holdings)
+    print(f"{person} is erased{', but for the files named above' if holdings.left else ''}.")
     return 0
 
 

@@ -12,7 +12,7 @@ import fcntl
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,12 +59,7 @@ class StudyFolder:
             f"{person!r} cannot be a person's ID: use up to 40 letters, digits, dots, dashes and "
             "underscores, starting with a letter or digit, such as P01",
         )
-        people = self.people()
-        for known in () if person in people else people:
-            require(
-                known.casefold() != person.casefold(),
-                f"the study already has {known}: type that, or an ID that differs in its letters",
-            )
+        check_spelling(person, self.people())
         return person
 
     def is_synthetic(self) -> bool:
@@ -110,6 +105,16 @@ class StudyFolder:
                     f"{person} is being calibrated in another window: finish or close that first"
                 ) from None
             yield
+
+
+def check_spelling(person: str, people: Collection[str]) -> None:
+    """Labels that spell one ID in two ways are refused whole, and for everybody."""
+    for known in () if person in people else people:
+        require(
+            known.casefold().lstrip("0") != person.casefold().lstrip("0"),
+            f"the study already has {known}: type that, or an ID that differs in more than its "
+            "letter case and leading zeros",
+        )
 
 
 @contextmanager

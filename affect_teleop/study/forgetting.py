@@ -18,7 +18,7 @@ from affect_teleop.study.labelling import read_epochs
 
 
 @dataclass
-class Traces:
+class Holdings:
     person: str
     paths: dict[Path, str] = field(default_factory=dict)  # to be erased, and what each is
     label_rows: int = 0
@@ -37,57 +37,64 @@ class Traces:
         return [f"{path}  ({what})" for path, what in self.paths.items()] + rows
 
 
-def find_traces(study: StudyFolder, person: str) -> Traces:
-    traces = Traces(person)
-    traces.add(study.recordings(person), "calibration")
-    traces.add(study.drives(person), "drives, with their reports and exports")
-    traces.add(study.model(person), "model")
+def find_holdings(study: StudyFolder, person: str) -> Holdings:
+    holdings = Holdings(person)
+    holdings.add(study.recordings(person), "calibration")
+    holdings.add(study.drives(person), "drives, with their reports and exports")
+    holdings.add(study.model(person), "model")
     linked = [path.resolve() for path in study.drives(person).glob("*") if path.is_symlink()]
     for drive in map(DriveFolder, [*linked, *(p.parent for p in study.root.rglob(MANIFEST))]):
-        if not traces.covers(drive.root) and drive.is_drive and drive.manifest.person == person:
-            traces.add(drive.root, "drive")
-    _find_labelled(study, traces)
+        if not holdings.covers(drive.root) and drive.is_drive and drive.manifest.person == person:
+            holdings.add(drive.root, "drive")
+    _find_labelled(study, holdings)
     for path, origin in _models(study):
         if origin.person == person:
-            traces.add(path, "model")
-        elif origin.people > 1 and not traces.covers(path):
-            traces.pupils.append(path)
+            holdings.add(path, "model")
+        elif origin.people > 1 and not holdings.covers(path):
+            holdings.pupils.append(path)
     for path in study.root.rglob("*.csv"):
-        if not traces.covers(path) and _is_export_of(path, person):
-            traces.add(path, "export")
+        if not holdings.covers(path) and _is_export_of(path, person):
+            holdings.add(path, "export")
     for path in stored_baselines(person):
-        traces.add(path, "baseline")
-    return traces
+        holdings.add(path, "baseline")
+    # Erasing a link erases nothing, and what it leads to need not be theirs alone.
+    links = [
+        each for path in holdings.paths for each in (path, *path.rglob("*")) if each.is_symlink()
+    ]
+    erased = [path.resolve() for path in holdings.paths if not path.is_symlink()]
+    targets = (link.resolve() for link in links if link.exists())
+    holdings.left += [path for path in targets if not any(map(path.is_relative_to, erased))]
+    return holdings
 
 
-def erase(study: StudyFolder, traces: Traces) -> None:
+def erase(study: StudyFolder, holdings: Holdings) -> None:
     """Refused as a whole while the person is being calibrated or recorded."""
     with ExitStack() as claims:
-        if study.recordings(traces.person).exists():
-            claims.enter_context(study.claimed(traces.person))
-        for manifest in {m.resolve() for path in traces.paths for m in path.rglob(MANIFEST)}:
+        if study.recordings(holdings.person).exists():
+            claims.enter_context(study.claimed(holdings.person))
+        for manifest in {m.resolve() for path in holdings.paths for m in path.rglob(MANIFEST)}:
             claims.enter_context(DriveFolder(manifest.parent).claim())
-        if traces.label_rows:
-            _erase_rows(study, traces.person)
-        for path in traces.paths:
+        if holdings.label_rows:
+            _erase_rows(study, holdings.person)
+        for path in holdings.paths:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)
 
 
-def _find_labelled(study: StudyFolder, traces: Traces) -> None:
+def _find_labelled(study: StudyFolder, holdings: Holdings) -> None:
     epochs = read_epochs(study)
-    theirs = [epoch for epoch in epochs if epoch.person == traces.person]
-    others = {epoch.recording.resolve() for epoch in epochs if epoch.person != traces.person}
-    traces.label_rows = len(theirs)
+    theirs = [epoch for epoch in epochs if epoch.person == holdings.person]
+    others = {epoch.recording.resolve() for epoch in epochs if epoch.person != holdings.person}
+    holdings.label_rows = len(theirs)
     for path in dict.fromkeys(epoch.recording for epoch in theirs):
         place = path.resolve()
         is_shared = any(other.is_relative_to(place) for other in others)
         if study.root.resolve() in place.parents and not is_shared:
-            traces.add(path, "recording")
-        elif not traces.covers(path):
-            traces.left.append(path)
+            holdings.add(path, "recording")
+        elif not holdings.covers(path):
+            holdings.left.append(path)
 
 
 def _models(study: StudyFolder) -> Iterator[tuple[Path, Provenance]]:

@@ -4,7 +4,6 @@ import json
 import math
 import shutil
 import time
-from pathlib import Path
 
 from affect_teleop.private_files import write_private
 from affect_teleop.signals.labels import Epoch
@@ -14,16 +13,16 @@ from affect_teleop.study.labelling import put_epoch, read_epochs
 from affect_teleop.study.protocol import Protocol
 from affect_teleop.study.schedule import schedule
 from affect_teleop.study.signal_files import recorded_until_s
-from affect_teleop.study.sitting import PlayedEpoch, Reply, Sitting, load_sitting, save_sitting
+from affect_teleop.study.sitting import PlayedEpoch, Reply, Sitting, load_sittings, save_sitting
 
-RESUME_WITHIN_S = 2 * 3600  # after a longer break, the baseline no longer describes the person
+_RESUME_WITHIN_S = 2 * 3600  # after a longer break, the baseline no longer describes the person
 
 
 class Journal:
     def __init__(self, study: StudyFolder, sitting: Sitting, earlier: list[Sitting]) -> None:
         self.study, self.sitting = study, sitting
         self._earlier = earlier
-        self.recording = _recording(study, sitting)
+        self.recording = study.recordings(sitting.person) / f"day-{sitting.day}"
 
     def history(self) -> list[PlayedEpoch]:
         """All that this person has played, on any day."""
@@ -80,8 +79,7 @@ def open_journal(
 ) -> Journal:
     """The person's unfinished sitting if it can go on, and otherwise their next day."""
     epochs = read_epochs(study)
-    paths = study.recordings(person).glob("day-*.json")
-    sittings = sorted(map(load_sitting, paths), key=lambda sitting: sitting.day)
+    sittings = load_sittings(study.recordings(person))
     place = sittings[0].place if sittings else len(set(study.people()) - {person})
     if sittings and not sittings[-1].is_finished:
         last = Journal(study, sittings[-1], sittings[:-1])
@@ -107,16 +105,10 @@ def open_journal(
 
 
 def _can_resume(journal: Journal, protocol: Protocol, source: str) -> bool:
-    sitting = journal.sitting
-    if sitting.baseline_s is None and sitting.plan != schedule(
-        protocol, sitting.place, sitting.day
-    ):
+    sitting, until_s = journal.sitting, recorded_until_s(journal.recording)
+    is_replanned = sitting.plan != schedule(protocol, sitting.place, sitting.day)
+    if until_s is None or (sitting.baseline_s is None and is_replanned):
         return False
     if not (sitting.remaining or sitting.unasked):
         return True  # only the training is left, and that can wait
-    break_s = journal.clock_s() - (recorded_until_s(journal.recording) or 0.0)
-    return sitting.source == source and break_s <= RESUME_WITHIN_S
-
-
-def _recording(study: StudyFolder, sitting: Sitting) -> Path:
-    return study.recordings(sitting.person) / f"day-{sitting.day}"
+    return sitting.source == source and journal.clock_s() - until_s <= _RESUME_WITHIN_S

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from affect_teleop.signals.labels import Epoch, read_labels, write_labels
-from affect_teleop.study.folder import StudyFolder
+from affect_teleop.study.folder import StudyFolder, check_spelling
 
 
 def read_epochs(study: StudyFolder) -> list[Epoch]:
@@ -16,6 +16,7 @@ def put_epoch(study: StudyFolder, epoch: Epoch, columns: Sequence[str]) -> None:
     with study.locked():
         labels = read_labels(study.labels) if study.labels.exists() else None
         epochs = list(labels.epochs) if labels else []
+        check_spelling(epoch.person, {known.person for known in epochs})
         for number, known in enumerate(epochs):
             if (known.recording, known.start_s) == (epoch.recording, epoch.start_s):
                 epochs[number] = replace(known, ratings=epoch.ratings | known.ratings)

@@ -66,6 +66,10 @@ def save_sitting(sitting: Sitting, path: Path) -> None:
     write_private(path, json.dumps({"version": VERSION, **asdict(sitting)}, indent=1) + "\n")
 
 
+def load_sittings(folder: Path) -> list[Sitting]:
+    return sorted(map(load_sitting, folder.glob("day-*.json")), key=lambda sitting: sitting.day)
+
+
 def load_sitting(path: Path) -> Sitting:
     values = read_manifest(path)
     try:

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.recording import Floats
 from affect_teleop.study.folder import StudyFolder
 from affect_teleop.study.protocol import TARGET
+from affect_teleop.study.sitting import load_sittings
 from affect_teleop.ui.questions import SCALE
 
 _CHANCE = 0.05
@@ -51,7 +53,7 @@ class Score:
     ratings: Floats
     estimates: Floats  # NaN where the signal was too poor
     own_means: Floats
-    left_out: str  # day or epoch
+    unseen: str  # what was left out in turn: rounds, days, or sittings that share one date
     other_people: int
 
 
@@ -69,7 +71,7 @@ def train_and_judge(study: StudyFolder, person: str) -> Verdict:
         return Verdict("No new model yet", paragraphs, None, _command("To train again", words))
 
     try:
-        headline, paragraphs = judge(_score(data, options, person))
+        headline, paragraphs = judge(_score(study, data, options, person))
     except UserError:
         headline = "Your model is untested"
         paragraphs = [
@@ -87,16 +89,18 @@ def _command(purpose: str, words: Sequence[object]) -> str:
     return f"{purpose}: affect-teleop {shlex.join(map(str, words))}"
 
 
-def _score(data: TrainingData, options: TrainingOptions, person: str) -> Score:
+def _score(study: StudyFolder, data: TrainingData, options: TrainingOptions, person: str) -> Score:
     days = {epoch.day for epoch in data.only(person).epochs}
-    left_out = "day" if len(days) > 1 else "epoch"
-    evaluation = evaluate_data(data, left_out, options)
+    sittings = load_sittings(study.recordings(person))
+    dates = {sitting.day: date.fromtimestamp(sitting.started_unix_s) for sitting in sittings}
+    is_one_date = len({dates.get(day, day) for day in days}) == 1
+    evaluation = evaluate_data(data, "day" if len(days) > 1 else "epoch", options)
     traces, means = evaluation.card.traces, evaluation.cards["own_mean"].traces
     return Score(
         np.array([trace.rating for trace in traces]),
         np.array([trace.value for trace in traces]),
         np.array([trace.value for trace in means]),
-        left_out,
+        "rounds" if len(days) == 1 else "sittings" if is_one_date else "days",
         len(data.people) - 1,
     )
 
@@ -105,15 +109,14 @@ def judge(score: Score) -> tuple[str, list[str]]:
     """A headline, then the figures and what would help."""
     guesses = np.where(np.isnan(score.estimates), score.own_means, score.estimates)
     errors, mean_errors = np.abs(guesses - score.ratings), np.abs(score.own_means - score.ratings)
-    unseen = "days" if score.left_out == "day" else "rounds"
     paragraphs = [
-        f"On {unseen} that it had not seen, it missed your {len(errors)} engagement ratings by "
-        f"{errors.mean():.1f} points on average. Always guessing your usual rating misses by "
+        f"On {score.unseen} that it had not seen, it missed your {len(errors)} engagement ratings "
+        f"by {errors.mean():.1f} points on average. Always guessing your usual rating misses by "
         f"{mean_errors.mean():.1f}."
     ]
     gains = mean_errors - errors
     if _is_beyond_chance(gains):
-        if score.left_out == "epoch":
+        if score.unseen != "days":
             paragraphs.append("A sitting on another day would show whether that lasts.")
         return "Your model beats guessing", paragraphs
     paragraphs.append(f"Do not rely on it yet. What would help: {'; '.join(_remedies(score))}.")

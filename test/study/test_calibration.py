@@ -18,6 +18,7 @@ from affect_teleop.sdl import pygame
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.reading import read_recording
 from affect_teleop.signals.sources.source import Batch
+from affect_teleop.study.folder import StudyFolder
 from affect_teleop.study.monitor import Monitor
 from affect_teleop.study.screens.baseline import Baseline
 from affect_teleop.study.screens.game import GameScreen
@@ -26,6 +27,7 @@ from affect_teleop.study.screens.question import Question
 from affect_teleop.study.screens.sensor_check import SensorCheck
 from affect_teleop.study.signal_files import SignalWriter
 from affect_teleop.study.sitting import load_sitting
+from affect_teleop.study.verdict import train_and_judge
 from affect_teleop.ui.questions import QUESTIONS
 from support.calibration import Person, leave_at_question, write_protocol
 from support.console import tap
@@ -46,6 +48,13 @@ def protocol(tmp_path):
 
 def rated(study):
     return [epoch for epoch in read_labels(study).epochs if epoch.condition != "baseline"]
+
+
+def backdate(study, hours):
+    journal = study / f"{DAY_1}.json"
+    sitting = json.loads(journal.read_text())
+    sitting["started_unix_s"] -= hours * 3600
+    journal.write_text(json.dumps(sitting))
 
 
 def test_a_rehearsal_ends_in_a_private_synthetic_study_and_a_model(cli, study):
@@ -73,7 +82,9 @@ def test_a_later_person_builds_on_the_others_and_further_days_are_added(tmp_path
         verdict = Person(name).sit(study, protocol)
     days = {(epoch.person, epoch.day) for epoch in rated(study)}
     assert days == {("007", 1), ("P01", 1), ("P01", 2)}
-    assert "On days that it had not seen" in verdict.report()
+    assert "On sittings that it had not seen" in verdict.report()
+    backdate(study, hours=48)
+    assert "On days that it had not seen" in train_and_judge(StudyFolder(study), "P01").report()
     assert load_model(str(verdict.model)).trained_on.people == 2
     sittings = [load_sitting(path) for path in study.glob("recordings/P01/*.json")]
     puzzles = [word for each in sittings for epoch in each.played for word in epoch.puzzles]
@@ -119,12 +130,19 @@ def test_a_rating_that_never_reached_the_labels_is_put_there_later(study, protoc
 
 def test_after_a_long_break_the_day_begins_afresh(study, protocol):
     Person(interfere=leave_at_question(3)).sit(study, protocol)
-    journal = study / f"{DAY_1}.json"
-    sitting = json.loads(journal.read_text())
-    sitting["started_unix_s"] -= 3 * 3600
-    journal.write_text(json.dumps(sitting))
+    backdate(study, hours=3)
     Person().sit(study, protocol)
     assert [(each.day, len(each.ratings)) for each in rated(study)] == [(1, 2), (2, 5), (2, 5)]
+
+
+def test_an_earlier_attempt_without_sensors_does_not_spoil_a_resumption(study, protocol):
+    silent = Person(interfere=lambda *_: True)
+    silent.source.read = lambda now_s: Batch({}, now_s)
+    silent.sit(study, protocol)
+    backdate(study, hours=5)
+    for _ in range(2):
+        Person(interfere=leave_at_question(2)).sit(study, protocol)
+    assert [(each.day, len(each.ratings)) for each in rated(study)] == [(1, 2)]
 
 
 def test_a_sitting_left_before_its_baseline_is_not_a_day(study, protocol):

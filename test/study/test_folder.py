@@ -76,6 +76,25 @@ def epoch(study, person, start_s, **ratings):
     return Epoch(person, 1, study.recordings(person) / "day-1", start_s, start_s + 1, "", ratings)
 
 
+@pytest.mark.parametrize(("known", "typed"), [("7", "007"), ("P01", "p01")])
+def test_a_second_spelling_never_reaches_the_labels(cli, study, known, typed):
+    study.prepare(is_synthetic=True)
+    put_epoch(study, epoch(study, known, 0), [])
+    assert f"already has {known}" in refusal(cli, study, "--person", typed, "--rehearse")
+    with pytest.raises(UserError, match="already has"):
+        put_epoch(study, epoch(study, typed, 0), [])
+    assert len(read_labels(study.labels).epochs) == 1
+
+
+def test_forget_does_not_call_a_person_erased_whose_folder_is_a_link(cli, study, tmp_path):
+    (tmp_path / "disk/day-1").mkdir(parents=True)
+    (study.root / "recordings").mkdir(parents=True)
+    study.recordings("P01").symlink_to(tmp_path / "disk")
+    _, output, _ = cli("forget", "--person", "P01", "--study", study.root, "--yes")
+    assert f"erase them yourself:\n  {tmp_path / 'disk'}\n" in output
+    assert "P01 is erased." not in output
+
+
 def test_writers_at_the_same_time_keep_each_others_rows(study):
     study.prepare(is_synthetic=True)
     epochs = [epoch(study, f"P{n % 4}", n, engagement=5.0) for n in range(40)]

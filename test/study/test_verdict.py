@@ -8,7 +8,7 @@ OWN_MEANS = np.full(12, 5.0)
 
 
 def verdict(estimates, ratings=RATINGS, other_people=0):
-    headline, paragraphs = judge(Score(ratings, estimates, OWN_MEANS, "epoch", other_people))
+    headline, paragraphs = judge(Score(ratings, estimates, OWN_MEANS, "rounds", other_people))
     return f"{headline}. {' '.join(paragraphs)}"
 
 
