@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import subprocess
 import sys
 
@@ -85,6 +86,15 @@ def test_alarms_are_judged_by_the_levels_that_the_robot_used(cli, tmp_path):
     cli("export", drive.root)
     first = rows(drive.root / "ratings.csv")[0]
     assert (first["rating"], first["estimate"], first["outcome"]) == ("2", "4.98", "same level")
+
+
+def test_a_resumed_plan_keeps_its_trials_numbers_in_every_table(cli, tmp_path):
+    drive = known_drive(tmp_path / "drive")
+    journal = json.loads(drive.journal.read_text())
+    journal["trials"][0]["number"] = 7
+    drive.journal.write_text(json.dumps(journal))
+    cli("export", drive.root)
+    assert rows(drive.root / "timeline.csv")[100]["trial"] == "7"
 
 
 def test_what_users_typed_stays_text(cli, tmp_path):

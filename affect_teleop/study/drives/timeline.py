@@ -59,8 +59,8 @@ def trial_spans(log: DriveLog) -> list[tuple[float, float]]:
 
 def trial_numbers(log: DriveLog, times_s: Floats) -> Any:
     numbers = pd.array([None] * len(times_s), dtype="Int64")
-    for number, (start_s, end_s) in enumerate(trial_spans(log), start=1):
-        numbers[(times_s >= start_s) & (times_s <= end_s)] = number
+    for trial, (start_s, end_s) in zip(log.journal.trials, trial_spans(log), strict=True):
+        numbers[(times_s >= start_s) & (times_s <= end_s)] = trial.number
     return numbers
 
 
