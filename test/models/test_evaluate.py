@@ -1,10 +1,15 @@
 import json
 import re
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
+from scipy.stats import pearsonr
 
+from affect_teleop.features.api import epoch_features
+from affect_teleop.models.evaluation import summary
+from affect_teleop.models.evaluation.correlations import Correlations
 from affect_teleop.models.evaluation.evaluate import evaluate, evaluate_data
 from affect_teleop.models.evaluation.folds import leave_one_out
 from affect_teleop.models.training.fit import fit_model
@@ -70,6 +75,14 @@ def test_a_held_out_rating_cannot_change_its_own_estimate(labels, method, protoc
     assert np.nanstd(honest) > 0
 
 
+def test_offline_an_epoch_that_was_rated_twice_is_not_learned_from_its_twin(labels):
+    first = labels.epochs[1]
+    epochs = [first, replace(first, row=99), *(e for e in labels.epochs if e.person == "S02")]
+    data = load_training_data(replace(labels, epochs=epochs), "engagement")
+    folds = evaluate_data(data, "epoch", TrainingOptions("svm", "S01"), offline=True).folds
+    assert [fold.training.people for fold in folds] == [["S02"], ["S02"]]
+
+
 def test_the_scored_numbers_are_those_of_predict(study):
     options = TrainingOptions("tree", "S02", cadence_s=30)
     evaluation = evaluate_data(study, "person", options)
@@ -79,6 +92,8 @@ def test_the_scored_numbers_are_those_of_predict(study):
         each.time_s: each.value for each in estimates(model, sitting.recording, sitting.baseline_s)
     }
     assert trace.values.tolist() == [live[time_s] for time_s in trace.times_s]
+    for each in evaluation.card.traces:
+        assert each.value == np.nanmedian(each.values[each.times_s >= each.epoch.start_s + 45])
 
 
 def test_one_persons_model_is_scored_beside_their_own_mean(labels, study):
@@ -87,6 +102,15 @@ def test_one_persons_model_is_scored_beside_their_own_mean(labels, study):
     others = (ratings.sum() - ratings) / (len(ratings) - 1)
     assert evaluation.metric("mae", "own_mean") == pytest.approx(np.abs(ratings - others).mean())
     assert evaluation.metric("mae") < 0.7 * evaluation.metric("mae", "own_mean")
+
+
+def test_the_majority_is_the_commonest_level_and_not_the_commonest_rating(study):
+    ratings = cycle([1, 2, 3, 3, 9, 9, 9, 5, 2])
+    epochs = tuple(replace(each, ratings={"engagement": next(ratings)}) for each in study.epochs)
+    evaluation = evaluate_data(
+        replace(study, epochs=epochs), "person", TrainingOptions("tree", "S01")
+    )
+    assert {each.value for each in evaluation.cards["majority"].traces} == {2}
 
 
 def test_the_day_that_gave_the_prior_is_not_scored(study):
@@ -99,6 +123,7 @@ def test_json_has_the_method_its_intervals_and_every_baseline(cli, labels):
     status, output, _ = cli("evaluate", labels.path, *ASK, "--protocol", "person", "--json")
     found = json.loads(output)
     assert (status, found["windows"], found["synthetic"]) == (0, 36 * 3, True)
+    assert found["beats_guessing"] is True
     low, high = found["intervals"]["balanced_accuracy"]
     assert 0.6 < low <= found["balanced_accuracy"] <= high
     assert sum(sum(row.values()) for row in found["confusion"].values()) == found["windows"]
@@ -169,6 +194,30 @@ def test_the_report_has_every_analysis_and_keeps_names_as_text(cli, labels, tmp_
         assert words in charts
     assert "<img" not in html and "&lt;img src=x&gt;" in html
     assert page.stat().st_mode & 0o777 == 0o600
+
+
+def test_correlations_are_scipys_over_each_persons_epochs(study):
+    found = Correlations(study, ("S01", "S02"))
+    own = study.only("S02")
+    rows = []
+    for epoch in own.epochs:
+        sitting = study.sitting_of(epoch)
+        spans_s = [(epoch.start_s, epoch.end_s), sitting.baseline_s]
+        task, rest = epoch_features(sitting.recording, spans_s, ("hr_mean_bpm",))[1][:, 0]
+        rows.append(task - rest)
+    expected = pearsonr(rows, own.ratings).statistic
+    assert found.of_features("engagement").loc["hr_mean_bpm", "S02"] == pytest.approx(expected)
+
+
+def test_telling_people_apart_is_not_called_predicting_their_ratings(study):
+    generator, usual = np.random.default_rng(0), {"S01": 2, "S02": 5, "S03": 8}
+    epochs = tuple(
+        replace(each, ratings={"engagement": usual[each.person] + generator.integers(-1, 2)})
+        for each in study.epochs
+    )
+    evaluation = evaluate_data(replace(study, epochs=epochs), "day", TrainingOptions())
+    assert evaluation.scores["forest"]["balanced_accuracy"].low > 0.7
+    assert "no better than luck" in summary.caveats(evaluation)[0]
 
 
 def test_ratings_that_the_signals_do_not_predict_are_called_so(labels, cli, tmp_path):

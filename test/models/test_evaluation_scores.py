@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import roc_auc_score
+from scipy.stats import bootstrap
+from sklearn import metrics
 
 from affect_teleop.models.evaluation.classes import Classes
 from affect_teleop.models.evaluation.curves import Ranking
@@ -91,7 +92,34 @@ def test_intervals_resample_people_and_not_windows():
 def test_the_weighted_area_is_scikit_learns(rows):
     is_upper, said, weights = map(np.array, zip((True, 2, 1), (False, 3, 1), *rows, strict=True))
     area = Ranking(is_upper, said * 1.0).curves(weights * 1.0).area_under_roc()
-    assert area == pytest.approx(roc_auc_score(is_upper, said, sample_weight=weights))
+    assert area == pytest.approx(metrics.roc_auc_score(is_upper, said, sample_weight=weights))
+
+
+def test_scores_curves_and_intervals_are_scikit_learns_and_scipys():
+    generator = np.random.default_rng(0)
+    ratings = generator.integers(1, 10, (12, 6))
+    said = (ratings[..., None] + generator.normal(0, 3, (12, 6, 5))).clip(1, 9).round(1)
+    card = card_of([(str(at[0]), ratings[at], said[at]) for at in np.ndindex(ratings.shape)])
+    found, curves = scores(card, people=12), card.curves()
+
+    actual, levels = (np.digitize(each, [3.5, 6.5]) for each in (ratings.repeat(5), said.ravel()))
+    is_best = (ratings == ratings.max(axis=1, keepdims=True)).repeat(5)
+    precisions, recalls, _ = metrics.precision_recall_curve(is_best, said.ravel())
+    expected = {
+        "balanced_accuracy": metrics.balanced_accuracy_score(actual, levels),
+        "accuracy": metrics.accuracy_score(actual, levels),
+        "mae": metrics.mean_absolute_error(ratings, said.mean(axis=2)),
+        "auc": metrics.roc_auc_score(is_best, said.ravel()),
+        "two_class_accuracy": metrics.accuracy_score(is_best, said.ravel() > 5),
+        "precision_at_recall": precisions[recalls >= 0.6][-1],
+    }
+    assert {name: found[name].value for name in expected} == pytest.approx(expected)
+    assert (card.confusion()[:, :3] == metrics.confusion_matrix(actual, levels)).all()
+    roc = metrics.roc_curve(is_best, said.ravel(), drop_intermediate=False)[:2]
+    np.testing.assert_allclose(curves.roc(), roc)
+    errors = np.abs(said.mean(axis=2) - ratings).mean(axis=1)
+    interval = bootstrap([errors], np.mean, method="percentile", random_state=0).confidence_interval
+    assert (found["mae"].low, found["mae"].high) == pytest.approx(interval, abs=0.03)
 
 
 def test_precision_is_read_where_the_recall_is_first_reached():

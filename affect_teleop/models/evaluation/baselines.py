@@ -1,6 +1,5 @@
 """Answers that need no physiology. A method has shown something only where it beats them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,8 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from affect_teleop.models.cart.pruning import Grown
-from affect_teleop.models.evaluation.folds import Fold
+from affect_teleop.models.evaluation.classes import Classes
+from affect_teleop.models.evaluation.folds import Fold, own_epochs
 from affect_teleop.models.evaluation.traces import Trace, window_ends_s
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.folds import evenly_over
@@ -26,16 +26,17 @@ def _constant(value: float) -> Guess:
 
 
 def _majority(fold: Fold) -> Guess:
-    """The rating with the most time, baselines aside.
+    """Of the class with the most time, baselines aside, the rating with the most time.
 
     Held-out epochs count too: among equal classes, leaving one out would make it lose every time.
     """
     data = fold.training
-    seconds: dict[float, float] = defaultdict(float)
-    for epoch in (*data.epochs, *data.held_out):
-        is_scored = epoch.condition != "baseline"
-        seconds[data.rating(epoch)] += is_scored * (epoch.end_s - epoch.start_s)
-    return _constant(max(sorted(seconds), key=seconds.__getitem__))
+    epochs = own_epochs(replace(data, epochs=data.epochs + data.held_out))
+    ratings, places = np.unique([data.rating(each) for each in epochs], return_inverse=True)
+    lengths_s = [(each.condition != "baseline") * (each.end_s - each.start_s) for each in epochs]
+    seconds, classes = np.bincount(places, lengths_s), Classes(data.target, ratings).of(ratings)
+    is_commonest = classes == np.bincount(classes, seconds).argmax()
+    return _constant(ratings[(seconds * is_commonest).argmax()])
 
 
 def _own_mean(fold: Fold) -> Guess:

@@ -16,6 +16,7 @@ from affect_teleop.models.evaluation.protocols import TRANSFER
 from affect_teleop.models.evaluation.runner import Outcome, Runner
 from affect_teleop.models.evaluation.scorecard import Scorecard, Truth
 from affect_teleop.models.evaluation.traces import Trace
+from affect_teleop.models.parts.skill import CHANCE, skill
 from affect_teleop.models.svm.classes import in_upper_class
 from affect_teleop.models.svm.offline import WholeEpisodes
 from affect_teleop.models.training.data import TrainingData
@@ -58,6 +59,16 @@ class Evaluation:
         people = len(self.truth.people)
         return {name: intervals.scores(card, people) for name, card in self.cards.items()}
 
+    @cached_property
+    def skill(self) -> float:
+        """Of whole epochs. Baselines are left out, as a model is told where they are."""
+        traces = [each for each in self.card.traces if each.epoch.condition != "baseline"]
+        known = [each for each in traces if not np.isnan(each.value)]
+        if len({each.rating for each in known}) < 2:
+            return CHANCE
+        values, ratings = np.array([(each.value, each.rating) for each in known]).T
+        return skill(values.round(6), ratings, np.array([each.epoch.person for each in known]))
+
     def per_person(self, method: str) -> dict[str, dict[str, float]]:
         alone = zip(self.truth.people, np.eye(len(self.truth.people)), strict=True)
         return {person: self.cards[method].metrics(weights) for person, weights in alone}
@@ -98,6 +109,7 @@ def evaluate_data(
         )
         require(protocol != TRANSFER, "--offline scores within one labels file: leave out --test")
         runner = replace(runner, whole_episodes=WholeEpisodes(data.sittings))
+        folds = [fold.without_overlap() for fold in folds]
     else:
         methods.prepare(data, options)
     return score_folds(protocol, data, folds, runner)

@@ -1,7 +1,7 @@
 """Splitting rated epochs into those to learn from and those to score."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from affect_teleop.errors import UserError
@@ -24,6 +24,17 @@ class Fold:
         """Another labels file may have another scale; its ends are taken to mean the same."""
         trained, tested = self.training.target, self.testing.target
         return values if trained == tested else tested.from_fraction(trained.to_fraction(values))
+
+    def without_overlap(self) -> "Fold":
+        """For a method that learns from whole epochs, and so cannot spare their shared part."""
+        overlapping = [
+            epoch
+            for epoch in self.training.epochs
+            for other in self.epochs
+            if epoch.recording == other.recording
+            and max(epoch.start_s, other.start_s) < min(epoch.end_s, other.end_s)
+        ]
+        return replace(self, training=self.training.without(overlapping))
 
 
 def own_epochs(data: TrainingData) -> list[Epoch]:

@@ -33,7 +33,8 @@ class Scorecard:
     def __init__(self, traces: Sequence[Trace], truth: Truth) -> None:
         self.traces, self._truth = traces, truth
         classes = truth.classes
-        people = np.array([truth.people.index(trace.epoch.person) for trace in traces])
+        numbers = {person: number for number, person in enumerate(truth.people)}
+        people = np.array([numbers[trace.epoch.person] for trace in traces])
         ratings, whole = np.array([(trace.rating, trace.value) for trace in traces]).T
         errors = np.abs(np.where(np.isnan(whole), truth.fallbacks, whole) - ratings)
         self._errors, self._epochs = np.bincount(people, errors), np.bincount(people)
@@ -50,7 +51,9 @@ class Scorecard:
         self._halves = self._confusions(is_upper.astype(np.intp), halves, 2)
         self._ranking = Ranking(is_upper, np.where(np.isnan(values), middle, values))
 
-        own = [[each for each in traces if each.epoch.person == name] for name in truth.people]
+        own: list[list[Trace]] = [[] for _ in numbers]
+        for number, trace in zip(people, traces, strict=True):
+            own[number].append(trace)
         self._alarms = np.array([alarms.tally(each, classes) for each in own]) * truth.is_live
 
     @property

@@ -9,6 +9,7 @@ from affect_teleop.models.evaluation.protocols import TRANSFER
 from affect_teleop.models.evaluation.scorecard import RECALL
 from affect_teleop.models.evaluation.traces import WINDOW_S
 from affect_teleop.models.forest.starter import starter_for
+from affect_teleop.models.parts.skill import CHANCE
 from affect_teleop.models.target import LEVELS
 
 VERSION = 1
@@ -61,7 +62,7 @@ def description(evaluation: Evaluation) -> str:
 
 def caveats(evaluation: Evaluation) -> list[str]:
     """What a reader must know before trusting the figures."""
-    found = []
+    found = [shortfall] if (shortfall := _shortfall(evaluation)) else []
     if evaluation.is_synthetic:
         found.append("The signals are synthetic, so these figures say nothing about real people.")
     if evaluation.testing.target.name == "demand":
@@ -70,31 +71,47 @@ def caveats(evaluation: Evaluation) -> list[str]:
         evaluation.training, evaluation.runner.options
     ):
         found.append(
-            "This model builds on the bundled starter, which has seen the people of the public "
-            "sets: score those with --no-starter."
+            "This model builds on the bundled starter. If these recordings are from the public "
+            "wearable_stress or noneeg sets, it has seen them: score them with --no-starter."
         )
     if not evaluation.card.window_count:
         found.append(f"No rated epoch after a baseline lasts {WINDOW_S} s, so none has a window.")
     if not evaluation.truth.is_live:
         found.append(
-            "Offline scores use hindsight, which no robot has. "
-            "An epoch's length is one of the features, and may give its rating away."
-        )
-    own = evaluation.scores[evaluation.method]["balanced_accuracy"]
-    guess = evaluation.metric("balanced_accuracy", "majority")
-    if own.value <= guess or own.low <= guess:
-        found.append(
-            "These data do not show that the signals tell the levels of "
-            f"{evaluation.testing.target.name} apart: the balanced accuracy is not clearly above "
-            f"the {guess:.2f} of always guessing the commonest."
+            "Offline scores use hindsight, which no robot has. An epoch's length is one of the "
+            "features, and may give its rating away, and CCP is told a stranger's share of classes."
         )
     clock = max(evaluation.metric("balanced_accuracy", name) for name in _CLOCKS)
-    if clock > evaluation.metric("balanced_accuracy"):
+    if clock > max(evaluation.metric("balanced_accuracy", name) for name in (None, "majority")):
         found.append(
             f"A clock alone scores {clock:.2f} here, more than {evaluation.method}. Where stages "
             "come in a fixed order, anything that drifts with time can look like a state."
         )
     return found
+
+
+def _shortfall(evaluation: Evaluation) -> str:
+    """The first test that the method fails, or nothing."""
+    name = evaluation.testing.target.name
+    if evaluation.skill <= CHANCE:
+        return (
+            f"These data do not show that the signals predict {name} at all: the estimates follow "
+            "the ratings no better than luck would. There is no link, or too few ratings to see it."
+        )
+    own = evaluation.scores[evaluation.method]["balanced_accuracy"]
+    guess = evaluation.metric("balanced_accuracy", "majority")
+    if own.value <= guess or own.low <= guess:
+        return (
+            f"These data do not show that the signals tell the levels of {name} apart: the "
+            f"balanced accuracy is not clearly above the {guess:.2f} of guessing the commonest."
+        )
+    error, mean_error = evaluation.metric("mae"), evaluation.metric("mae", "own_mean")
+    if error >= mean_error:
+        return (
+            f"These data do not show that the signals come closer to a rating of {name} than the "
+            f"mean rating does: the error is {error:.2f} against {mean_error:.2f}."
+        )
+    return ""
 
 
 def confusion_rows(evaluation: Evaluation) -> list[list[str]]:
@@ -139,6 +156,7 @@ def as_json(evaluation: Evaluation) -> dict[str, Any]:
         "folds": len(evaluation.folds),
         "epochs": len(evaluation.card.traces),
         "windows": evaluation.card.window_count,
+        "beats_guessing": not _shortfall(evaluation),
         **_figures(evaluation, evaluation.method),
         "per_person": {
             person: {metric: _number(value) for metric, value in metrics.items()}

@@ -47,7 +47,13 @@ def live_traces(fold: Fold, predictor: Predictor | None, options: TrainingOption
         if predictor:
             run_times_s, readings = runs[sitting]
             values[np.isin(times_s, run_times_s)] = readings.values[np.isin(run_times_s, times_s)]
-            value = rate_epoch(predictor, sitting, epoch)
+            settled = sitting.settled_rows(predictor.inputs, epoch)
+            is_live = _is_after_baseline(fold, epoch, run_times_s[settled]).all()
+            value = (
+                _median(readings.values[settled])
+                if is_live
+                else rate_epoch(predictor, sitting, epoch)
+            )
         is_scored = np.isin(times_s, window_ends_s(epoch))
         traces.append(_trace(fold, epoch, value, times_s, values, is_scored))
     return traces
@@ -62,6 +68,10 @@ def offline_traces(fold: Fold, predictor: Predictor | None, episodes: WholeEpiso
         is_scored = _is_after_baseline(fold, epoch, end_s)
         traces.append(_trace(fold, epoch, value, end_s, np.array([value]), is_scored))
     return traces
+
+
+def _median(values: Floats) -> float:
+    return float(np.nanmedian(values)) if np.isfinite(values).any() else np.nan
 
 
 def _is_after_baseline(fold: Fold, epoch: Epoch, times_s: Floats) -> Flags:
