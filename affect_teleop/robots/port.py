@@ -67,8 +67,10 @@ def stable_name(name: str, aliases: Path = Path("/dev/serial/by-id")) -> str:
 
 class Port:
     def __init__(self, name: str) -> None:
+        # pyserial refuses a write timeout for RFC 2217, whose socket has one of its own.
+        write_timeout_s = None if name.lower().startswith("rfc2217:") else _WRITE_TIMEOUT_S
         self._serial = serial.serial_for_url(
-            name, timeout=_READ_TIMEOUT_S, write_timeout=_WRITE_TIMEOUT_S, exclusive=True
+            name, timeout=_READ_TIMEOUT_S, write_timeout=write_timeout_s, exclusive=True
         )
         self.write = self._serial.write
 

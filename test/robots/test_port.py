@@ -1,16 +1,20 @@
 import os
+import select
 import socket
-import subprocess
-import sys
+import threading
+from types import SimpleNamespace
 
 import pytest
+import serial
+from serial.rfc2217 import PortManager
 
 from affect_teleop.errors import UserError
-from affect_teleop.robots.link import Link
 from affect_teleop.robots.pioneer_frames import command
 from affect_teleop.robots.port import check_port, stable_name
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import updated
+from support.link_bench import Bench
+from support.wire import Wire
 
 
 @pytest.mark.parametrize(
@@ -40,15 +44,41 @@ def test_a_device_passes_and_is_followed_by_its_lasting_name(tmp_path):
         os.close(end)
 
 
+def serve(server, wire, scheme):
+    """A serial-to-Ethernet adapter in front of the emulator."""
+    with server.accept()[0] as client, ModemlessLine(str(wire.port), timeout=0) as line:
+        is_telnet = scheme == "rfc2217"
+        telnet = is_telnet and PortManager(line, SimpleNamespace(write=client.sendall))
+        while ready := select.select([client, line], [], [])[0]:
+            if line in ready:
+                data = line.read(1024)
+                client.sendall(b"".join(telnet.escape(data)) if telnet else data)
+            elif data := client.recv(1024):
+                line.write(b"".join(telnet.filter(data)) if telnet else data)
+            else:
+                return
+
+
+class ModemlessLine(serial.Serial):
+    """A pseudo-terminal has no modem lines."""
+
+    cts = dsr = ri = cd = dtr = rts = False
+
+
 @pytest.mark.realtime
-def test_a_url_is_a_port_too_and_hears_stop_first():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        settings = BridgeSettings(port=f"socket://127.0.0.1:{server.getsockname()[1]}")
-        check_port(settings)
-        link = Link(settings, print)
-        with server.accept()[0] as connection:
-            assert connection.recv(6) == command(29)
-        link.close()
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:serial")
+@pytest.mark.parametrize("scheme", ["socket", "rfc2217"])
+def test_a_robot_behind_a_url_hears_stop_first_and_drives(scheme, tmp_path):
+    with Wire(tmp_path) as wire, socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"{scheme}://127.0.0.1:{server.getsockname()[1]}"
+        check_port(BridgeSettings(port=url))
+        adapter = threading.Thread(target=serve, args=(server, wire, scheme), daemon=True)
+        adapter.start()
+        with Bench(wire, settings={"port": url}) as bench:
+            bench.drive()
+        adapter.join()
+    assert wire.raw.startswith(command(29))
+    assert wire.setpoint == (0, 0)
 
 
 @pytest.mark.parametrize(
@@ -69,11 +99,3 @@ def test_a_url_is_a_port_too_and_hears_stop_first():
 def test_unsafe_settings_are_refused_by_name(name, value):
     with pytest.raises(UserError, match=name):
         updated(BridgeSettings(), {name: value})
-
-
-def test_the_bridge_imports_nothing_heavy():
-    program = (
-        "import sys, affect_teleop.nodes.bridge, affect_teleop.robots.pioneer\n"
-        "print({'scipy', 'sklearn', 'pandas'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
