@@ -31,11 +31,13 @@ class JoystickSettings:
     estop_button: int = 1
     close_button: int = 2
     open_button: int = 3
-    frozen_after_s: float = 0.0
+    frozen_after_s: float = 20.0
+    joy_frozen_after_s: float = 0.0  # a program may hold `joy` still on purpose; a thumb cannot
 
     def __post_init__(self) -> None:
         require(0 <= self.deadzone <= 0.5, "deadzone must be from 0 to 0.5")
-        require(self.frozen_after_s >= 0, "frozen_after_s must be 0 (off) or more")
+        for name in ("frozen_after_s", "joy_frozen_after_s"):
+            require(getattr(self, name) >= 0, f"{name} must be 0 (off) or more")
         require(min(self.max_linear_mps, self.max_angular_radps) > 0, "speeds must be above 0")
         needed = ("axis_linear", "axis_angular", "enable_button", "acknowledge_button")
         for name in (*needed, "estop_button"):
@@ -53,10 +55,18 @@ class JoyMapping:
     def __init__(self, settings: JoystickSettings) -> None:
         self._settings = settings
         self._moved_triggers: set[int] = set()
+        is_ours = settings.joystick == "gamepad"
+        self._frozen_after_s = settings.frozen_after_s if is_ours else settings.joy_frozen_after_s
+        self._state: list[float] = []
+        self._changed_at_s = 0.0
 
-    def read(self, axes: Sequence[float], buttons: Sequence[int]) -> tuple[Controls, str]:
+    def read(
+        self, now_s: float, axes: Sequence[float], buttons: Sequence[int]
+    ) -> tuple[Controls, str]:
         """The controls, and why they must not drive (empty if they may)."""
         settings = self._settings
+        if (state := [*axes, *buttons]) != self._state:
+            self._state, self._changed_at_s = state, now_s
         pressed = {
             name: 0 <= (index := getattr(settings, f"{name}_button")) < len(buttons)
             and bool(buttons[index])
@@ -69,6 +79,9 @@ class JoyMapping:
             fault = "an axis is missing or not a number: check axis_linear and axis_angular"
         elif max(settings.enable_button, settings.estop_button) >= len(buttons):
             fault = "a button is missing: check enable_button and estop_button"
+        elif (forward or left) and 0 < self._frozen_after_s <= now_s - self._changed_at_s:
+            # A wireless pad's receiver may go on reporting the last state when it is out of range.
+            fault = f"nothing has changed for {self._frozen_after_s:g} s: centre the stick"
         else:
             return Controls(forward, left, lift, **pressed), ""
         return Controls(estop=pressed["estop"]), fault

@@ -15,7 +15,6 @@ _LIFT_FROM = 0.5
 class _Device:
     controls: Controls
     heard_at_s: float
-    changed_at_s: float
     is_armed: bool = False
     fault: str = ""
     pressed_at_s: float | None = None  # of acknowledge, until it is released or has reset
@@ -61,20 +60,18 @@ class Stick:
             return False
         self._forget_silent(now_s)
         # A button that is down when a device appears was not freshly pressed.
-        device = self._devices.setdefault(name, _Device(controls, now_s, now_s))
+        device = self._devices.setdefault(name, _Device(controls, now_s))
         if controls.acknowledge and not device.controls.acknowledge:
             device.pressed_at_s, self._is_acknowledged = now_s, True
         elif not controls.acknowledge:
             device.pressed_at_s = None
-        if has_changed := controls != device.controls:
-            device.changed_at_s = now_s
+        has_changed = controls != device.controls
         device.controls, device.heard_at_s, device.fault = controls, now_s, fault
         # A press is reported until the arbiter confirms it, so that no lost packet can lose it.
         self._is_estop_unconfirmed |= controls.estop
         self._owes_hold |= bool(fault) and name == self._driver
 
-        is_frozen = 0 < self._settings.frozen_after_s <= now_s - device.changed_at_s
-        device.is_armed = device.is_centred or (device.is_armed and not fault and not is_frozen)
+        device.is_armed = device.is_centred or (device.is_armed and not fault)
         is_touched = any(getattr(controls, button) for button in BUTTONS)
         if name != SCRIPT and (is_touched or (device.is_armed and not device.is_centred)):
             self._has_human = True

@@ -65,7 +65,8 @@ class JoystickNode(Shell):
         self._observe_joy("joy", message.axes, message.buttons)
 
     def _observe_joy(self, device: str, axes: Sequence[float], buttons: Sequence[int]) -> None:
-        self._stick.observe(time.monotonic(), device, *self._mapping.read(axes, buttons))
+        now_s = time.monotonic()
+        self._stick.observe(now_s, device, *self._mapping.read(now_s, axes, buttons))
         self._publish()
 
     def _controls_callback(self, device: str, controls: Controls) -> None:

@@ -22,7 +22,7 @@ class Pad:
 
     def send_raw(self, axes, buttons):
         self.now_s += 0.05
-        self.stick.observe(self.now_s, "joy", *self.mapping.read(axes, buttons))
+        self.stick.observe(self.now_s, "joy", *self.mapping.read(self.now_s, axes, buttons))
         return self.stick.intent(self.now_s)
 
 
@@ -94,11 +94,19 @@ def test_an_untouched_trigger_is_released_and_not_half_pressed():
     assert speeds == pytest.approx([0, 0, 0, 0.5, 0.237], abs=0.001)
 
 
-def test_a_deflection_that_never_changes_can_be_limited():
-    pad = Pad(frozen_after_s=1.0)
+@pytest.mark.parametrize("settings", [{}, {"joystick": "topic", "joy_frozen_after_s": 20.0}])
+def test_a_pushed_stick_that_never_changes_is_disarmed_until_it_is_centred(settings):
+    pad = Pad(**settings)
     pad.send()
-    speeds = [pad.send(ENABLE, forward=1.0).linear_mps for _ in range(30)]
-    assert (speeds[18], speeds[22], speeds[-1]) == (0.5, 0, 0)
+    speeds = [pad.send(ENABLE, forward=1.0).linear_mps for _ in range(420)]
+    assert (speeds[395], speeds[405], pad.send(ENABLE, forward=0.9).linear_mps) == (0.5, 0, 0)
+    pad.send()
+    assert pad.send(ENABLE, forward=1.0).linear_mps == 0.5
+
+
+def test_a_thumb_that_trembles_inside_the_dead_zone_keeps_driving(pad):
+    intents = [pad.send(ENABLE, forward=1.0, left=tick // 100 / 1000) for tick in range(600)]
+    assert {intent.linear_mps for intent in intents} == {0.5}
 
 
 def test_acknowledge_counts_once_per_fresh_press_and_resets_when_held_for_two_seconds(pad):
