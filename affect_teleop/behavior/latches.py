@@ -1,13 +1,12 @@
 """The restrictions that outlive a restart of the arbiter."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from affect_teleop.private_files import write_private
-
-_FILE_NAME = "latches.json"
 
 
 @dataclass(frozen=True)
@@ -20,14 +19,23 @@ class Latches:
     parameters: dict[str, Any] = field(default_factory=dict)  # as changed during the drive
 
 
-def save_latches(latches: Latches, folder: Path) -> None:
-    write_private(folder / _FILE_NAME, json.dumps(vars(latches)))
+class LatchFile:
+    """Keeps the latest latches in a folder, without making the caller wait for the disk."""
 
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "latches.json"
+        self._disk = ThreadPoolExecutor(max_workers=1)
+        try:
+            self.latches = Latches(**json.loads(self._path.read_bytes()))
+        except FileNotFoundError:
+            self.latches = Latches()
+        except (OSError, ValueError, TypeError):
+            self.latches = Latches(is_estopped=True)  # we cannot tell what was latched
 
-def load_latches(folder: Path) -> Latches:
-    try:
-        return Latches(**json.loads((folder / _FILE_NAME).read_bytes()))
-    except FileNotFoundError:
-        return Latches()
-    except (OSError, ValueError, TypeError):
-        return Latches(is_estopped=True)  # something was latched, and we cannot tell what
+    def keep(self, latches: Latches) -> None:
+        if latches != self.latches:
+            self.latches = latches
+            self._disk.submit(write_private, self._path, json.dumps(vars(latches)))
+
+    def close(self) -> None:
+        self._disk.shutdown()

@@ -9,30 +9,14 @@ from affect_teleop.behavior.narrator import Narrator
 from affect_teleop.behavior.operator_state import Engagement, Stress
 from affect_teleop.behavior.request import Request
 from affect_teleop.behavior.settings import PolicySettings
-from affect_teleop.behavior.surroundings import Way
+from affect_teleop.behavior.speed_limits import SpeedLimits
+from affect_teleop.behavior.surroundings import Surroundings
 from affect_teleop.status import BehaviorStatus, OperatorStatus
 
 _OPERATOR = "operator"
 # Both are repeated several times a second by a living sender.
 _HOLD_LAPSES_S = 1.0
 _ROBOT_SILENT_S = 0.5
-
-
-class _Limit:
-    """A ceiling that is lifted along a ramp."""
-
-    def __init__(self, value: float) -> None:
-        self.value = self._target = value
-        self._rise_per_s = 0.0
-
-    def move(self, target: float, step_s: float, lift_s: float, fall_per_s: float | None) -> None:
-        if target != self._target:
-            self._target, self._rise_per_s = target, (target - self.value) / lift_s
-            step_s = 0.0  # the time before now belonged to the old target
-        if target > self.value:
-            self.value = min(self.value + self._rise_per_s * step_s, target)
-        else:
-            self.value = max(self.value - fall_per_s * step_s, target) if fall_per_s else target
 
 
 @dataclass(frozen=True)
@@ -46,7 +30,7 @@ class Decision:
 
 
 class Policy:
-    """Inputs are the `observe_` methods and `ways`; `step` decides."""
+    """Inputs are the `observe_` methods and `surroundings`; `step` decides."""
 
     def __init__(self, settings: PolicySettings, now_s: float, latches: Latches = Latches()):
         self._settings = settings
@@ -62,11 +46,8 @@ class Policy:
         self._shadow = Ladder(settings, self._engagement, self._stress, adapt=True)
         self._request = Request(settings)
         self._narrator = Narrator(settings)
-        ahead, behind = latches.range_sensors
-        self.ways = (Way(settings, 1, ahead), Way(settings, -1, behind))
-        self._way_limits = [_Limit(settings.max_linear_mps) for _ in self.ways]
-        self._share = _Limit(0.0)
-        self._obstacle = ""
+        self.surroundings = Surroundings(settings, latches.range_sensors)
+        self._limits = SpeedLimits(settings, self._ladder, self.surroundings)
         if latches.is_estopped:
             self._stop(Mode.STOP_EMERGENCY)
         self.observe_bumper(now_s, latches.bumper)
@@ -78,7 +59,7 @@ class Policy:
             sorted(self._estop_sources),
             self._stress.is_high,
             self._bumper,
-            [way.sensors for way in self.ways],
+            [way.sensors for way in self.surroundings.ways],
         )
 
     def configure(self, settings: PolicySettings) -> None:
@@ -86,7 +67,7 @@ class Policy:
             self._ladder.adapt = settings.adapt
         self._settings = settings
         parts = (self._engagement, self._stress, self._ladder, self._shadow, self._request)
-        for part in (*parts, self._narrator, *self.ways):
+        for part in (*parts, self._narrator, self.surroundings, self._limits):
             part.settings = settings
 
     def observe_adapt(self, now_s: float, adapt: bool) -> None:
@@ -95,7 +76,7 @@ class Policy:
 
     def observe_bumper(self, now_s: float, sides: str) -> None:
         self._bumper = sides
-        for way in self.ways:
+        for way in self.surroundings.ways:
             way.observe_bumper(sides)
         self._advance(now_s)
 
@@ -155,17 +136,9 @@ class Policy:
                 ladder.acknowledge(self._driving_s, may_leave_stop=self._request.is_centred)
 
     def velocity(self, now_s: float) -> tuple[float, float]:
-        """What is allowed now: the request, scaled as a whole so that its curvature is kept."""
+        """What is allowed now."""
         self._advance(now_s)
-        linear_mps, angular_radps = self._request.velocity
-        settings, share = self._settings, self._share.value
-        scale = 1.0
-        if linear_mps:
-            way_limit_mps = self._way_limits[linear_mps < 0].value
-            scale = min(1.0, min(share * settings.max_linear_mps, way_limit_mps) / abs(linear_mps))
-        if angular_radps:
-            scale = min(scale, share * settings.max_angular_radps / abs(angular_radps))
-        return (linear_mps * scale, angular_radps * scale) if scale else (0.0, 0.0)
+        return self._limits.allowed(*self._request.velocity)
 
     def step(self, now_s: float) -> Decision:
         velocity = self.velocity(now_s)
@@ -177,13 +150,14 @@ class Policy:
             velocity=velocity,
             gripper=request.gripper,
         )
+        guard = self._estop_advice() or self._pause_reason() or request.fault
         status = BehaviorStatus(
             behavior=ladder.mode.behavior,
             reason=ladder.mode.reason,
             level="unknown" if engagement.is_unsure else engagement.level.name.lower(),
-            speed_share=self._share.value,
+            speed_share=self._limits.share,
             stop_in_s=ladder.stop_in_s(self._driving_s),
-            guard=self._estop_advice() or self._pause_reason() or request.fault or self._obstacle,
+            guard=guard or self._limits.obstacle,
             is_estopped=self._is_estopped,
             needs_acknowledgement=ladder.is_stopped,
             warnings=self._narrator.warnings,
@@ -200,12 +174,12 @@ class Policy:
 
     def _stop(self, mode: Mode) -> None:
         self._ladder.mode = self._shadow.mode = mode
-        self._share = _Limit(0.0)
+        self._limits.drop_to_zero()
         self._request.hold_gripper()
 
     def _estop_advice(self) -> str:
         if self._estop_sources - {_OPERATOR}:
-            return "held on the topic estop: publish false there, then hold acknowledge"
+            return "held on the topic estop: each publisher must send false, then hold acknowledge"
         if self._estop_sources:
             return "release the stop button, then hold acknowledge"
         return "hold acknowledge to reset" if self._is_estopped else ""
@@ -231,19 +205,4 @@ class Policy:
             self._request.interrupt()
         if ladder.is_stopped:
             self._request.hold_gripper()
-        self._move_limits(step_s)
-
-    def _move_limits(self, step_s: float) -> None:
-        settings, ladder = self._settings, self._ladder
-        is_slowing = ladder.mode.behavior == "slow"
-        fall_per_s = (1 - settings.slow_share) / settings.slow_ramp_s if is_slowing else None
-        self._share.move(ladder.speed_share, step_s, settings.lift_ramp_s, fall_per_s)
-
-        linear_mps = self._request.asked[0]
-        speed_mps = min(abs(linear_mps), self._share.value * settings.max_linear_mps)
-        for index, (way, limit) in enumerate(zip(self.ways, self._way_limits, strict=True)):
-            is_our_way = index == (linear_mps < 0)
-            target_mps, why = way.limit(self._now_s, speed_mps if is_our_way else 0.0)
-            limit.move(target_mps, step_s, settings.lift_ramp_s, None)
-            if is_our_way:
-                self._obstacle = why
+        self._limits.advance(now_s, step_s, self._request.asked[0])

@@ -2,28 +2,32 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.parameter import Parameter
-from sensor_msgs.msg import LaserScan, Range
 from std_msgs.msg import Bool, Empty, Float32, Float64, String
 
-from affect_teleop.behavior.latches import load_latches, save_latches
+from affect_teleop.behavior.estop_senders import UNKNOWN_SENDER
+from affect_teleop.behavior.latches import LatchFile
 from affect_teleop.behavior.policy import Decision, Policy
 from affect_teleop.behavior.settings import ArbiterSettings
-from affect_teleop.nodes.estop import MISSED_TOPIC, EstopTopic, source_name
+from affect_teleop.nodes.estop import MISSED_TOPIC, EstopTopic
+from affect_teleop.nodes.senses import subscribe_senses
 from affect_teleop.nodes.shell import EVENTS, KEPT, LATEST, NEWEST, SENSOR, Shell, run_node
-from affect_teleop.nodes.velocity import subscribe_velocity, type_mismatch, velocity_publisher
+from affect_teleop.nodes.velocity import (
+    bypass,
+    subscribe_velocity,
+    type_mismatch,
+    velocity_publisher,
+)
 from affect_teleop.settings import flatten, require
 from affect_teleop.status import BehaviorStatus, KeyControls, OperatorStatus, RobotStatus
 
 _STEP_S = 0.04
 _REPEAT_S = 0.1
-_NAME_NOT_YET_KNOWN = "_NODE_NAME_UNKNOWN_"
 
 
 class ArbiterNode(Shell):
@@ -33,11 +37,9 @@ class ArbiterNode(Shell):
             ArbiterSettings(), self._configure, read_only=("stamped", "state_dir", "phrases")
         )
         require(bool(settings.state_dir), "the arbiter needs a state_dir to keep its latches in")
-        self._state_dir = Path(settings.state_dir)
-        self._saved_latches = load_latches(self._state_dir)
-        self._disk = ThreadPoolExecutor(max_workers=1)
-        self._policy = policy = Policy(settings, time.monotonic(), self._saved_latches)
-        self._changed_parameters = self._saved_latches.parameters
+        self._latch_file = LatchFile(Path(settings.state_dir))
+        self._policy = policy = Policy(settings, time.monotonic(), self._latch_file.latches)
+        self._changed_parameters = self._latch_file.latches.parameters
         self.set_parameters_atomically(
             [Parameter(name, value=value) for name, value in self._changed_parameters.items()]
         )
@@ -67,8 +69,7 @@ class ArbiterNode(Shell):
         self.create_subscription(Empty, "operator/acknowledge", self._acknowledge_callback, SENSOR)
         self.create_subscription(Empty, "operator/reset", self._reset_callback, SENSOR)
         self._listen(String, "bumper", policy.observe_bumper, SENSOR)
-        self.create_subscription(Range, "range", self._range_callback, SENSOR)
-        self.create_subscription(LaserScan, "scan", self._scan_callback, LATEST)
+        subscribe_senses(self, policy.surroundings, self._send_if_changed)
         self._estop = EstopTopic(self, self._estop_callback)
         self.create_subscription(Bool, MISSED_TOPIC, self._missed_estop_callback, LATEST)
         self.subscribe_status(OperatorStatus, self._operator_callback, LATEST)
@@ -85,7 +86,7 @@ class ArbiterNode(Shell):
         self._send_velocity(0.0, 0.0)
         self._gripper.publish(String(data="hold"))
         self._behavior.publish(String(data="stop"))
-        self._disk.shutdown()
+        self._latch_file.close()
 
     def _configure(self, settings: ArbiterSettings) -> None:
         before = flatten(self._settings)
@@ -118,23 +119,6 @@ class ArbiterNode(Shell):
         if not self._estop.may_be_held_anonymously:
             self._policy.reset(time.monotonic())
 
-    def _range_callback(self, message: Any) -> None:
-        now_s = time.monotonic()
-        for way in self._policy.ways:
-            way.observe_range(now_s, message.header.frame_id, message.range, message.max_range)
-        self._send_if_changed()
-
-    def _scan_callback(self, message: Any) -> None:
-        for way in self._policy.ways:
-            way.observe_scan(
-                time.monotonic(),
-                message.header.frame_id,
-                message.ranges,
-                first_rad=message.angle_min,
-                step_rad=message.angle_increment,
-            )
-        self._send_if_changed()
-
     def _estop_callback(self, source: str, is_held: bool) -> None:
         self._policy.observe_estop(source, is_held)
         if not is_held:
@@ -144,7 +128,7 @@ class ArbiterNode(Shell):
 
     def _missed_estop_callback(self, is_still_held: Any) -> None:
         for is_held in (True, is_still_held.data):
-            self._policy.observe_estop(source_name(), is_held)
+            self._policy.observe_estop(UNKNOWN_SENDER, is_held)
         self._step()
 
     def _keys_callback(self, keys: KeyControls) -> None:
@@ -188,10 +172,7 @@ class ArbiterNode(Shell):
             self._behavior.publish(String(data=status.behavior))
         if not before or decision.shadow_behavior != before.shadow_behavior:
             self._shadow.publish(String(data=decision.shadow_behavior))
-        latches = replace(self._policy.latches, parameters=self._changed_parameters)
-        if latches != self._saved_latches:
-            self._saved_latches = latches
-            self._disk.submit(save_latches, latches, self._state_dir)
+        self._latch_file.keep(replace(self._policy.latches, parameters=self._changed_parameters))
 
     def _repeat(self) -> None:
         assert self._decision
@@ -204,16 +185,16 @@ class ArbiterNode(Shell):
 
     def _report(self) -> None:
         assert self._decision
-        status, stamped = self._decision.status, self._settings.stamped
-        topics = ("operator/cmd_vel", "cmd_vel")
-        mistake = max(type_mismatch(self, topic, stamped=stamped) for topic in topics)
-        for end in self.get_publishers_info_by_topic(self.resolve_topic_name("cmd_vel")):
-            if end.node_name not in (self.get_name(), _NAME_NOT_YET_KNOWN):
-                mistake = f"{end.node_name} bypasses the policy on cmd_vel: use operator/cmd_vel"
+        status = self._decision.status
+        mistake = (
+            bypass(self, "cmd_vel")
+            or type_mismatch(self, "cmd_vel", stamped=self._settings.stamped)
+            or type_mismatch(self, "operator/cmd_vel", stamped=self._settings.stamped)
+        )
         if mistake and mistake != self._mistake:
             self.get_logger().error(mistake)
         self._mistake = mistake
-        if any(self._sent_velocity) and not any(self._saved_latches.range_sensors):
+        if any(self._sent_velocity) and not any(self._latch_file.latches.range_sensors):
             self.get_logger().warning(
                 "no range or scan is heard: obstacles limit nothing", once=True
             )

@@ -6,6 +6,13 @@ from typing import Any
 from affect_teleop.nodes.shell import Shell
 from affect_teleop.robots.report import Pose
 
+try:
+    from tf2_msgs.msg import TFMessage
+except ImportError:  # there is no wheel of it
+    TFMessage = None
+
+__all__ = ["TFMessage", "fill_pose", "frame_name"]
+
 
 def frame_name(node: Shell, name: str) -> str:
     """All robots share /tf, so a frame carries its robot's namespace."""

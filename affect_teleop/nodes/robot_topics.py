@@ -8,7 +8,7 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import BatteryState, Range
 from std_msgs.msg import String
 
-from affect_teleop.nodes.frames import fill_pose, frame_name
+from affect_teleop.nodes.frames import TFMessage, fill_pose, frame_name
 from affect_teleop.nodes.shell import EVENTS, KEPT, Shell
 from affect_teleop.robots.report import (
     SONAR_BEAM_RAD,
@@ -18,11 +18,6 @@ from affect_teleop.robots.report import (
     Pose,
     Report,
 )
-
-try:
-    from tf2_msgs.msg import TFMessage
-except ImportError:
-    TFMessage = None
 
 # Of x, y, z, roll, pitch and yaw. Nominal: filters need them above zero, and none was measured.
 _VARIANCES = (1e-3, 1e-3, 1e6, 1e6, 1e6, 1e-2)

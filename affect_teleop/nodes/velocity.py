@@ -10,6 +10,7 @@ from affect_teleop.nodes.shell import NEWEST, Shell
 
 # Deep enough that a zero, which re-arms after a stop, is not overwritten by the next command.
 _COMMANDS = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
+_NAME_NOT_YET_KNOWN = "_NODE_NAME_UNKNOWN_"
 
 SendVelocity = Callable[[float, float], None]  # linear_mps, angular_radps
 
@@ -37,6 +38,14 @@ def subscribe_velocity(node: Shell, topic: str, callback: SendVelocity, *, stamp
         callback(twist.linear.x, twist.angular.z)
 
     node.create_subscription(TwistStamped if stamped else Twist, topic, receive, _COMMANDS)
+
+
+def bypass(node: Shell, topic: str) -> str:
+    """Who else publishes what only this node should; empty if nobody does."""
+    for end in node.get_publishers_info_by_topic(node.resolve_topic_name(topic)):
+        if end.node_name not in (node.get_name(), _NAME_NOT_YET_KNOWN):
+            return f"{end.node_name} bypasses the policy on {topic}: use operator/{topic}"
+    return ""
 
 
 def type_mismatch(node: Shell, topic: str, *, stamped: bool) -> str:

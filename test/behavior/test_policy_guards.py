@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from affect_teleop.behavior.latches import Latches, load_latches, save_latches
+from affect_teleop.behavior.latches import Latches, LatchFile
 from affect_teleop.behavior.settings import PolicySettings
 from affect_teleop.errors import UserError
 from affect_teleop.status import OperatorStatus
@@ -13,11 +13,17 @@ from support.drive import CENTRED, FULL_AHEAD, HIGH, Drive
 FULL_BACK = (-0.5, 0.0)
 
 
+def restarted(latches, folder):
+    file = LatchFile(folder)
+    file.keep(latches)
+    file.close()
+    return LatchFile(folder).latches
+
+
 def sonar(**ranges_m):
     def each_tick(policy, now_s):
-        for way in policy.ways:
-            for frame, range_m in ranges_m.items():
-                way.observe_range(now_s, frame, range_m, max_range_m=5.0)
+        for frame, range_m in ranges_m.items():
+            policy.surroundings.observe_range(now_s, frame, range_m, max_range_m=5.0)
 
     return each_tick
 
@@ -27,8 +33,7 @@ def laser(ranges_by_degree, elsewhere_m=4.0):
     layout = {"first_rad": -math.pi, "step_rad": math.radians(1)}
 
     def each_tick(policy, now_s):
-        for way in policy.ways:
-            way.observe_scan(now_s, "laser", ranges_m, **layout)
+        policy.surroundings.observe_scan(now_s, "laser", ranges_m, **layout)
 
     return each_tick
 
@@ -49,7 +54,7 @@ def test_an_emergency_stop_clears_only_with_every_source_released_and_a_reset():
     policy.observe_estop("wall", False)
     policy.reset(drive.now_s)
     assert drive.centre_and_acknowledge().behavior == "stop"
-    assert "publish false" in drive.decisions[-1].status.guard
+    assert "send false" in drive.decisions[-1].status.guard
     policy.observe_estop("desk", False)
     assert drive.centre_and_acknowledge().behavior == "stop"
     policy.reset(drive.now_s)
@@ -61,8 +66,7 @@ def test_an_emergency_stop_clears_only_with_every_source_released_and_a_reset():
 def test_an_emergency_stop_outlives_a_restart(tmp_path):
     policy = Drive.following().policy
     policy.observe_estop("wall", True)
-    save_latches(policy.latches, tmp_path)
-    drive = Drive(load_latches(tmp_path)).run(4, engagement=HIGH)
+    drive = Drive(restarted(policy.latches, tmp_path)).run(4, engagement=HIGH)
     drive.policy.reset(drive.now_s)
     assert drive.acknowledge().decisions[-1].status.is_estopped
 
@@ -70,16 +74,15 @@ def test_an_emergency_stop_outlives_a_restart(tmp_path):
 def test_a_restart_forgets_neither_a_dead_range_sensor_nor_a_bump(tmp_path):
     drive = Drive.following().run(1, each_tick=sonar(front=3.0))
     drive.policy.observe_bumper(drive.now_s, "rear")
-    save_latches(drive.policy.latches, tmp_path)
-    drive = Drive.following(latches=load_latches(tmp_path))
+    drive = Drive.following(latches=restarted(drive.policy.latches, tmp_path))
     assert (drive.velocity, drive.run(0.05, stick=FULL_BACK).velocity) == ((0.05, 0.0), CENTRED)
 
 
 def test_unreadable_latches_count_as_an_emergency_stop(tmp_path):
-    assert load_latches(tmp_path) == Latches()
-    save_latches(Latches(), tmp_path)
+    assert LatchFile(tmp_path).latches == Latches()
+    restarted(Latches(bumper="rear"), tmp_path)
     next(tmp_path.iterdir()).write_text("{")
-    assert load_latches(tmp_path).is_estopped
+    assert LatchFile(tmp_path).latches.is_estopped
 
 
 def test_a_quarter_second_without_a_command_means_zero_until_the_stick_is_centred():
@@ -141,6 +144,40 @@ def test_an_obstacle_limits_only_the_way_towards_it(senses, ahead_mps, back_mps)
     drive = Drive.following()
     assert drive.run(0.05, each_tick=senses).velocity[0] == pytest.approx(ahead_mps)
     assert drive.run(0.05, stick=FULL_BACK).velocity[0] == pytest.approx(-back_mps)
+
+
+BACKWARDS, UPSIDE_DOWN, DOWNWARDS = (0, 0, 1, 0), (1, 0, 0, 0), (0, 1, 0, 1)
+LEFTWARDS, LEVEL = (0, 0, 1, 1), (0, 0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("offset_m", "rotation", "senses", "ahead_mps", "back_mps"),
+    [
+        ((0, 0, 0), BACKWARDS, laser({179: 0.5}), 0.05, 0.5),
+        ((0, 0, 0), BACKWARDS, sonar(laser=0.5), 0.5, 0.05),
+        ((0, 0, 0), LEFTWARDS, laser({-90: 0.5}), 0.05, 0.5),
+        ((0, 0, 0), DOWNWARDS, sonar(laser=0.05), 0.5, 0.5),
+        ((0, 0.3, 0), LEVEL, laser({-40: 0.6}), 0.05, 0.5),
+        ((0, 0.3, 0), UPSIDE_DOWN, laser({-40: 0.6}), 0.5, 0.5),
+        ((0.4, 0, 0), LEVEL, laser({0: 1.0, 179: 1.0}), 0.5, 0.05),
+    ],
+)
+def test_a_sensor_looks_where_its_transform_says(offset_m, rotation, senses, ahead_mps, back_mps):
+    drive = Drive.following().run(0.5, each_tick=senses)  # the readings come first
+    mounts = drive.policy.surroundings.mounts
+    mounts.observe("deck", "/laser", (0, 0, 0.1), rotation)
+    mounts.observe("r1/base_link", "deck", offset_m, LEVEL)
+    assert drive.run(3).velocity[0] == pytest.approx(ahead_mps)
+    assert drive.run(3, stick=FULL_BACK).velocity[0] == pytest.approx(-back_mps)
+
+
+@pytest.mark.parametrize(
+    ("parent", "rotation"), [("laser", BACKWARDS), ("map", BACKWARDS), ("base_link", (0, 0, 0, 0))]
+)
+def test_a_transform_that_does_not_reach_the_base_changes_nothing(parent, rotation):
+    drive = Drive.following()
+    drive.policy.surroundings.mounts.observe(parent, "laser", (0, 0, 0), rotation)
+    assert drive.run(0.05, each_tick=laser({0: 0.5})).velocity == (0.05, 0.0)
 
 
 def test_the_stopping_distance_grows_with_speed_and_creeping_keeps_the_curve():

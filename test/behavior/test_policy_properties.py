@@ -54,8 +54,7 @@ class History:
             self.command, self.command_at_s = inputs["stick"] if is_number else (0.0, 0.0), now_s
         if inputs["range_m"] is not None:
             self.range_m, self.range_at_s = inputs["range_m"], now_s
-            for way in policy.ways:
-                way.observe_range(now_s, "front", self.range_m, 5.0)
+            policy.surroundings.observe_range(now_s, "front", self.range_m, 5.0)
         policy.observe_bumper(now_s, inputs["bumper"])
         policy.observe_estop("button", inputs["estop"])
         self.is_estopped |= inputs["estop"]

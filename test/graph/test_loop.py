@@ -8,13 +8,15 @@ import signal
 import time
 
 import pytest
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import Quaternion, TransformStamped, Twist, TwistStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import LaserScan
-from std_msgs.msg import String
+from std_msgs.msg import Header, String
 
+from affect_teleop.nodes.shell import KEPT
 from affect_teleop.signals.labels import read_labels, write_labels
+from affect_teleop.status import BehaviorStatus
 from support.rig import ACKNOWLEDGE, ENABLE, QUIET, JoyHand, Rig
 from support.ros import wait_until
 
@@ -100,6 +102,8 @@ def test_a_foreign_base_takes_stamped_commands_and_its_scanner_slows_it(ros):
         hand.set(ENABLE, forward=1.0)
         time.sleep(1.2)
 
+    scan = LaserScan(angle_min=-0.1, angle_increment=0.1, range_min=0.05, ranges=[3.0, 3.0, 3.0])
+    ros.repeat(LaserScan, "/base/scan", lambda: scan)
     wait_until(lambda: press_and_push() or drives_at(0.5))
 
     change = ros.node.create_client(SetParameters, "arbiter/set_parameters")
@@ -125,9 +129,23 @@ def test_a_foreign_base_takes_stamped_commands_and_its_scanner_slows_it(ros):
     time.sleep(1)
     assert drives_at(0.3)
 
-    scan = LaserScan(angle_min=-0.1, angle_increment=0.1, range_min=0.05, ranges=[3.0, 0.3, 3.0])
-    ros.repeat(LaserScan, "/base/scan", lambda: scan)
+    scan.ranges[1] = 0.3
     wait_until(lambda: drives_at(0.05))
+
+
+def test_a_scanner_that_is_mounted_backwards_guards_the_way_ahead(request):
+    messages = pytest.importorskip("tf2_msgs.msg")
+    ros = request.getfixturevalue("ros")
+    mount = TransformStamped(header=Header(frame_id="base_link"), child_frame_id="laser")
+    mount.transform.rotation = Quaternion(z=1.0, w=0.0)
+    ros.node.create_publisher(messages.TFMessage, "/tf_static", KEPT).publish(
+        messages.TFMessage(transforms=[mount])
+    )
+    scan = LaserScan(header=Header(frame_id="laser"), angle_min=math.pi, ranges=[0.2])
+    ros.repeat(LaserScan, "scan", lambda: scan)
+    statuses = ros.listen_status(BehaviorStatus)
+    ros.start_node("arbiter", state_dir=ros.folder)
+    wait_until(lambda: statuses and statuses[-1].guard == "obstacle ahead")
 
 
 def test_a_base_that_expects_another_velocity_type_is_reported(ros):

@@ -1,0 +1,47 @@
+"""Where each range sensor sits on the robot, from its fixed transforms."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mount = NDArray[np.float64]  # 4 by 4: takes a point in the sensor's frame to the robot's
+
+_BASE_FRAMES = ("base_link", "base_footprint")  # REP 105 and 120: x is ahead, and y to the left
+
+
+class Mounts:
+    def __init__(self) -> None:
+        self._parents: dict[str, tuple[str, Mount]] = {}
+
+    def observe(
+        self, parent: str, child: str, offset_m: Sequence[float], quaternion_xyzw: Sequence[float]
+    ) -> None:
+        mount, length = np.eye(4), np.linalg.norm(quaternion_xyzw)
+        if not (0 < length < np.inf and np.isfinite(offset_m).all()):
+            return
+        *axis, scalar = np.divide(quaternion_xyzw, length)
+        cross = np.cross(np.eye(3), axis)
+        mount[:3, :3] += 2 * scalar * cross + 2 * cross @ cross
+        mount[:3, 3] = offset_m
+        self._parents[child.lstrip("/")] = parent.lstrip("/"), mount
+
+    def of(self, frame: str) -> Mount | None:
+        """None unless fixed transforms join the frame to the robot's base."""
+        frame, mount = frame.lstrip("/"), np.eye(4)
+        for _ in self._parents:  # at most this many steps, even round a loop
+            if frame not in self._parents:
+                break
+            frame, step = self._parents[frame]
+            mount = step @ mount
+            if frame.endswith(_BASE_FRAMES):
+                return mount
+        return None
+
+
+def level_mount(bearing_deg: float) -> Mount:
+    """At the robot's centre, facing that far counter-clockwise from ahead."""
+    cos, sin = np.cos(np.radians(bearing_deg)), np.sin(np.radians(bearing_deg))
+    mount = np.eye(4)
+    mount[:2, :2] = (cos, -sin), (sin, cos)
+    return mount
