@@ -105,6 +105,10 @@ class Arguments:
     def is_recorded(self) -> bool:
         return bool(self.record or self.study)
 
+    @property
+    def remappings(self) -> list[tuple[str, str]]:
+        return [rule.partition("=")[::2] for rule in self.remap]
+
 
 ARGUMENTS = {each.name: each for each in fields(Arguments)}
 DEMO_ARGUMENTS = {"robot": "sim", "source": "synthetic"}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from affect_teleop.behavior.joy_mapping import JoystickSettings
-from affect_teleop.behavior.settings import ArbiterSettings
+from affect_teleop.behavior.settings import RANGE_TOPICS, ArbiterSettings
 from affect_teleop.behavior.voice import SpeechSettings, check_phrases
 from affect_teleop.console.settings import ConsoleSettings
 from affect_teleop.errors import UserError, install_advice
@@ -47,10 +47,7 @@ def describe_graph(texts: Mapping[str, str], state_dir: Path) -> Plan:
     if graph.arguments.side != "robot":
         graph.add_signals()
         graph.add_operator_side()
-    require(
-        find_spec("rclpy") is not None,
-        f"ROS 2 is missing: source an installation, or {install_advice('ros')}",
-    )
+    _check_rclpy()
     graph.start_drive()
     arguments = graph.arguments
     # A demo must never reach a real base that listens to /cmd_vel.
@@ -58,7 +55,7 @@ def describe_graph(texts: Mapping[str, str], state_dir: Path) -> Plan:
     return Plan(
         nodes=graph.nodes,
         namespace="/" + namespace.strip("/"),
-        remappings=[(rule.partition("=")[0], rule.partition("=")[2]) for rule in arguments.remap],
+        remappings=arguments.remappings,
         network=arguments.network,
         notes=graph.notes,
     )
@@ -89,7 +86,10 @@ class _Graph:
 
     def add_robot_side(self) -> None:
         arguments = self.arguments
-        self._add("arbiter")
+        # Whoever names a sensor's topic counts on it, so a slip there must not lift the limit.
+        remapped = {old.rpartition("/")[2] for old, _ in arguments.remappings} & set(RANGE_TOPICS)
+        configured = self._settings("arbiter").range_sensors
+        self._add("arbiter", range_sensors=sorted({*configured, *remapped}))
         self.nodes.append(NodePlan("witness", "witness", {}))
         if arguments.robot == "sim":
             port = str(self._state_dir / "serial")
@@ -99,7 +99,14 @@ class _Graph:
         elif arguments.robot != "none":
             from affect_teleop.robots.port import check_port
 
-            check_port(self._add("bridge"))
+            bridge = self._add("bridge")
+            check_port(bridge)
+            is_measured = "arduino.ticks_per_m" in self._config.get("bridge", {})
+            if bridge.robot == "arduino" and not is_measured:
+                self.notes.append(
+                    f"assuming {bridge.arduino.ticks_per_m:g} encoder ticks a metre, and a base "
+                    "with fewer goes too fast: set arduino.ticks_per_m in config:=FILE"
+                )
 
     def add_signals(self) -> None:
         from affect_teleop.signals.sources.presets import resolved
@@ -129,6 +136,8 @@ class _Graph:
         arguments = self.arguments
         if arguments.joystick != "none":
             self._add("joystick")
+        elif arguments.side == "operator":
+            self.nodes.append(NodePlan("echo", "echo", {}))
         if arguments.speech:
             check_phrases(self._add("speech").phrases)
         if _has_display():
@@ -187,6 +196,16 @@ class _Graph:
         changed = {key: value for key, value in values.items() if value != defaults[key]}
         self.nodes.append(NodePlan(name or node, node, changed))
         return settings
+
+
+def _check_rclpy() -> None:
+    rclpy = find_spec("rclpy")
+    if not (rclpy and rclpy.origin):
+        raise UserError(f"ROS 2 is missing: source an installation, or {install_advice('ros')}")
+    require(
+        Path(rclpy.origin).with_name("experimental").is_dir(),
+        "this rclpy has no events executor: bring ROS 2 Jazzy up to date, or use a later release",
+    )
 
 
 def _has_display() -> bool:

@@ -37,7 +37,7 @@ class _Child:
         self._start()
 
     def _start(self) -> None:
-        # In its own session, a node is not frozen by Ctrl-Z with the motors running.
+        # In its own session, a node misses the terminal's signals, and we end them in order.
         self.process = subprocess.Popen(
             self._words, env=self._environment, stdin=subprocess.DEVNULL, start_new_session=True
         )

@@ -140,6 +140,8 @@ class Shell(Node):  # type: ignore[misc]
 def run_node(make_node: Callable[[], Shell]) -> None:
     """Spin until a signal, the launcher's death or the node's own end."""
     signals = catch_ending_signals()
+    # Ctrl-Z would freeze the bridge with the motors running.
+    signal.signal(signal.SIGTSTP, signal.SIG_IGN)
     launcher_pid = int(os.environ.get(LAUNCHER_PID_VARIABLE, 0))
 
     def is_orphaned() -> bool:

@@ -1,5 +1,6 @@
 """What gets started, and what is refused before anything is."""
 
+import sys
 from datetime import date
 from pathlib import Path
 
@@ -57,7 +58,27 @@ def test_a_foreign_base_gets_only_what_was_named(plan):
 
 def test_each_side_starts_its_own_nodes(plan):
     assert set(plan("network:=lan side:=robot")[1]) == {"arbiter", "witness", "simulator", "bridge"}
-    assert not {"arbiter", "bridge"} & set(plan("network:=lan side:=operator")[1])
+    assert not {"arbiter", "bridge", "echo"} & set(plan("network:=lan side:=operator")[1])
+
+
+def test_a_remapped_range_sensor_is_missed_even_if_it_is_never_heard(plan):
+    config = "arbiter: {ros__parameters: {range_sensors: []}}"
+    nodes = plan("robot:=none source:=none remap:=/scan=/base/scna,odom=/base/odom", config)[1]
+    assert nodes["arbiter"]["range_sensors"] == ["scan"]
+
+
+def test_an_arduino_base_whose_wheels_were_not_measured_is_pointed_out(plan):
+    words = "robot:=arduino port:=/dev/null source:=none"
+    assert "ticks_per_m" in plan(words)[0].notes[0]
+    assert not plan(words, "bridge: {ros__parameters: {arduino: {ticks_per_m: 2000}}}")[0].notes
+
+
+def test_an_rclpy_that_is_too_old_is_refused(plan, tmp_path, monkeypatch):
+    write_private(tmp_path / "rclpy" / "__init__.py", "")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "rclpy", raising=False)
+    with pytest.raises(UserError, match="up to date"):
+        plan("source:=none")
 
 
 def test_without_a_display_it_runs_headless_and_says_so(plan, monkeypatch):

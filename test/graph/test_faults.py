@@ -1,7 +1,7 @@
 """Every fault stops the real processes' robot, and nothing old comes back.
 
-The times against their limits are in benchmarks/faults.py. Here a stop only has to come from us,
-ahead of the firmware's watchdog.
+The times against their limits are in benchmarks/fault_matrix.py. Here a stop only has to come from
+us, ahead of the firmware's watchdog.
 """
 
 import os

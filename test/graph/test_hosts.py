@@ -12,6 +12,9 @@ from support.rig import ENABLE, QUIET, JoyHand, ProcessHand, SplitRig, drive_off
 from support.wire import Wire
 
 pytestmark = pytest.mark.realtime
+OPEN_PROFILE = """<profiles>
+<participant profile_name="lab" is_default_profile="true"><rtps><name>a</name></rtps></participant>
+</profiles>"""
 
 
 @pytest.fixture
@@ -48,14 +51,28 @@ def test_it_drives_over_a_poor_link_and_never_acts_on_what_was_delayed(link, ros
     rig.drive()
 
 
+def test_delay_stops_the_robot_also_when_other_nodes_send_the_commands(link, ros, wire):
+    rig = SplitRig(ros, wire, link, "joystick:=none").drive()
+    since_s = time.monotonic()
+    while link.delay_s < 0.4:  # so gradually that the commands never pause
+        link.delay_s += 0.02
+        time.sleep(0.05)
+    wire.wait_for_zero(since_s, timeout_s=2)
+    link.delay_s = 0.0
+    rig.drive()
+
+
 def test_by_default_nothing_leaves_the_machine_and_no_other_host_is_obeyed(link, ros, wire):
     robot, stranger = link.robot, link.operator
+    for vendor in ("FASTDDS", "FASTRTPS"):  # a lab's own profile, which Fast DDS finds by itself
+        (ros.folder / f"DEFAULT_{vendor}_PROFILES.xml").write_text(OPEN_PROFILE)
     ros.start(
         *(*robot.prefix, sys.executable, "-m", "affect_teleop", *run_words(wire, *QUIET)),
         env=stock_environment(),
+        cwd=ros.folder,
     )
     insisting = stock_environment(ROS_STATIC_PEERS=robot.address)
-    remote = ProcessHand(ros, "remote_hand.py", *stranger.prefix, words=["/"], env=insisting)
+    remote = ProcessHand(ros, "remote_hand.py", *stranger.prefix, env=insisting)
     wire.wait_for_zero()
     assert robot.udp_frames_sent == 0
     with pytest.raises(AssertionError, match="never reached"):
@@ -63,7 +80,7 @@ def test_by_default_nothing_leaves_the_machine_and_no_other_host_is_obeyed(link,
     assert (stranger.udp_frames_sent > 0, robot.udp_frames_sent) == (True, 0)
 
     # The same program on the robot's own host, as ROS comes, is obeyed.
-    local = ProcessHand(ros, "remote_hand.py", *robot.prefix, words=["/"], env=stock_environment())
+    local = ProcessHand(ros, "remote_hand.py", *robot.prefix, env=stock_environment())
     drive_off(local, wire)
 
 

@@ -1,4 +1,5 @@
 import math
+import os
 import signal
 import sys
 import time
@@ -67,6 +68,17 @@ def test_every_stop_reaches_the_wire_and_a_restart_stops_the_robot_first(ros, wi
         ("stop", "stop"), ("gripper", "hold"), ("enable", 0), ("close", 0),
     ]  # fmt: skip
     assert "Traceback" not in bridge.output
+
+
+def test_ctrl_z_does_not_freeze_it_with_the_motors_running(ros, wire):
+    words = (sys.executable, "-m", "affect_teleop.nodes.bridge", "--ros-args", "-p")
+    # As a shell's job: the kernel would drop the signal for a session of its own.
+    bridge = ros.start(*words, f"port:={wire.port}", start_new_session=False, preexec_fn=os.setpgrp)
+    publisher = Publisher(ros, wire)
+    publisher.drive()
+    bridge.send_signal(signal.SIGTSTP)
+    publisher.linear_mps = 0.0
+    wire.wait_for_zero(time.monotonic() + 0.1)
 
 
 def test_senses_are_published_in_frames_of_its_namespace_and_a_type_mismatch_is_named(ros, wire):

@@ -13,6 +13,8 @@ import threading
 import time
 from collections import deque
 
+from affect_teleop.graph.network import network_environment
+
 _TUNSETIFF, _TAP_WITHOUT_HEADER = 0x400454CA, 0x1002
 _IPV4 = b"\x08\x00"
 
@@ -79,5 +81,6 @@ class Link:
 
 def stock_environment(**variables):
     """DDS as it comes, without our loopback profile. Only for use inside a namespace."""
-    kept = {name: value for name, value in os.environ.items() if "PROFILES_FILE" not in name}
+    ours = network_environment("local")
+    kept = {name: value for name, value in os.environ.items() if name not in ours}
     return kept | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"} | variables

@@ -1,23 +1,37 @@
-"""Publishes high engagement, and `joy` as JSON lines on standard input say."""
+"""Publishes high engagement, and what JSON lines on standard input say is held.
+
+That goes on `joy`, or after the argument `joystick:=none` straight to `operator/*`.
+"""
 
 import json
 import sys
 import threading
 
 import rclpy
+from geometry_msgs.msg import Twist, Vector3
 from sensor_msgs.msg import Joy
-from std_msgs.msg import Float32
+from std_msgs.msg import Empty, Float32
 
-rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
-node = rclpy.create_node("hand", namespace=sys.argv[1])
-joy = node.create_publisher(Joy, "joy", 10)
+rclpy.init(args=[], signal_handler_options=rclpy.SignalHandlerOptions.NO)
+node = rclpy.create_node("hand")
+is_direct = "joystick:=none" in sys.argv
+stick = node.create_publisher(*(Twist, "operator/cmd_vel") if is_direct else (Joy, "joy"), 10)
+acknowledge = node.create_publisher(Empty, "operator/acknowledge", 10)
 engagement = node.create_publisher(Float32, "engagement", 10)
-held = Joy(axes=[0.0, 0.0], buttons=[0] * 5)
-node.create_timer(0.05, lambda: joy.publish(held))
+
+
+def message(pressed=(), forward=0.0, left=0.0):
+    if is_direct:
+        return Twist(linear=Vector3(x=forward), angular=Vector3(z=left))
+    return Joy(axes=[left, forward], buttons=[int(index in pressed) for index in range(5)])
+
+
+held = message()
+node.create_timer(0.05, lambda: stick.publish(held))
 node.create_timer(0.2, lambda: engagement.publish(Float32(data=8.0)))
 threading.Thread(target=rclpy.spin, args=[node], daemon=True).start()
-for line in sys.stdin:
-    order = json.loads(line)
-    buttons = [int(index in order["pressed"]) for index in range(5)]
-    held = Joy(axes=[order["left"], order["forward"]], buttons=buttons)
-    joy.publish(held)
+for order in map(json.loads, sys.stdin):
+    held = message(**order)
+    stick.publish(held)
+    if is_direct and 0 in order["pressed"]:
+        acknowledge.publish(Empty())

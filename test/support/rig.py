@@ -122,9 +122,9 @@ class Rig:
 class SplitRig:
     """The operator's side on one host of a `hosts.Link`, and the robot's on the other."""
 
-    def __init__(self, ros, wire, link):
+    def __init__(self, ros, wire, link, joystick=JoyHand.argument):
         self.wire, self.link = wire, link
-        words = ("robot:=pioneer", f"port:={wire.port}", "source:=none", JoyHand.argument, *QUIET)
+        words = ("robot:=pioneer", f"port:={wire.port}", "source:=none", joystick, *QUIET)
         for side in ("operator", "robot"):
             ros.start(
                 *(*getattr(link, side).prefix, sys.executable, "-m", "affect_teleop", "run"),
@@ -132,7 +132,7 @@ class SplitRig:
                 env=stock_environment(),
             )
         self.hand = ProcessHand(
-            ros, "remote_hand.py", *link.operator.prefix, words=["/"], env=stock_environment()
+            ros, "remote_hand.py", *link.operator.prefix, words=[joystick], env=stock_environment()
         )
 
     def drive(self):

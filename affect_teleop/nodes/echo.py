@@ -1,0 +1,27 @@
+"""Echoes the arbiter's heartbeat from the operator's host, where no joystick node does."""
+
+from typing import Any
+
+from std_msgs.msg import Float64
+
+from affect_teleop.nodes.shell import LATEST, Shell, run_node
+from affect_teleop.status import OperatorStatus
+
+
+class EchoNode(Shell):
+    def __init__(self) -> None:
+        super().__init__("echo")
+        self._send_status = self.status_publisher(OperatorStatus)
+        self.create_subscription(Float64, "heartbeat", self._heartbeat_callback, LATEST)
+
+    def _heartbeat_callback(self, message: Any) -> None:
+        # We see no stick, so the commands alone say whether it is centred.
+        self._send_status(OperatorStatus(is_centred=True, heartbeat_s=message.data))
+
+
+def main() -> None:
+    run_node(EchoNode)
+
+
+if __name__ == "__main__":
+    main()
