@@ -7,9 +7,12 @@ from typing import Any
 
 import rclpy
 import std_msgs.msg
+from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_namespace import validate_namespace
 
+from affect_teleop.errors import UserError
 from affect_teleop.nodes.samples import BEST_EFFORT_SAMPLES, SamplePublisher, subscribe_samples
 from affect_teleop.signals.sources.settings import SourceSettings
 from affect_teleop.signals.sources.streams import Stream
@@ -34,6 +37,12 @@ class CommandFeed(NodeFeed):
     """For a command, which has no node: brings its own, and spins it in a thread."""
 
     def __init__(self, settings: SourceSettings, namespace: str) -> None:
+        try:
+            validate_namespace("/" + namespace.removeprefix("/"))
+        except InvalidNamespaceException as error:
+            raise UserError(
+                f"{namespace!r} is no ROS namespace: use letters, digits and _, as in robot_1"
+            ) from error
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self._node = rclpy.create_node("sensor_reader", namespace=namespace, context=self._context)

@@ -44,3 +44,11 @@ def test_it_works_without_ros_a_display_or_sound(tmp_path, monkeypatch):
     assert "not heard" in done.stdout
     assert "Signals of synthetic operator" in done.stdout
     assert not done.stderr
+
+
+@pytest.mark.realtime
+def test_a_bad_namespace_gets_one_line():
+    words = "doctor", "--source", "topics", "--namespace", "a-b"
+    done = subprocess.run([sys.executable, "-m", "affect_teleop", *words], capture_output=True)
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
+    assert b"no ROS namespace" in done.stderr

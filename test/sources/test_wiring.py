@@ -28,7 +28,9 @@ def emotibit(serial):
 
 
 POLAR = stream("Anna", "ECG", [("ECG", "microvolts")], 130)
-OPENSIGNALS = stream("OpenSignals", "00:07:80:4D", [("nSeq", ""), ("EDA0", "uS"), ("ECG1", "mV")])
+OPENSIGNALS = stream(
+    "OpenSignals", "00:07:80:4D", [("nSeq", ""), ("EDA0", "uS"), ("ECGBIT1", "mV")]
+)
 BIOPAC = stream("biopac", "float", [("", "")] * 3)
 
 
@@ -49,7 +51,7 @@ def names(wiring):
         (
             {"sensor": "opensignals"},
             [OPENSIGNALS, POLAR],
-            {"eda": "OpenSignals/EDA0", "ecg": "OpenSignals/ECG1"},
+            {"eda": "OpenSignals/EDA0", "ecg": "OpenSignals/ECGBIT1"},
         ),
         (
             {"sensor": "biopac", "channels": ("ecg=3", "eda=#1")},
@@ -62,9 +64,9 @@ def names(wiring):
             {"eda": "EDA/1", "ppg": "PPG_GRN/1", "temp": "THERM/1", "hr": "HR/1"},
         ),
         (
-            {"channels": ("ecg=type:00:07:80:4D/ecg1",)},
+            {"channels": ("ecg=type:00:07:80:4D/ecgbit1",)},
             [OPENSIGNALS, POLAR],
-            {"eda": "OpenSignals/EDA0", "ecg": "OpenSignals/ECG1"},
+            {"eda": "OpenSignals/EDA0", "ecg": "OpenSignals/ECGBIT1"},
         ),
     ],
 )

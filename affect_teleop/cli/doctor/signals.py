@@ -98,7 +98,7 @@ def channels_report(checks: dict[str, ChannelCheck]) -> str:
 
 
 def _hertz(rate_hz: float | None) -> str:
-    return f"{rate_hz:.4g} Hz" if rate_hz else "-"
+    return f"{round(rate_hz, 2):g} Hz" if rate_hz else "-"
 
 
 def model_report(model: Model, checks: dict[str, ChannelCheck]) -> tuple[str, bool]:
