@@ -137,7 +137,7 @@ def _read_rows(text: str) -> tuple[list[str], dict[int, dict[str, str]], str]:
         table = list(csv.reader(body, delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
         raise UserError(f"it is not CSV ({error}): check its quotation marks") from error
-    rows = {}
+    cells_by_row = {}
     for number, written in enumerate(table, header_row + 1):
         cells = [unguarded(cell.strip()) for cell in written]
         is_header = _names(cells[: len(names)]) == names
@@ -148,7 +148,17 @@ def _read_rows(text: str) -> tuple[list[str], dict[int, dict[str, str]], str]:
                 f"row {number} has more cells than the header: put text or decimals that "
                 f"contain {separator!r} in quotation marks"
             )
-        rows[number] = dict(zip(names, cells + [""] * len(names), strict=False))
+        cells_by_row[number] = cells + [""] * len(names)
+    # Whatever it is called, the column that names the baseline is that of conditions.
+    marking = {
+        place
+        for cells in cells_by_row.values()
+        for place, cell in enumerate(cells)
+        if cell.lower() == "baseline" and names[place] not in FIXED_COLUMNS
+    }
+    if "condition" not in names and len(marking) == 1:
+        names[marking.pop()] = "condition"
+    rows = {number: dict(zip(names, row, strict=False)) for number, row in cells_by_row.items()}
     return [name for name in names if name], rows, separator
 
 
@@ -216,7 +226,8 @@ def _epoch(row: dict[str, str], number: int, columns: tuple[str, ...], folder: P
 def _number(row: dict[str, str], name: str) -> float:
     value = parse_number(row[name])
     if value is None or math.isinf(value):
-        raise UserError(f"{name} is {row[name]!r}: write a plain number")
+        of = " of seconds from the start of the recording" * (name in ("start_s", "end_s"))
+        raise UserError(f"{name} is {row[name]!r}: write a plain number{of}")
     return value
 
 

@@ -35,6 +35,7 @@ def read(tmp_path):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace("/", "\\"),
+        CLEAN.replace("condition", "Phase"),
         "\ufeff" + CLEAN.replace("\n", ",\r\n"),
         "Study 3, spring\n\n" + CLEAN.replace("\nada,2", "\n,,,\n\nada,2"),
         CLEAN.replace("mental_load", "Mental Load").replace("start_s", "Start (s)"),
