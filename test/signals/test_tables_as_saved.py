@@ -62,6 +62,9 @@ SAME_AS_CLEAN = {
     "Unix milliseconds": table("timestamp,eda", TIMES_S * 1000 + 1.7e12),
     "dates": table("when,eda", dates("%Y-%m-%dT%H:%M:%S.%f+01:00")),
     "day first": table("date,eda", dates("%d/%m/%Y %H:%M:%S.%f")),
+    "whole seconds without their zeros": table(
+        "date,eda", [each.removesuffix(".000000") for each in dates("%d/%m/%Y %H:%M:%S.%f")]
+    ),
     "month first": table("date,eda", dates("%m/%d/%Y %H:%M:%S.%f")),
     "date and time apart": table("date,time,eda", dates("%d.%m.%Y,%H:%M:%S.%f")),
     "ohms": table("time,GSR (Ω)", values=1e6 / EDA_US),

@@ -18,7 +18,7 @@ from affect_teleop.signals.formats.layout import Layout, find_layout
 from affect_teleop.signals.formats.time_unit import seconds_from_numbers
 from affect_teleop.signals.formats.timing import event_timing, sampled_timing
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.units import split_unit
+from affect_teleop.signals.units import find_unit, split_unit
 
 _STATED_RATE = re.compile(
     r"sampl\w+[ _](?:rate|frequency)\W*(?:hz\W*)?(\d+(?:[.,]\d{1,2}|\.\d+)?)\s*(?:hz)?\W*$", re.I
@@ -110,7 +110,8 @@ def _is_times(text: pd.Series) -> bool:
 
 def _has_typed_units(text: pd.Series) -> bool:
     """Cells such as `5.1 uS` are refused by name, not passed over as remarks."""
-    return bool(re.fullmatch(r"-?[\d.,]+ ?[^\d\s]+", str(text.dropna().iloc[0])))
+    typed = re.fullmatch(r"-?[\d.,]+ ?(\D+)", str(text.dropna().iloc[0]))
+    return bool(typed and find_unit(typed[1]))
 
 
 def _check_one_clock(

@@ -63,7 +63,11 @@ def _dates(cells: pd.Series, first: str, heading: str) -> Floats:
     if re.match(r"\d{4}", first):
         return _unix_s(cells.str.replace(",", ".") if "," in first else cells, format="ISO8601")
     # Whether the day or the month comes first shows at midnight, and matters only there.
-    readings = [_unix_s(cells, format="mixed", dayfirst=dayfirst) for dayfirst in (True, False)]
+    readings = [_unix_s(cells, dayfirst=dayfirst) for dayfirst in (True, False)]
+    for seconds, dayfirst in zip(readings, (True, False), strict=True):
+        # Cell by cell is ten times slower, so it is only for those not spelled like the first.
+        unlike = np.isnan(seconds)
+        seconds[unlike] = _unix_s(cells[unlike], format="mixed", dayfirst=dayfirst)
     if np.isnan(readings[0]).all():
         raise UserError(f"{first[:40]!r} in column {heading} is no date: use 2024-03-01 14:05:00")
     return min(readings, key=lambda seconds: float(np.nanmax(seconds) - np.nanmin(seconds)))
