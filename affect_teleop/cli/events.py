@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections import defaultdict
+from dataclasses import replace
 
 from affect_teleop.cli.feature_options import add_feature_options, feature_settings
 from affect_teleop.cli.recording_options import print_notes, read_options
@@ -22,8 +23,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     kind, settings = arguments.kind, feature_settings(arguments)
     span_s = parse_span(arguments.plot_span) if arguments.plot_span else None
-    channels = FEATURES[EVENT_KINDS[kind].feature].channels
-    recording = read_recording(arguments.recording, read_options(arguments, channels))
+    channels, helpers = FEATURES[EVENT_KINDS[kind].feature].channels, EVENT_KINDS[kind].helped_by
+    options = replace(read_options(arguments, channels + helpers), optional=helpers)
+    recording = read_recording(arguments.recording, options)
     found = find_events(recording, kind, settings)
     if arguments.plot:
         from affect_teleop.features.plot import write_plot

@@ -7,6 +7,7 @@ from affect_teleop.errors import UserError
 from affect_teleop.settings import suggest
 
 EVENT_CHANNELS = ("ibi", "speech")  # these have no sampling rate
+_AXES = ("acc_x", "acc_y", "acc_z")
 RATE_TOLERANCE = 0.95  # a clock may run slow, and a count per second is rounded
 
 
@@ -15,13 +16,14 @@ class EventKind:
     feature: str  # whose processor finds these events, and whose gates judge the signal
     columns: tuple[str, ...] = ()  # what is known about each, beside its time
     unless: str = ""  # a feature whose gate tells when these events are only noise
+    helped_by: tuple[str, ...] = ()  # channels that are used if they are there
 
 
 EVENT_KINDS = {
     "beats": EventKind("ecg_ibi_mean_ms"),
-    "pulses": EventKind("ppg_ibi_mean_ms", ("height_au",), unless="ppg_spectral_rate_bpm"),
-    "responses": EventKind("eda_phasic_rate_per_min", ("onset_s", "height_us")),
-    "blinks": EventKind("blink_rate_per_min", ("height_uv",), unless="blink_rate_per_min"),
+    "pulses": EventKind("ppg_ibi_mean_ms", ("height_au",), "ppg_spectral_rate_bpm", _AXES),
+    "responses": EventKind("eda_phasic_rate_per_min", ("onset_s", "height_us"), "eda_log_mean"),
+    "blinks": EventKind("blink_rate_per_min", ("height_uv",), "blink_rate_per_min"),
     "ejections": EventKind("icg_pep_mean_ms", ("pep_ms", "b_s", "c_s")),
 }
 
@@ -176,9 +178,9 @@ FEATURES: dict[str, Feature] = {
         "no breaths",
         resp_rate_per_min=("1/min", 60, 4),
         resp_crossing_rate_per_min=("1/min", 10, 4),
-        resp_log_depth=("ln au", 10, 4),
     ),
-    **_group("acc", ["acc_x", "acc_y", "acc_z"], _TOO_LITTLE, acc_motion_g=("g", 5, 10)),
+    **_group("resp", ["resp", "resp depth"], "no breaths", resp_log_depth=("ln au", 10, 4)),
+    **_group("acc", list(_AXES), _TOO_LITTLE, acc_motion_g=("g", 5, 10)),
 }
 
 

@@ -14,7 +14,7 @@ from affect_teleop.features.catalog import EVENT_KINDS, FEATURES
 from affect_teleop.features.engine import NO_ROWS, FeatureEngine
 from affect_teleop.features.pipeline import Pipeline
 from affect_teleop.features.processor import Events, Tick
-from affect_teleop.features.reasons import reason_text
+from affect_teleop.features.reasons import is_in_the_samples, reason_text
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.settings import require, suggest
 from affect_teleop.signals.recording import Floats, Recording, Signal
@@ -49,10 +49,13 @@ class Watcher:
     def _note(self, tick: Tick, pipeline: Pipeline) -> None:
         for kind, events in tick.events.items():
             self._events.setdefault(kind, []).extend(events)
+        reaches_s = {each.gate: each.reach_s for each in pipeline.ledger.withdrawals}
         for name, gate in pipeline.ledger.gates.items():
             runs, second = self._faults.setdefault(name, []), gate.first
             for code, alike in itertools.groupby(gate.faults.tolist()):
                 from_s, second = second, second + len(list(alike))
+                if gate in reaches_s and is_in_the_samples(np.array(code)):
+                    from_s = max(from_s - reaches_s[gate], runs[-1][1] if runs else min(from_s, 0))
                 if runs and runs[-1][1:] == (from_s, code):
                     from_s = runs.pop()[0]
                 if code:

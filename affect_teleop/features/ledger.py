@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from affect_teleop.features.blocks import Flags, Indices
-from affect_teleop.features.reasons import CODE_LIMIT, Codes
+from affect_teleop.features.reasons import CODE_LIMIT, Codes, is_in_the_samples
 from affect_teleop.signals.recording import Floats
 
 _MOMENTS = 6  # sums of 1, x, x², t, t² and t·x
@@ -21,6 +21,7 @@ class Ledger:
         self.maxima = np.zeros((0, 0))
         self.tracks: list[Track] = []
         self.gates: dict[str, Gate] = {}
+        self.withdrawals: list[Withdrawal] = []
 
     def open(self, first: int, stop: int, keep_s: int) -> None:
         """Make room for these seconds, and forget what no window can reach any more."""
@@ -122,6 +123,22 @@ class Gate:
             self.latest_fault.put(first, np.where(faults, ages * CODE_LIMIT + faults, 0.0))
 
 
+class Withdrawal:
+    """A fault takes back the seconds before it, but only from windows that end after it."""
+
+    def __init__(
+        self, ledger: Ledger, gate: Gate, reach_s: int, series: list[Series], largest: Largest
+    ) -> None:
+        self.gate, self.reach_s, self.causes = gate, reach_s, Largest(ledger)
+        self.series_rows = [each.row for each in (gate.valid, *series)]
+        self.largest_row = largest.row
+        ledger.withdrawals.append(self)
+
+    def note_faults(self) -> None:
+        """Call after each verdict of the gate."""
+        self.causes.put(self.gate.first, is_in_the_samples(self.gate.faults).astype(np.float64))
+
+
 class Windows:
     """Statistics of some spans of whole seconds, as one number per span."""
 
@@ -132,6 +149,25 @@ class Windows:
         edges = self._edges(0)
         self.moments: Floats = np.add.reduceat(ledger.moments, edges, axis=-1)[..., ::2]
         self.maxima: Floats = np.maximum.reduceat(ledger.maxima, edges, axis=-1)[..., ::2]
+        for withdrawal in ledger.withdrawals:
+            if np.count_nonzero(ledger.maxima[withdrawal.causes.row]):
+                self._withdraw(withdrawal, edges)
+
+    def _withdraw(self, withdrawal: Withdrawal, edges: Indices) -> None:
+        ledger, rows, row = self._ledger, withdrawal.series_rows, withdrawal.largest_row
+        columns = np.arange(ledger.maxima.shape[1])
+        causes = np.where(ledger.maxima[withdrawal.causes.row], columns, np.inf)
+        next_cause = np.minimum.accumulate(causes[::-1])[::-1]
+        stays = next_cause - columns > withdrawal.reach_s
+        moments, maxima = ledger.moments[rows], ledger.maxima[row]
+        sums = np.add.reduceat(moments * stays, edges, axis=-1)[..., ::2]
+        largest = np.maximum.reduceat(maxima * stays, edges)[::2]
+        for age_s in range(withdrawal.reach_s, 0, -1):  # the fault may still lie ahead of these
+            last = np.maximum(self._stops - age_s, 0)
+            is_back = ~stays[last] & (next_cause[last] >= self._stops) & (last >= edges[::2])
+            sums += moments[..., last] * is_back
+            largest = np.maximum(largest, maxima[last] * is_back)
+        self.moments[rows], self.maxima[row] = sums, largest
 
     def _edges(self, skip_s: int) -> Indices:
         edges = np.repeat(self._stops, 2)

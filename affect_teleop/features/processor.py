@@ -10,7 +10,8 @@ from affect_teleop.features.blocks import Blocks, Indices, true_runs
 from affect_teleop.features.catalog import RATE_TOLERANCE
 from affect_teleop.features.inlet import Arrivals
 from affect_teleop.features.ledger import Gate, Ledger, Windows
-from affect_teleop.features.reasons import CLIPPED, TOO_SLOW, Codes
+from affect_teleop.features.quality import Rails
+from affect_teleop.features.reasons import CLIPPED, TOO_SLOW, Codes, first_fault
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.signals.recording import Floats
 
@@ -66,12 +67,14 @@ class ChannelProcessor(Processor):
 
     min_rate_hz = 1
     max_rate_hz = 100_000  # faster signals are averaged down to this before anything else
+    rails_s = 0  # for a slow wave, the span in which slight clipping shows
 
     def __init__(self, context: Context, channel: str, gate: str | None = None) -> None:
         self.channels = (channel,)
         self.settings = context.settings
         self.gate = Gate(context.ledger, gate or channel)
         self._limits = context.settings.limits_by_channel().get(channel)
+        self._rails = Rails(self.rails_s) if self.rails_s else None
         self._expected = (0, 0)  # the second and rate that would continue the stretch
 
     @abstractmethod
@@ -97,6 +100,8 @@ class ChannelProcessor(Processor):
                 continue
             blocks = run.reduced(self.max_rate_hz)
             verdicts[:] = self.judge(blocks)
+            if self._rails:
+                verdicts[:] = first_fault(verdicts, self._rails(run))
             if self._limits:
                 at_limit = (run.values <= self._limits[0]) | (run.values >= self._limits[1])
                 verdicts[at_limit.mean(axis=1) > _CLIPPED_SHARE] = CLIPPED

@@ -4,11 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from affect_teleop.features.blocks import Flags
+from affect_teleop.features.blocks import Blocks, Flags
 from affect_teleop.features.reasons import CLIPPED, FLAT, Codes, first_fault
+from affect_teleop.features.streaming import Tail, frames
 from affect_teleop.signals.recording import Floats
 
 _RAIL_SHARE = 0.01
+_RAIL_SAMPLES = 700  # at most, of those that are judged together
 _BESIDE_DEPTH = 0.005  # from the extreme, as a share of the range
 _PILE_UP = 4  # a rounded peak stays at most 2.4 times as long on its top level as on the next
 
@@ -25,9 +27,9 @@ def flat_or_clipped(values: Floats, clipped_share: float) -> Codes:
 def flat_or_piled_up(values: Floats, clipped_share: float = 0.25) -> Codes:
     """Also sees slighter clipping, where far more samples lie at an extreme than just beside it.
 
-    Only for fast, ragged signals: the level stretches of a coarse pulse wave pile up as well.
+    A row must hold several peaks, or else one level stretch of a coarse wave piles up as well.
     """
-    lowest, highest = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
+    lowest, highest = (each.reduce(values, axis=1, keepdims=True) for each in (np.fmin, np.fmax))
     spans = highest - lowest
     is_clipped = np.zeros(len(values), dtype=bool)
     for rail in (lowest, highest):
@@ -36,10 +38,44 @@ def flat_or_piled_up(values: Floats, clipped_share: float = 0.25) -> Codes:
         rows = np.flatnonzero(counts > max(_RAIL_SHARE * values.shape[1], _PILE_UP))
         if len(rows):
             depths = np.where(is_on[rows], np.inf, np.abs(values[rows] - rail[rows]))
-            reach = np.maximum(depths.min(axis=1, keepdims=True), _BESIDE_DEPTH * spans[rows])
+            nearest = np.fmin.reduce(depths, axis=1, keepdims=True)
+            reach = np.maximum(nearest, _BESIDE_DEPTH * spans[rows])
             usual = _PILE_UP * (depths <= reach).sum(axis=1)
             is_clipped[rows] |= counts[rows] > np.minimum(usual, clipped_share * values.shape[1])
     return first_fault((spans[:, 0] == 0, FLAT), (is_clipped, CLIPPED))
+
+
+class Rails:
+    """Slight clipping of a slow wave, in each second together with those before it."""
+
+    def __init__(self, span_s: int) -> None:
+        self._span_s = span_s
+        self._tails: dict[int, Tail] = {}  # by rate
+
+    def __call__(self, blocks: Blocks) -> Codes:
+        """Takes the samples as they came: averaging would hide the converter's own steps."""
+        values = blocks.values[:, :: 1 + self._span_s * blocks.rate_hz // _RAIL_SAMPLES]
+        values = values.astype(np.float32)  # so that rounding cannot split a level in two
+        rate_hz = values.shape[1]
+        tail = self._tails.setdefault(rate_hz, Tail((self._span_s - 1) * rate_hz, fill=np.nan))
+        recent = frames(tail(values.ravel()), self._span_s * rate_hz, rate_hz)
+        is_clipped = flat_or_piled_up(recent) == CLIPPED
+        if is_clipped.any():
+            is_clipped[is_clipped] = _has_corners(recent[is_clipped])
+        return first_fault((is_clipped, CLIPPED))
+
+
+def _has_corners(values: Floats) -> Flags:
+    """A wave runs into a rail, but creeps onto a coarse converter's level one step at a time."""
+    steps = np.nan_to_num(np.abs(values[:, 1:] - values[:, :-1]))
+    quantum = steps.min(axis=1, where=steps > 0, initial=np.inf)
+    verdicts = np.zeros(len(values), dtype=bool)
+    for extreme in (np.fmin, np.fmax):
+        is_on = values == extreme.reduce(values, axis=1, keepdims=True)
+        corners = steps.max(axis=1, where=is_on[:, 1:] != is_on[:, :-1], initial=0)
+        dwells = (is_on[:, 1:] & is_on[:, :-1]).mean(axis=1) > _RAIL_SHARE
+        verdicts |= dwells & (corners > 1.5 * quantum)
+    return verdicts
 
 
 def is_outside(values: Floats, limits: tuple[float, ...]) -> Flags:

@@ -1,6 +1,7 @@
 """Rises from a trough to the next peak, which is what pulses and skin responses both are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,11 +18,14 @@ class Wave:
 
     values: Floats
     times_s: Floats  # NaN before the stretch began
-    slopes: Floats  # per second, from each sample to the next
     rate_hz: int
     due: int  # peaks from this sample on are new, up to a second before the end
-    first: int  # the second in which the earliest of them becomes known
     seconds: int
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """Per second, from each sample to the next."""
+        return (self.values[1:] - self.values[:-1]) * self.rate_hz
 
     def rises(self, longest_s: float, min_slope: float = 0.0) -> tuple[Indices, Indices, Floats]:
         """Troughs, peaks and steepest slopes of the rises that have just become known."""
@@ -40,15 +44,12 @@ class Wave:
         return (peaks - self.due) // self.rate_hz
 
     def upside_down(self) -> "Wave":
-        return Wave(
-            -self.values,
-            self.times_s,
-            -self.slopes,
-            self.rate_hz,
-            self.due,
-            self.first,
-            self.seconds,
-        )
+        return replace(self, values=-self.values)
+
+    def towards(self, other: "Wave", shares: Floats) -> "Wave":
+        """A mix with a smoother wave of the same samples, which may end a little earlier."""
+        own = self.values[: len(other.values)]
+        return replace(other, values=own + shares[: len(own)] * (other.values - own))
 
 
 class Smoother:
@@ -56,7 +57,7 @@ class Smoother:
 
     def __init__(self, rate_hz: int, cutoff_hz: float, history_s: int) -> None:
         width = _GAUSSIAN_WIDTH / cutoff_hz * rate_hz
-        self._half = max(1, round(3 * width))
+        self._half = min(max(1, round(3 * width)), rate_hz // 2)
         kernel = np.exp(-0.5 * (np.arange(-self._half, self._half + 1) / width) ** 2)
         self._kernel = kernel / kernel.sum()
         size = (history_s + 1) * rate_hz + self._half
@@ -66,5 +67,4 @@ class Smoother:
     def __call__(self, blocks: Blocks) -> Wave:
         values = np.convolve(self._values(blocks.values.ravel()), self._kernel, "valid")
         times_s = self._times_s(blocks.times_s().ravel())[self._half : -self._half]
-        slopes = (values[1:] - values[:-1]) * blocks.rate_hz
-        return Wave(values, times_s, slopes, blocks.rate_hz, self._due, blocks.first, len(blocks))
+        return Wave(values, times_s, blocks.rate_hz, self._due, len(blocks))

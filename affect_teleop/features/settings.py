@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 
 from affect_teleop.errors import UserError
-from affect_teleop.settings import require
+from affect_teleop.features.catalog import FEATURES
+from affect_teleop.settings import require, suggest
 
 Range = tuple[float, ...]  # lowest, highest
+_CONVERTED = sorted(
+    {name for each in FEATURES.values() for name in each.channels if name[:3] not in ("acc", "ibi")}
+)
 
 
 @dataclass(frozen=True)
@@ -53,5 +57,10 @@ class FeatureSettings:
                 lowest, highest = sorted(map(float, span.split(":")))
             except ValueError:
                 raise UserError(f"converter limits look like ecg=-5:5, not {entry}") from None
+            require(
+                channel in _CONVERTED,
+                f"{channel} can have no converter limits: {suggest(channel, _CONVERTED)}",
+            )
+            require(lowest < highest, f"converter limits need two different numbers, not {entry}")
             limits[channel] = (lowest, highest)
         return limits

@@ -94,15 +94,30 @@ class RunningMean:
         self._size, self._tail = size, Tail(size - 1, fill=prior)
 
     def __call__(self, values: Floats) -> Floats:
-        means: Floats = frames(self._tail(values), self._size).sum(axis=1) / self._size
-        return means
+        means: Floats = frames(np.ascontiguousarray(self._tail(values)), self._size).sum(axis=1)
+        return means / self._size
+
+
+class LaggedProducts:
+    """Over the latest seconds, the mean product of each sample with the one a lag before it."""
+
+    def __init__(self, lags: tuple[int, ...], seconds: int) -> None:
+        self._width = max(lags) + 1
+        self._places = max(lags) - np.array(lags)
+        self._samples, self._mean = Tail(max(lags), fill=0.0), RunningMean(seconds, prior=0.0)
+
+    def __call__(self, seconds: Floats) -> Floats:
+        """From a row of samples for each second, to a row with a column for each lag."""
+        earlier = frames(self._samples(seconds.ravel()), self._width)[:, self._places]
+        products = earlier.reshape(*seconds.shape, -1) * seconds[..., None]
+        return self._mean(products.sum(axis=1) / seconds.shape[1])
 
 
 def frames(values: NDArray[Any], size: int, hop: int = 1) -> NDArray[Any]:
     """Overlapping views of a contiguous array; far cheaper per call than sliding_window_view."""
     count = max(0, (len(values) - size) // hop + 1)
-    stride = values.itemsize
-    return np.ndarray((count, size), values.dtype, values, strides=(hop * stride, stride))
+    strides = (hop * values.strides[0], *values.strides)
+    return np.ndarray((count, size, *values.shape[1:]), values.dtype, values, strides=strides)
 
 
 def vertex_offset(before: Floats, at: Floats, after: Floats) -> Floats:

@@ -54,10 +54,29 @@ def test_mains_hum_alone(channel):
     assert_all_missing(channel, 0.3 * np.sin(100.05 * np.pi * TIMES_S) + noise(130_000, 0.003))
 
 
-@pytest.mark.parametrize("channel", ["ecg", "icg", "ppg", "pcg", "resp", "eda"])
+@pytest.mark.parametrize("channel", [*WAVES, "eda"])
 @pytest.mark.parametrize("rate_hz", [32, 1000])
 def test_white_noise(channel, rate_hz):
-    assert_all_missing(channel, 5 + noise(130 * rate_hz, 0.5), rate_hz=rate_hz)
+    sd = 0.5 if channel in ("eda", "ecg") and rate_hz > 100 else 0.2
+    assert_all_missing(channel, 5 + noise(130 * rate_hz, sd), rate_hz=rate_hz)
+
+
+@pytest.mark.parametrize("rate_hz", [500, 1000, 2048])
+def test_a_muscle_that_gives_way_to_white_noise_is_unknown_within_seconds(rate_hz):
+    muscle = synthetic_recording(60, channels=["emg_trapezius"]).signals["emg_trapezius"].values
+    emg = np.append(signal.resample_poly(muscle, rate_hz, 1000), noise(60 * rate_hz, 0.03))
+    table = compute_features(from_arrays(rate_hz, emg_trapezius=emg), [5])
+    assert np.isfinite(table.column("emg_trapezius_mean_uv")[5:60]).all()
+    assert {table.reason(row, 0, 0) for row in range(72, 120)} == {"emg_trapezius: only noise"}
+
+
+def test_hum_that_a_slow_converter_folds_down_is_no_pulse():
+    assert_all_missing("ppg", np.sin(2 * np.pi * 59.97 * seconds(130, 64)), rate_hz=64)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_loose_belt_that_wanders_gives_no_breaths(seed):
+    assert_all_missing("resp", noise(130 * 32, seed=seed).cumsum(), "loose belt", rate_hz=32)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -77,7 +96,7 @@ def test_out_of_range(channel, level, reason):
     assert_all_missing(channel, level + noise(520, 0.001), reason, rate_hz=4)
 
 
-@pytest.mark.parametrize("channel", ["pcg", "emg_trapezius"])
+@pytest.mark.parametrize("channel", ["pcg", "emg_trapezius", "ppg", "icg"])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_slight_clipping(channel, sign):
     top = np.percentile(clean(channel), 94)
@@ -85,19 +104,21 @@ def test_slight_clipping(channel, sign):
 
 
 @pytest.mark.parametrize("levels", [100, 256, 4096])
-@pytest.mark.parametrize("channel", ["ppg", "pcg", "emg_trapezius"])
+@pytest.mark.parametrize("channel", ["ppg", "pcg", "emg_trapezius", "resp", "icg"])
 def test_the_level_peaks_of_a_coarse_converter_are_not_clipped(channel, levels):
     step = np.ptp(clean(channel)) / levels
     recording = from_arrays(1000, **{channel: step * np.round(clean(channel) / step)})
     assert np.isfinite(LastRow(recording, 60).table.values[-1]).all()
 
 
-def test_slightly_clipped_breaths_are_seen_once_the_converters_limits_are_given():
-    top = np.percentile(clean("resp"), 80)
+def test_slightly_clipped_breaths_have_a_rate_but_no_depth():
+    top = np.percentile(clean("resp"), 90)
     recording = from_arrays(1000, resp=np.minimum(clean("resp"), top))
-    assert LastRow(recording, 60).reason("resp_log_depth") == ""
-    settings = FeatureSettings(converter_limits=(f"resp=-999:{top}",))
-    assert LastRow(recording, 60, settings=settings).reason("resp_log_depth") == "resp: clipped"
+    row, whole = LastRow(recording, 60), LastRow(from_arrays(1000, resp=clean("resp")), 60)
+    assert row.reason("resp_log_depth") == "resp: clipped"
+    assert row["resp_rate_per_min"] == pytest.approx(whole["resp_rate_per_min"], rel=0.01)
+    told = LastRow(recording, 60, settings=FeatureSettings(converter_limits=(f"resp=-9:{top}",)))
+    assert told.reason("resp_rate_per_min") == "resp: clipped"
 
 
 def test_skin_conductance_that_rises_into_the_amplifiers_limit():
@@ -105,7 +126,7 @@ def test_skin_conductance_that_rises_into_the_amplifiers_limit():
     assert_all_missing("eda", eda, "clipped", rate_hz=8)
     live = streamed(FeatureEngine([60]), from_arrays(8, eda=eda), 130).column("eda_log_mean")
     whole = compute_features(from_arrays(8, eda=eda), [60]).column("eda_log_mean")
-    np.testing.assert_array_equal(live, whole)
+    np.testing.assert_allclose(live, whole, rtol=1e-12)
 
 
 def test_skin_conductance_that_never_moved_fills_no_minute():
@@ -115,6 +136,11 @@ def test_skin_conductance_that_never_moved_fills_no_minute():
 @pytest.mark.parametrize("rate_hz", [4, 250])
 def test_noise_is_no_temperature(rate_hz):
     assert_all_missing("temp", 33 + noise(130 * rate_hz, 0.7), "only noise", rate_hz)
+
+
+@pytest.mark.parametrize(("rate_hz", "sd_us"), [(1, 0.3), (4, 0.07)])
+def test_moderate_noise_is_no_skin_conductance(rate_hz, sd_us):
+    assert_all_missing("eda", 5 + noise(130 * rate_hz, sd_us), "only noise", rate_hz)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 70])

@@ -144,6 +144,7 @@ def test_quality_tells_the_present_fault_of_each_channel():
         (lambda: from_arrays(4, gsr=[1.0]), "no channel 'gsr'"),
         (lambda: FeatureSettings(mains_hz=55), "50, 60"),
         (lambda: FeatureSettings(converter_limits=("ecg=5",)), "look like ecg=-5:5"),
+        (lambda: FeatureSettings(converter_limits=("ekg=-5:5",)), "did you mean ecg"),
         (lambda: dataclasses.replace(FeatureSettings(), eda_range_us=(9, 1)), "lower one first"),
     ],
 )

@@ -54,7 +54,19 @@ def test_events_reach_to_the_end_of_the_file(cli, session):
     table = frame(out)
     assert list(table) == ["time_s", "onset_s", "height_us"]
     assert table.time_s.to_numpy() == pytest.approx(np.add(ONSETS_S, 1.5), abs=0.2)
-    assert "rejected for 5 s: eda: off the skin" in err
+    assert "rejected for 10 s: eda: off the skin" in err
+
+
+def test_pulses_are_left_out_while_the_accelerometer_shows_motion(cli, tmp_path):
+    times_s = seconds(60, 64)
+    shaken = 1 + 0.4 * np.sin(20 * times_s) * ((times_s >= 30) & (times_s < 40))
+    columns = {"time_s": times_s, "ppg": pulse_wave(times_s), "acc_x": 0.1, "acc_y": 0.1}
+    pd.DataFrame(columns | {"acc_z": shaken}).to_csv(tmp_path / "wrist.csv", index=False)
+    _, out, err = cli("events", tmp_path / "wrist.csv", "--kind", "pulses")
+    peaks_s = np.arange(1.055, 60, 0.8)
+    still_s = peaks_s[(peaks_s < 30) | (peaks_s > 40)]
+    assert frame(out).time_s.to_numpy() == pytest.approx(still_s, abs=0.02)
+    assert "rejected for 10 s: ppg: the limb is moving" in err
 
 
 def test_a_setting_can_be_changed(cli, session):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from affect_teleop.features.api import from_arrays
+from affect_teleop.features.api import compute_features, from_arrays
 from affect_teleop.features.detections import find_events
 from support.features import bumps, last_row, noise, seconds
 
@@ -57,6 +57,13 @@ def test_half_the_rate_or_a_rectified_signal_gives_the_envelope_only():
         assert row.reason("emg_trapezius_mean_freq_hz") == f"emg_trapezius: {reason}"
 
 
+@pytest.mark.parametrize("name", ["emg.txt.gz", "emg_1.txt.gz"])
+def test_a_real_muscle_at_rest_is_not_taken_for_noise(data, name):
+    counts = np.loadtxt(data / "signals/emg" / name)
+    table = compute_features(from_arrays(1000, emg_trapezius=counts / 1000), [10])
+    assert np.isfinite(table.column("emg_trapezius_mean_uv")[10:]).all()
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("width_s", [0.04, 0.1])
 def test_blinks_are_found_in_either_polarity(sign, width_s):
@@ -86,8 +93,7 @@ def test_the_swing_back_of_an_ac_amplifier_is_no_second_blink():
 def test_frowns_are_no_blinks():
     frowning = 1 + 9 * (TIMES_S % 10 > 8.4)
     row = last_row(1000, 60, emg_corrugator=noise(len(TIMES_S), 0.01) * frowning)
-    assert row["blink_rate_per_min"] == 0
-    assert row.reason("blink_amp_mean_uv") == "emg_corrugator: too few blinks"
+    assert row.reason("blink_rate_per_min") == "emg_corrugator: too few blinks"
 
 
 def test_behind_a_high_pass_the_blink_rate_is_missing_and_not_zero():

@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 from scipy import signal
 from wfdb.processing import compare_annotations
 
+from affect_teleop.features.api import from_arrays
+from affect_teleop.features.detections import Watcher
+from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.heart.r_waves import RWaveDetector
-from support.features import bumps, noise, seconds
+from support.features import bumps, noise, seconds, streamed
 from support.heart import beats_s, heart
 
 
@@ -72,6 +75,20 @@ def test_every_beat_is_given_once_two_more_seconds_have_come():
     for second, row in enumerate(rough_ecg(), start=1):
         given_count += len(detector.push(row[None]).times_s)
         assert given_count >= np.sum(everything_s < second - 2)
+
+
+@pytest.mark.parametrize("cut_s", [12.1, 15.5, 20.9])
+def test_no_live_beat_depends_on_signal_that_comes_over_two_seconds_after_it(cut_s):
+    def live_beats_s(ecg):
+        engine = FeatureEngine([10], features=["ecg_ibi_mean_ms"])
+        watcher = Watcher(engine)
+        streamed(engine, from_arrays(250, ecg=ecg), int(cut_s) + 1)
+        return watcher.detections("beats", cut_s - 2).times_s
+
+    ecg = rough_ecg().ravel()
+    altered = np.where(seconds(30, 250) < cut_s, ecg, -ecg[::-1])
+    assert len(live_beats_s(ecg)) > 8
+    np.testing.assert_array_equal(live_beats_s(altered), live_beats_s(ecg))
 
 
 @pytest.mark.parametrize("dead", [0.3, np.nan])

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from affect_teleop.features.api import compute_features, from_arrays
 from support.features import last_row, noise, seconds
 
 
@@ -34,3 +35,20 @@ def test_breathing_rate(per_min):
 def test_a_heart_rate_that_leaps_every_second_is_noise():
     leaping = np.random.default_rng(0).uniform(40, 140, 60)
     assert last_row(1, 30, hr=leaping).reason("hr_mean_bpm") == "hr: only noise"
+
+
+@pytest.mark.parametrize("sd_bpm", [7, 12])
+def test_moderate_noise_is_no_heart_rate(sd_bpm):
+    table = compute_features(from_arrays(1, hr=80 + noise(900, sd_bpm)), [10])
+    assert np.isfinite(table.values).mean() < 0.15
+
+
+@pytest.mark.parametrize("breath_s", [4, 6, 10])
+def test_a_heart_rate_that_swings_far_with_the_breath_is_kept(breath_s):
+    swinging = 70 + 9 * np.sin(2 * np.pi * np.arange(120) / breath_s) + noise(120, 2)
+    assert last_row(1, 60, hr=swinging)["hr_mean_bpm"] == pytest.approx(70, abs=1)
+
+
+def test_a_device_that_repeats_its_last_heart_rate_is_flat():
+    held = np.append(70 + noise(60), np.full(100, 72))
+    assert last_row(1, 10, hr=held).reason("hr_mean_bpm") == "hr: flat"

@@ -68,10 +68,12 @@ def test_samples_that_are_no_numbers_spoil_only_their_own_stretch(bad):
 
 def test_a_leap_of_days_gives_no_flood_of_rows_and_no_window_spans_it():
     times_s = np.append(seconds(100, 1), 3 * DAY_S + seconds(100, 1))
-    table = compute_features(stamped(hr=(times_s, np.repeat([60.0, 90.0], 100))), [60])
+    table = compute_features(
+        stamped(hr=(times_s, np.repeat([60, 90], 100) + np.tile([-1.0, 1], 100))), [60]
+    )
     rates = table.column("hr_mean_bpm")
     assert len(rates) < 1500
-    assert set(rates[np.isfinite(rates)]) == {60, 90}
+    assert set(rates[np.isfinite(rates)].round()) == {60, 90}
     assert (table.times_s[-1], rates[-1]) == (3 * DAY_S + 99, 90)
 
 

@@ -101,12 +101,14 @@ class Blinks(ChannelProcessor):
 
     def measure(self, windows: Windows) -> dict[str, Floats]:
         count = windows.count(self._heights_uv)
+        rate_per_min = windows.per_valid_min(count, self.gate)
         return {
             "blink_amp_mean_uv": windows.mean(self._heights_uv),
             "blink_amp_sd_uv": np.where(count >= 3, windows.sd(self._heights_uv), np.nan),
             "blink_interval_mean_s": np.where(count >= 2, windows.mean(self._intervals_s), np.nan),
             "blink_interval_sd_s": np.where(count >= 3, windows.sd(self._intervals_s), np.nan),
-            "blink_rate_per_min": windows.per_valid_min(count, self.gate),
+            # Without any blink, nothing shows that the electrodes would see one.
+            "blink_rate_per_min": np.where(count >= 1, rate_per_min, np.nan),
         }
 
 

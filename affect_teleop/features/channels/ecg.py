@@ -20,7 +20,7 @@ _SILENCE_S = 3
 _HUM_S = 2  # between slow beats, one second may hold nothing but a little hum
 _CLIPPED_SHARE = 0.1
 _SQUARE_SD = 0.42  # of the swing: a sine has 0.35, a signal that flips between two levels 0.5
-_SOUND_LOG_ODDS = 2.0  # a less certain beat is listed, but its interval is not used
+_SOUND_LOG_ODDS = 2.0  # a less certain beat is listed, but its two intervals are not used
 _GLANCE_HZ = 200  # quality is judged on about this many samples of each second
 _LATEST_S = 4  # no beat is known later than this
 
@@ -35,6 +35,7 @@ class Ecg(ChannelProcessor):
         self._intervals = IntervalStatistics(context, "ecg")
         self._stretch: _Stretch | None = None
         self._has_restarted = False
+        self._is_sound = Tail(1, fill=True)
 
     def judge(self, blocks: Blocks) -> Codes:
         """Only a flat line ends a stretch. Beats can often be followed through other faults."""
@@ -74,8 +75,8 @@ class Ecg(ChannelProcessor):
         self._intervals.restart()
 
     def _book(self, beats: Events, tick: Tick) -> None:
-        is_sound = beats.columns["log_odds"] > _SOUND_LOG_ODDS
-        self._intervals.add_beats(beats.times_s, beats.known, is_sound)
+        is_sound = self._is_sound(beats.columns["log_odds"] > _SOUND_LOG_ODDS)
+        self._intervals.add_beats(beats.times_s, beats.known, is_sound[1:] & is_sound[:-1])
         tick.report("beats", beats)
 
     def _sample_faults(self, blocks: Blocks) -> Codes:

@@ -48,12 +48,11 @@ class HeartSound(ChannelProcessor):
 
     def judge(self, blocks: Blocks) -> Codes:
         limit = _NOISE_ROUGHNESS * min(_RATE_HZ / blocks.rate_hz, 1.5)
-        faults = first_fault(
+        return first_fault(
+            flat_or_piled_up(blocks.values, _CLIPPED_SHARE),
             (is_mains(blocks.values, self.settings.mains_candidates_hz, share=0.8), MAINS),
             (roughness(blocks.values) > limit, _NOT_THE_HEART),
         )
-        stuck = flat_or_piled_up(blocks.values, _CLIPPED_SHARE)
-        return np.where(stuck, stuck, faults)
 
     def restart(self, rate_hz: int) -> None:
         self._wavelets = _wavelets(rate_hz)

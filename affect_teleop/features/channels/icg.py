@@ -32,6 +32,7 @@ _MIN_SHARE_OF_TALLEST = 0.55  # the wave of the filling heart stays below this
 class Icg(ChannelProcessor):
     min_rate_hz = _RATE_HZ
     max_rate_hz = 2500
+    rails_s = 5
 
     def __init__(self, context: Context) -> None:
         super().__init__(context, "icg")
@@ -41,10 +42,11 @@ class Icg(ChannelProcessor):
 
     def judge(self, blocks: Blocks) -> Codes:
         values = blocks.reduced(2 * _RATE_HZ).values
-        faults = flat_or_clipped(values, _CLIPPED_SHARE)
-        is_hum = is_mains(values, self.settings.mains_candidates_hz)
-        others = first_fault((is_hum, MAINS), (roughness(values) > _NOISE_ROUGHNESS, NOISE))
-        return np.where(faults, faults, others)
+        return first_fault(
+            flat_or_clipped(values, _CLIPPED_SHARE),
+            (is_mains(values, self.settings.mains_candidates_hz), MAINS),
+            (roughness(values) > _NOISE_ROUGHNESS, NOISE),
+        )
 
     def restart(self, rate_hz: int) -> None:
         self._smoother = Smoother(min(rate_hz, _RATE_HZ), cutoff_hz=10.0, history_s=_HISTORY_S)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from affect_teleop.features.blocks import Blocks
+from affect_teleop.features.blocks import Blocks, Flags
 from affect_teleop.features.ledger import Series, Windows
 from affect_teleop.features.processor import ChannelProcessor, Context, Tick
 from affect_teleop.features.quality import is_outside
-from affect_teleop.features.reasons import NOISE, Codes, first_fault, reason_code
-from affect_teleop.features.streaming import RunningMedian, Tail
+from affect_teleop.features.reasons import FLAT, NOISE, Codes, first_fault, reason_code
+from affect_teleop.features.streaming import LaggedProducts, RunningMedian, Streak, Tail
 from affect_teleop.signals.recording import Floats
 
 _NOT_SKIN = reason_code("not a skin temperature")
@@ -15,6 +15,9 @@ _JUMPS = reason_code("changes too fast for skin")
 _NO_HEART_RATE = reason_code("not a plausible heart rate")
 _RAMP_SD = 0.3  # within one second of a ramp that rises by 1
 _NOISE_STEP_BPM = 20  # a heart may step further in one second, but not in most of them
+_RESTLESS_STEP_BPM = 4  # below it, noise cannot be told from the steps of a calm heart
+_MIN_ORDER = 0.3
+_FLAT_S = 90  # a device without contact may repeat its last value; an oximeter's rests for 79 s
 
 
 class _Level(ChannelProcessor):
@@ -57,11 +60,24 @@ class HeartRate(_Level):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context, "hr", "bpm")
-        self._tail, self._usual_step = Tail(1), RunningMedian(11)
+        self._tail, self._flat = Tail(1), Streak()
+        self._recent_step, self._usual_step = RunningMedian(11), RunningMedian(45)
+        self._usual_bpm, self._products = RunningMedian(45), LaggedProducts((0, 1, 2), 60)
 
     def judge(self, blocks: Blocks) -> Codes:
-        intervals_ms = 60_000 / blocks.values[:, 0]
-        is_implausible = is_outside(intervals_ms, self.settings.interval_range_ms)
-        rates_bpm = self._tail(blocks.values[:, 0])
-        is_noise = self._usual_step(np.abs(rates_bpm[1:] - rates_bpm[:-1])) > _NOISE_STEP_BPM
-        return first_fault((is_implausible, _NO_HEART_RATE), (is_noise, NOISE))
+        rates_bpm = blocks.values[:, 0]
+        steps_bpm = np.abs(rates_bpm - self._tail(rates_bpm)[:-1])
+        return first_fault(
+            (is_outside(60_000 / rates_bpm, self.settings.interval_range_ms), _NO_HEART_RATE),
+            (self._flat(steps_bpm < 1e-9) >= _FLAT_S, FLAT),
+            (self._recent_step(steps_bpm) > _NOISE_STEP_BPM, NOISE),
+            (self._is_random(rates_bpm, self._usual_step(steps_bpm)), NOISE),
+        )
+
+    def _is_random(self, rates_bpm: Floats, step_bpm: Floats) -> Flags:
+        """A real rate is like that of a second ago, or swings with the breath, in about four."""
+        swings = (rates_bpm - self._usual_bpm(rates_bpm)) / np.maximum(step_bpm, 1)
+        power, after_1_s, after_2_s = self._products(swings.clip(-1.5, 1.5)[:, None]).T
+        has_order = np.maximum(after_1_s, after_1_s - after_2_s) > _MIN_ORDER * power
+        verdicts: Flags = (step_bpm > _RESTLESS_STEP_BPM) & ~has_order
+        return verdicts

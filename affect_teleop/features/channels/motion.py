@@ -42,8 +42,7 @@ class Motion(Processor):
             (self._flat(ranges_g == 0) >= _FLAT_S, FLAT),
         )
         for axis, gate in zip(self.channels, self._gates, strict=True):
-            own = tick.arrivals[axis].faults
-            gate.put(tick.first, np.where(own, own, faults))
+            gate.put(tick.first, first_fault(tick.arrivals[axis].faults, faults))
         self.is_moving = (faults == 0) & (sds_g > self._limit_g)
 
     def _lengths_g(self, tick: Tick) -> dict[int, Floats]:

@@ -9,8 +9,8 @@ from affect_teleop.features.blocks import Blocks, Flags, Indices
 from affect_teleop.features.ledger import Series, Track, Windows
 from affect_teleop.features.processor import ChannelProcessor, Context, Tick
 from affect_teleop.features.quality import flat_or_piled_up
-from affect_teleop.features.reasons import MAINS, Codes, first_fault, reason_code
-from affect_teleop.features.streaming import Filter
+from affect_teleop.features.reasons import MAINS, NOISE, Codes, first_fault, reason_code
+from affect_teleop.features.streaming import Filter, RunningMean
 from affect_teleop.signals.recording import Floats
 
 _TOO_WEAK = reason_code("too weak for a muscle")
@@ -24,6 +24,8 @@ _BAND_STARTS_HZ = np.arange(-2, _HIGH_HZ, _BAND_HZ).clip(0)  # centred on multip
 _HUM_BINS = np.array([-1, 0, 1])
 _NEIGHBOUR_BINS = np.array([-6, -5, -4, -3, 3, 4, 5, 6])
 _HUM_RATIO = 5
+_TILT_S = 10
+_MIN_TILT = 1.2  # between the halves of the band; a resting muscle has twice the power in the lower
 
 
 class Muscle(ChannelProcessor):
@@ -42,6 +44,7 @@ class Muscle(ChannelProcessor):
         self._envelope_uv = Series(ledger)
         self._power, self._power_moment = Series(ledger), Series(ledger)
         self._bands = Track(ledger, len(_BAND_STARTS_HZ))
+        self._halves = RunningMean(_TILT_S, prior=0.0)
 
     def judge(self, blocks: Blocks) -> Codes:
         return flat_or_piled_up(blocks.values)
@@ -68,14 +71,15 @@ class Muscle(ChannelProcessor):
         power = powers.sum(axis=1)
 
         rms_uv = np.sqrt(power) * (_UV_PER_MV * 2**0.5 / rate_hz)
+        is_rectified = _is_rectified(blocks.values)
         faults = first_fault(
             (power < 0.5 * power_with_hum, MAINS),
             (rms_uv < self._range_uv[0], _TOO_WEAK),
             (rms_uv > self._range_uv[1], _TOO_STRONG),
+            (self._is_white(powers) & ~is_rectified, NOISE),
         )
         is_good = faults == 0
         rectified = np.abs(scipy.fft.irfft(spectra, rate_hz, overwrite_x=True))
-        is_rectified = _is_rectified(blocks.values)
         rectified[is_rectified] = blocks.values[is_rectified]
         envelope = Blocks(first, rectified, blocks.start_s, blocks.period_s).reduced(_ENVELOPE_HZ)
         self._envelope_uv.put(first, _UV_PER_MV * envelope.values, where=is_good)
@@ -85,6 +89,13 @@ class Muscle(ChannelProcessor):
         starts_hz = _BAND_STARTS_HZ[: _BAND_STARTS_HZ.searchsorted(top_hz)]
         self._bands.put(first, np.add.reduceat(powers, starts_hz, axis=1))
         return faults
+
+    def _is_white(self, powers: Floats) -> Flags:
+        """Over some seconds, so that the quiet between two contractions still counts."""
+        width = (powers.shape[1] - int(_LOW_HZ) - _BAND_HZ) // 2
+        halves = self._halves(powers[:, -2 * width :].reshape(-1, 2, width).sum(axis=2))
+        verdicts: Flags = halves.max(axis=1) < _MIN_TILT * halves.min(axis=1)
+        return verdicts
 
     def measure(self, windows: Windows) -> dict[str, Floats]:
         name = self.channels[0]

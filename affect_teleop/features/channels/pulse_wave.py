@@ -6,7 +6,7 @@ from affect_teleop.features.blocks import Blocks, Flags, Indices
 from affect_teleop.features.ledger import Series, Windows
 from affect_teleop.features.processor import ChannelProcessor, Context, Tick
 from affect_teleop.features.quality import flat_or_clipped, roughness
-from affect_teleop.features.reasons import NOISE, Codes, reason_code
+from affect_teleop.features.reasons import NOISE, Codes, first_fault, reason_code
 from affect_teleop.features.streaming import (
     Filter,
     RunningMean,
@@ -34,6 +34,7 @@ _NOISE_PURITY = 0.35  # noise has about 0.3, and a wrist in motion 0.4 or more
 _CLEAR_PURITY = 0.37
 _LONGEST_GESTURE_S = 90
 _NOISE_LIKENESS, _CLEAR_LIKENESS = 0.42, 0.44
+_MIN_SHARE_OF_FASTER = 0.2  # hum that a slow converter has folded down repeats itself too
 _LAGS = slice(_RATE_HZ // 3, 2 * _RATE_HZ)
 _TAPER = np.hanning(_SEGMENT_S * _RATE_HZ + 1)[1:]
 
@@ -43,11 +44,13 @@ class PulseChannel(ChannelProcessor):
 
     min_rate_hz = _RATE_HZ
     max_rate_hz = 125
+    rails_s = 5
 
     def judge(self, blocks: Blocks) -> Codes:
-        faults = flat_or_clipped(blocks.values, _CLIPPED_SHARE)
-        faults[(faults == 0) & (roughness(blocks.values) > _NOISE_ROUGHNESS)] = NOISE
-        return faults
+        return first_fault(
+            flat_or_clipped(blocks.values, _CLIPPED_SHARE),
+            (roughness(blocks.values) > _NOISE_ROUGHNESS, NOISE),
+        )
 
 
 class PulseSpectrum(PulseChannel):
@@ -122,5 +125,7 @@ class _Evidence:
         is_clear = (likeness >= _CLEAR_LIKENESS) | (slope_purity >= _CLEAR_PURITY)
         is_drift = self._unclear(~is_clear) > _LONGEST_GESTURE_S
         has_line = (self._purity(purity) >= _NOISE_PURITY) & ~is_drift
-        verdicts: Flags = has_line | (likeness >= _NOISE_LIKENESS)
+        faster = spectra[:, _WIDE_BAND.stop :].max(axis=1)
+        is_in_band = spectra[:, _WIDE_BAND].max(axis=1) > _MIN_SHARE_OF_FASTER * faster
+        verdicts: Flags = is_in_band & (has_line | (likeness >= _NOISE_LIKENESS))
         return verdicts

@@ -12,7 +12,7 @@ from affect_teleop.features.quality import is_outside
 from affect_teleop.features.reasons import Codes, first_fault, reason_code
 from affect_teleop.features.rises import Smoother, Wave
 from affect_teleop.features.skewness import skewness
-from affect_teleop.features.streaming import RunningMedian, Streak, frames, vertex_offset
+from affect_teleop.features.streaming import RunningMedian, Streak, Tail, frames, vertex_offset
 from affect_teleop.signals.recording import Floats
 
 _MOVING = reason_code("the limb is moving")
@@ -44,7 +44,7 @@ class Pulses(PulseChannel):
 
     def restart(self, rate_hz: int) -> None:
         self._smoother = Smoother(rate_hz, cutoff_hz=6.0, history_s=2)
-        self._silence = Streak()
+        self._silence, self._moving = Streak(), Tail(1, fill=False)
         self._intervals.restart()
 
     def digest(self, blocks: Blocks, tick: Tick) -> Codes:
@@ -62,13 +62,14 @@ class Pulses(PulseChannel):
         if self._motion.is_moving is not None:
             is_moving = self._motion.is_moving[tick.rows_of(blocks)]
         is_usual = ~is_outside(heights / self._usual_height(heights), self.settings.level_range)
-        is_sound = is_usual & ~is_moving[rows]
+        was_moving = self._moving(is_moving)[:-1]  # a pulse is known in the second after its own
+        is_sound = is_usual & ~was_moving[rows]
         known = blocks.first + rows
         self._intervals.add_beats(upstrokes_s, known, is_sound)
         self._heights.add(known[is_sound], heights[is_sound])
         self._highest.add(known[is_sound], heights[is_sound])
-        columns = {"height_au": heights[is_usual]}
-        tick.report("pulses", Events(times_s[is_usual], known[is_usual], columns))
+        columns = {"height_au": heights[is_sound]}
+        tick.report("pulses", Events(times_s[is_sound], known[is_sound], columns))
         silent_s = self._silence(np.bincount(rows, minlength=len(blocks)) == 0)
         return first_fault((is_moving, _MOVING), (silent_s >= _SILENCE_S, _NO_PULSE))
 

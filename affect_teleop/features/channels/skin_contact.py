@@ -1,0 +1,98 @@
+"""Whether skin conductance comes from an electrode that sits well on the skin."""
+
+import numpy as np
+
+from affect_teleop.features.blocks import Blocks, Flags
+from affect_teleop.features.reasons import CLIPPED, FLAT, NOISE, Codes, first_fault, reason_code
+from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.features.streaming import RunningMedian, Streak, Tail
+from affect_teleop.signals.recording import Floats
+
+_OFF_SKIN = reason_code("off the skin")
+_TOO_HIGH = reason_code("too high for skin conductance: is its unit right?")
+_JUMPS = reason_code("jumps, as with a loose electrode")
+
+SETTLE_S = 5  # discarded on each side of a fault, as by Kleckner et al.
+_RATE_HZ = 4
+_FLAT_S = 60
+_RAILED_S = 3
+_BRISK_RISE_US = 0.03  # within two seconds
+_DROP_SHARE, _DROP_US = 0.25, 0.1  # in a quarter of a second; sweat takes seconds to clear
+_NOISE_MEMORY_S = 31
+_NOISE_LIMIT_US = 0.125
+_GLANCE_SAMPLES = 20
+_WHITE_LIMIT_US, _WHITE_LIMIT_SHARE = 0.04, 0.008  # the second, of the level
+# The usual bend over the usual step is 1.73 for white noise. Skin has less, but not much at 1 Hz.
+_WHITE_BENDS, _SLOW_WHITE_BENDS = 1.45, 1.6
+
+
+class SkinContact:
+    def __init__(self, settings: FeatureSettings) -> None:
+        self._settings = settings
+        self._flat = Streak(_FLAT_S // 4)  # so that one flat from the start never fills a minute
+        self._calm, self._last_fault = Streak(SETTLE_S), 0
+        self._samples, self._ceiling = Tail(2), _Ceiling()
+        self._usual_bend = RunningMedian(_NOISE_MEMORY_S)
+        self._usual_step = RunningMedian(_NOISE_MEMORY_S)
+        # For each of the seconds last judged, from `first` on: the noise's SD, and that if white.
+        self.first, self.noise_us, self.white_us = 0, np.empty(0), np.empty(0)
+
+    def judge(self, blocks: Blocks) -> Codes:
+        values = blocks.reduced(_RATE_HZ).values
+        samples, rate_hz = self._samples(values.ravel()), values.shape[1]
+        before = samples[1:-1].reshape(values.shape)
+        steps = values - before
+        self._gauge_noise(blocks.first, steps, before - samples[:-2].reshape(values.shape))
+        largest_step, least_us = np.abs(steps).max(axis=1), values.min(axis=1)
+        has_dropped = -steps * (rate_hz / _RATE_HZ) > np.maximum(_DROP_SHARE * before, _DROP_US)
+        lowest_us, highest_us = self._settings.eda_range_us
+        faults = first_fault(
+            (least_us < lowest_us, _OFF_SKIN),
+            (values.max(axis=1) > highest_us, _TOO_HIGH),
+            (self._flat(largest_step == 0) >= _FLAT_S, FLAT),
+            (self._ceiling.holds(values), CLIPPED),
+            (largest_step * rate_hz > self._settings.eda_change_us_per_s, _JUMPS),
+            (has_dropped.any(axis=1), _JUMPS),
+            ((self.noise_us > _NOISE_LIMIT_US) & (rate_hz > 1), NOISE),
+            (self.white_us > np.maximum(_WHITE_LIMIT_US, _WHITE_LIMIT_SHARE * least_us), NOISE),
+        )
+        if blocks.rate_hz > _GLANCE_SAMPLES:  # averaging would hide that there is nothing but noise
+            opening = blocks.values[:, :_GLANCE_SAMPLES]
+            step_us = np.abs(opening[:, 1:] - opening[:, :-1]).sum(axis=1) / (_GLANCE_SAMPLES - 1)
+            faults = first_fault(faults, (step_us > 2 * _NOISE_LIMIT_US, NOISE))
+        return self._prolonged(faults)
+
+    def _gauge_noise(self, first: int, steps: Floats, earlier_steps: Floats) -> None:
+        rate_hz = steps.shape[1]
+        bend_us = self._usual_bend(np.abs(steps - earlier_steps).sum(axis=1) / rate_hz)
+        step_us = self._usual_step(np.abs(steps).sum(axis=1) / rate_hz)
+        is_white = bend_us > (_WHITE_BENDS if rate_hz > 1 else _SLOW_WHITE_BENDS) * step_us
+        # For white noise, the mean absolute second difference is about twice its SD.
+        self.first, self.noise_us, self.white_us = first, bend_us / 2, is_white * bend_us / 2
+
+    def _prolonged(self, faults: Codes) -> Codes:
+        calm_s = self._calm(faults == 0)
+        if calm_s.min() > SETTLE_S:
+            return faults
+        earlier = np.concatenate(([self._last_fault], faults))
+        latest = earlier[np.maximum(np.arange(1, len(earlier)) - calm_s, 0)]
+        self._last_fault = int(latest[-1])
+        return np.where(calm_s <= SETTLE_S, latest, 0)
+
+
+class _Ceiling:
+    """An amplifier at its limit: a brisk rise ends dead on the highest value so far, and stays."""
+
+    def __init__(self) -> None:
+        self._highest_us = -np.inf
+        self._lows_us = Tail(_RAILED_S + 1)
+        self._resting, self._since_rise = Streak(), Streak(_FLAT_S)
+
+    def holds(self, values: Floats) -> Flags:
+        highest_us = np.maximum(np.maximum.accumulate(values.max(axis=1)), self._highest_us)
+        self._highest_us = highest_us[-1]
+        lows_us = values.min(axis=1)
+        rested_s = self._resting((lows_us == highest_us) & (values.shape[1] > 1))
+        has_risen = highest_us - self._lows_us(lows_us)[: len(values)] > _BRISK_RISE_US
+        # A coarse converter rests on its top too, but creeps there.
+        return self._since_rise(~(has_risen & (rested_s == _RAILED_S))) <= rested_s - _RAILED_S
