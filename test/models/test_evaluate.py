@@ -113,6 +113,13 @@ def test_the_majority_is_the_commonest_level_and_not_the_commonest_rating(study)
     assert {each.value for each in evaluation.cards["majority"].traces} == {2}
 
 
+def test_a_study_of_short_trials_is_scored_at_their_ends(study):
+    short = tuple(replace(each, start_s=each.end_s - 30) for each in study.epochs)
+    evaluation = evaluate_data(replace(study, epochs=short), "person", TREE)
+    assert evaluation.card.window_count == len(short)
+    assert evaluation.metric("balanced_accuracy") > 0.6
+
+
 def test_the_day_that_gave_the_prior_is_not_scored(study):
     (fold,) = leave_one_out(study, "person", TrainingOptions("svm-ccp", "S01", prior_day=1))
     assert {epoch.day for epoch in fold.epochs} == {2}

@@ -15,7 +15,7 @@ from affect_teleop.models.evaluation.folds import Fold, leave_one_out, own_epoch
 from affect_teleop.models.evaluation.protocols import TRANSFER
 from affect_teleop.models.evaluation.runner import Outcome, Runner
 from affect_teleop.models.evaluation.scorecard import Scorecard, Truth
-from affect_teleop.models.evaluation.traces import Trace
+from affect_teleop.models.evaluation.traces import WINDOW_S, Trace
 from affect_teleop.models.parts.skill import CHANCE, skill
 from affect_teleop.models.svm.classes import in_upper_class
 from affect_teleop.models.svm.offline import WholeEpisodes
@@ -123,10 +123,13 @@ def score_folds(protocol: str, data: TrainingData, folds: list[Fold], runner: Ru
         name: [each for fold in outcomes for each in fold.traces[name]]
         for name in outcomes[0].traces
     }
+    notes = _gaps(outcomes, traces[runner.options.method])
+    if not any(trace.is_scored.any() for trace in traces["own_mean"]):
+        traces = {name: [trace.at_its_end() for trace in each] for name, each in traces.items()}
+        notes.append(f"no scored epoch lasts {WINDOW_S} s, so each is scored once, at its end")
     testing = folds[0].testing
     truth = _truth(testing, traces["own_mean"], is_live=runner.whole_episodes is None)
     cards = {name: Scorecard(each, truth) for name, each in traces.items()}
-    notes = _gaps(outcomes, traces[runner.options.method])
     return Evaluation(protocol, data, testing, folds, runner, truth, cards, notes)
 
 

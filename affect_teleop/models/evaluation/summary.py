@@ -7,7 +7,6 @@ from affect_teleop.models.evaluation.evaluate import Evaluation
 from affect_teleop.models.evaluation.intervals import COVERAGE, Score
 from affect_teleop.models.evaluation.protocols import TRANSFER
 from affect_teleop.models.evaluation.scorecard import RECALL
-from affect_teleop.models.evaluation.traces import WINDOW_S
 from affect_teleop.models.forest.starter import starter_for
 from affect_teleop.models.parts.skill import CHANCE
 from affect_teleop.models.target import LEVELS
@@ -74,8 +73,6 @@ def caveats(evaluation: Evaluation) -> list[str]:
             "This model builds on the bundled starter. If these recordings are from the public "
             "wearable_stress or noneeg sets, it has seen them: score them with --no-starter."
         )
-    if not evaluation.card.window_count:
-        found.append(f"No rated epoch after a baseline lasts {WINDOW_S} s, so none has a window.")
     if not evaluation.truth.is_live:
         found.append(
             "Offline scores use hindsight, which no robot has. An epoch's length is one of the "

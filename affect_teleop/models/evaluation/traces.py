@@ -1,6 +1,6 @@
 """What a method said about epochs that it never saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,9 @@ class Trace:
     times_s: Floats  # every second after the baseline, or the epoch's end alone when offline
     values: Floats
     is_scored: Flags
+
+    def at_its_end(self) -> "Trace":
+        return replace(self, is_scored=self.times_s > self.epoch.end_s - 1)
 
 
 def window_ends_s(epoch: Epoch) -> Floats:
