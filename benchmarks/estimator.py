@@ -9,7 +9,7 @@ import argparse
 import sys
 import time
 from functools import cache
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +27,9 @@ from affect_teleop.signals.read_options import ReadOptions
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 
-from estimator_rearranged import looped_stages, reversed_stages, score_rearranged
+from estimator_rearranged import looped_stages, reversed_stages, score_rearranged, shuffled
 
-from support.models import estimates, spliced
+from support.models import estimates, spliced, with_gap
 
 DEMAND_SETS = ("wearable_stress", "noneeg", "drivedb")
 RATINGS = (("wearable_stress", "stress"), ("esports", "mental_load"))
@@ -148,6 +148,60 @@ def causality(folder):
         yield f"`{method}`", len(pairs), changed, "yes" if "acc_x" in model.channels else "no"
 
 
+def gaps(folder):
+    """All signal lost at random times, against the unbroken run, over the next three minutes."""
+    yield (
+        "Gap",
+        "Trials",
+        "Over 2 points higher in the first 20 s",
+        "At any time",
+        "Seconds that are",
+    )
+    random, excesses = np.random.default_rng(0), {length_s: [] for length_s in (3, 10, 30, 60)}
+    for name, half in product(("wearable_stress", "noneeg"), (0, 1)):
+        data = load(folder, name)
+        strangers = data.sittings[half::2]
+        held_out = [epoch for sitting in strangers for epoch in sitting.epochs]
+        model = fit_model(data.without(held_out), TrainingOptions())
+        for sitting, length_s in product(strangers, excesses):
+            whole = indices(model, sitting.recording, sitting.baseline_s)
+            for start_s in random.integers(int(sitting.baseline_s[1]) + 40, len(whole) - 260, 3):
+                end_s = start_s + length_s
+                recording = with_gap(spliced(sitting.recording, [(0, end_s + 180)]), start_s, end_s)
+                broken = indices(model, recording, sitting.baseline_s)
+                excesses[length_s].append(broken[end_s:][:178] - whole[end_s:][:178])
+    for length_s, trials in excesses.items():
+        is_over = np.array(trials) > 2
+        counts = is_over[:, :20].any(axis=1).sum(), is_over.any(axis=1).sum()
+        yield f"{length_s} s", len(trials), *counts, f"{100 * is_over.mean():.1f} %"
+
+
+def indices(model, recording, baseline_s):
+    return np.array([each.index for each in estimates(model, recording, baseline_s)])
+
+
+def gate(folder):
+    """How many models may drive: of those on the true ratings, and of 40 on shuffled ones."""
+    methods, random = ("forest", "tree", "gini-tree", "svm"), np.random.default_rng(0)
+    yield "Ratings", *(f"`{method}`" for method in methods)
+
+    def row(title, sets):
+        models = (
+            [fit_model(each, TrainingOptions(m, starter=False)) for each in sets] for m in methods
+        )
+        return title, *(
+            f"{sum(not m.knows_nothing for m in each)} of {len(sets)}" for each in models
+        )
+
+    yield row("true: the three sets' `demand`", [load(folder, name) for name in DEMAND_SETS])
+    yield row("true: `stress`, `mental_load`", [load(folder, *each) for each in RATINGS])
+    yield row("shuffled: noneeg", [shuffled(load(folder, "noneeg"), random) for _ in range(40)])
+    esports = load(folder, *RATINGS[1])
+    alone = [esports.only(person) for person in esports.people]
+    yield row("true: one person of esports", alone)
+    yield row("shuffled: one person of esports", [shuffled(each, random) for each in alone * 4])
+
+
 def timed(work):
     """Its result, and the seconds it took of CPU and of the wall clock."""
     started = np.array([time.process_time(), time.perf_counter()])
@@ -187,7 +241,19 @@ def speed(folder):
 
 TABLES = {
     table.__name__: table
-    for table in (demand, alarms, transfer, ratings, svms, order, fading, causality, speed)
+    for table in (
+        demand,
+        alarms,
+        transfer,
+        ratings,
+        svms,
+        order,
+        fading,
+        causality,
+        gaps,
+        gate,
+        speed,
+    )
 }
 
 

@@ -45,6 +45,15 @@ def looped_stages(sitting):
             yield _sitting(sitting, looped(sitting, longest, _LOOP_S + 1), [epoch])
 
 
+def shuffled(data, random):
+    """Each person's ratings dealt anew among their epochs."""
+    ratings = data.ratings.copy()
+    for person in data.people:
+        ratings[data.persons == person] = random.permutation(ratings[data.persons == person])
+    pairs = zip(data.epochs, ratings, strict=True)
+    return replace(data, epochs=tuple(replace(e, ratings={data.target.name: r}) for e, r in pairs))
+
+
 def score_rearranged(data, rearrange):
     """The default method, trained on the true recordings of the other groups of people."""
     sittings = tuple(each for sitting in data.sittings for each in rearrange(sitting))

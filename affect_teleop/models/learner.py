@@ -1,13 +1,23 @@
 """What every method gives: its inputs, and readings from rows of them."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from affect_teleop.features.catalog import FEATURES
 from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.signals.recording import Floats
+
+if TYPE_CHECKING:
+    from affect_teleop.models.parts.calibration import Calibration
+
+_LEAST_RELIANCE = 0.1
+
+
+def is_starved(is_present: Any, reliance: Floats) -> Any:
+    """Whether too little of what a model relies on is there, along the last axis."""
+    return (is_present * reliance).sum(axis=-1) < _LEAST_RELIANCE
 
 
 @dataclass(frozen=True)
@@ -42,10 +52,6 @@ class Readings:
     probabilities: Floats  # of the upper class
     reasons: list[str]
     drivers: list[tuple[str, ...]]
-
-    @classmethod
-    def of(cls, values: Floats, confidences: Floats, probabilities: Floats) -> "Readings":
-        return cls(values, confidences, probabilities, [""] * len(values), [()] * len(values))
 
     @classmethod
     def unknown(cls, count: int, reason: str) -> "Readings":
@@ -99,8 +105,7 @@ class Predictor(Protocol):
         """Each feature's share in the estimates; they sum to 1."""
 
     @property
-    def skill(self) -> float:
-        """The share of held-out pairs of epochs that it put in the order of their ratings."""
+    def calibration(self) -> "Calibration": ...
 
     def start(self) -> Tracker:
         """Fresh state for one run."""

@@ -38,7 +38,7 @@ METHODS = {
 
 
 def can_spare(method: str, channel: str) -> bool:
-    """No method learns from temperature or motion."""
+    """Whether training goes on when this channel cannot be read."""
     channels = METHODS[method].channels
     return channel not in channels if channels else channel.startswith(("temp", "acc_"))
 

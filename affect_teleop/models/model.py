@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from affect_teleop.models.forest.predictor import Forest
-from affect_teleop.models.learner import Predictor
+from affect_teleop.models.learner import Predictor, is_starved
 from affect_teleop.models.parts.skill import LEAST_SKILL
-from affect_teleop.models.scoring import LEAST_RELIANCE
 from affect_teleop.models.target import Target
 from affect_teleop.settings import require
 
@@ -53,18 +51,13 @@ class Model:
         return self.predictor.inputs.windows_s
 
     @property
-    def warm_up_s(self) -> int:
-        """For how long after the baseline it gives no estimate."""
-        return self.predictor.warm_up_s if isinstance(self.predictor, Forest) else 0
-
-    @property
     def is_synthetic(self) -> bool:
         return self.trained_on.is_synthetic
 
     @property
     def knows_nothing(self) -> bool:
         """A synthetic model is for rehearsing, however short the rehearsal, and says so itself."""
-        return self.predictor.skill < LEAST_SKILL and not self.is_synthetic
+        return self.predictor.calibration.skill < LEAST_SKILL and not self.is_synthetic
 
     @property
     def caveat(self) -> str:
@@ -107,6 +100,11 @@ class Model:
                 f"this model estimates {self.target}, which is not stress: "
                 "train the stress model with --target stress or --target anxiety",
             )
+            require(
+                self.predictor.calibration.can_alarm,
+                f"this model of {self.target} says the same whatever the signals, so it could "
+                "never report stress: train it on more ratings, or with --method forest",
+            )
 
     def check_channels(self, available: Iterable[str], source_name: str) -> None:
         """Refuse a source that could never give an estimate. Fewer channels than all may do."""
@@ -114,7 +112,7 @@ class Model:
         is_served = [present.issuperset(inputs.channels_of(name)) for name in inputs.features]
         lacking = ", ".join(name for name in self.channels if name not in present)
         require(
-            self.predictor.reliance[is_served].sum() >= LEAST_RELIANCE,
+            not is_starved(is_served, self.predictor.reliance),
             f"the model needs {lacking}, but {source_name} has "
             f"{', '.join(sorted(present)) or 'none of that'}: name the channel with "
             "--channel NAME=SOURCE, or train a model on these sensors",

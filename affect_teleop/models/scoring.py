@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from affect_teleop.features.table import FeatureTable
 from affect_teleop.models.baseline import Span, resting_values
-from affect_teleop.models.learner import Predictor, Readings, Tracker
+from affect_teleop.models.learner import Predictor, Readings, Tracker, is_starved
 from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.models.training.sitting import Sitting
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
-LEAST_RELIANCE = 0.1  # the share of what a model relies on that must be there
 _LONGEST_BASELINE_S = 7200
 _LONGEST_STILL_S = 30
 _STUCK = "every signal that the model reads is stuck on one value"
@@ -50,7 +49,7 @@ class Scorer:
         self.baseline_fault = (
             f"too little {' and '.join(self._channels(lacking[0]))} signal during the baseline: "
             "check the sensors, and take a longer one"
-            if self._is_starved(lacking)[0]
+            if is_starved(~lacking[0], self._predictor.reliance)
             else ""
         )
 
@@ -95,15 +94,12 @@ class Scorer:
         if self.baseline_fault:
             return Readings.unknown(len(rows), self.baseline_fault)
         lacking = self._lacking(rows - self.baseline)
-        starved = np.flatnonzero(self._is_starved(lacking)).tolist()
+        starved = np.flatnonzero(is_starved(~lacking, self._predictor.reliance)).tolist()
         reasons = {row: self._why(table, first + row, lacking[row]) for row in starved}
         return self._tracker.read(rows, self.baseline).withheld(reasons)
 
     def _lacking(self, rows: Floats) -> NDArray[np.bool_]:
         return np.asarray(~np.isfinite(rows).any(axis=1))
-
-    def _is_starved(self, lacking: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return np.asarray((~lacking * self._predictor.reliance).sum(axis=1) < LEAST_RELIANCE)
 
     def _channels(self, features: NDArray[np.bool_]) -> list[str]:
         inputs = self._predictor.inputs

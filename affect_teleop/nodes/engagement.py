@@ -10,7 +10,7 @@ from std_msgs.msg import Bool, Float32, String
 
 from affect_teleop.models.estimator import Estimate
 from affect_teleop.models.live.engagement import LiveEngagement
-from affect_teleop.models.live.settings import ENGAGEMENT, EngagementSettings
+from affect_teleop.models.live.settings import ENGAGEMENT, STRESS, EngagementSettings
 from affect_teleop.nodes.samples import subscribe_samples
 from affect_teleop.nodes.shell import EVENTS, KEPT, SAMPLES, Shell, run_node
 from affect_teleop.signals.recording import Floats
@@ -26,6 +26,11 @@ class EngagementNode(Shell):
         super().__init__("engagement")
         settings = self.declare_settings(EngagementSettings())
         self._live = LiveEngagement(settings)
+        if STRESS in self._live.models and self._live.models[STRESS].knows_nothing:
+            self.get_logger().warning(
+                "the stress model did no better than chance on ratings that it held out, so its "
+                "alarms may mean nothing: train it on more ratings, or with --method forest"
+            )
         self._numbers = {
             role: self.create_publisher(Float32, role, EVENTS) for role in self._live.models
         }

@@ -45,7 +45,7 @@ def feed(estimator, recording, stops_s, from_s=0):
 
 
 def test_the_demo_goes_high_medium_low_and_high_again(whole):
-    levels = [each.level for each in whole if 180 < each.time_s <= 285]
+    levels = [each.level for each in whole if 190 < each.time_s <= 285]
     runs = [(level, len(list(run))) for level, run in itertools.groupby(levels)]
     lasting = [(level, length_s) for level, length_s in runs if level in ("low", "high")]
     assert [level for level, _ in lasting] == ["high", "low", "high"]
@@ -59,6 +59,10 @@ def test_the_baseline_is_unknown_with_a_reason(whole):
         ("unknown", "taking the resting baseline")
     }
     assert np.isnan([(each.value, each.index, each.confidence) for each in whole[:180]]).all()
+
+
+def test_estimates_begin_as_the_baseline_ends(whole):
+    assert "unknown" not in {each.level for each in whole[180:]}
 
 
 def test_each_estimate_names_the_features_behind_it(model, whole):

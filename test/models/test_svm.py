@@ -33,8 +33,8 @@ def model(noneeg):
     return fit_model(noneeg, TrainingOptions("svm-ccp-sts"))
 
 
-def probabilities(predictor, sitting):
-    return score_sitting(predictor, sitting, TrainingOptions())[1].probabilities
+def readings(predictor, sitting):
+    return score_sitting(predictor, sitting, TrainingOptions())[1]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_the_criterion_and_the_prior_weights_are_the_papers():
 def test_a_stored_machine_is_scikit_learns_and_the_search_finds_a_ring():
     rows = np.random.default_rng(0).normal(size=(180, 2)) * [1, 100]
     is_upper = np.hypot(*(rows / [1, 100]).T) > 1.2
-    machine = fit_machine(rows[:120], is_upper[:120], np.arange(120) % 3, upper_share=0.4)
+    machine, _ = fit_machine(rows[:120], is_upper[:120], np.arange(120) % 3, upper_share=0.4)
     reference = SVC(C=machine.cost, gamma=machine.gamma)
     reference.set_params(class_weight=prior_weights(is_upper[:120], 0.4))
     reference.fit(machine.standardise(rows[:120]), is_upper[:120].astype(int))
@@ -69,8 +69,9 @@ def test_a_higher_prior_gives_more_of_the_upper_class(noneeg):
     shares = []
     for prior in (0.2, 0.8):
         predictor = methods.fit(noneeg, TrainingOptions("svm-ccp", "s01", prior=prior))
-        shares.append(np.mean(probabilities(predictor, noneeg.sittings[0]) > 0.5))
-    assert shares[1] > shares[0] + 0.05
+        said = readings(predictor, noneeg.sittings[0])
+        shares.append(np.mean([said.values > 0.5, said.probabilities > 0.5], axis=1))
+    assert (shares[1] > shares[0] + 0.05).all()
 
 
 def test_a_labelled_day_gives_the_prior_and_nothing_else(noneeg):
@@ -109,7 +110,7 @@ def test_a_saved_model_runs_live_with_the_numbers_that_were_evaluated(model, non
     for second in range(400):
         estimator.push("eda", *sitting.recording.signals["eda"].between(second, second + 1))
         live += estimator.advance(second + 1)
-    evaluated = probabilities(model.predictor, sitting)[:400]
+    evaluated = readings(model.predictor, sitting).probabilities[:400]
     np.testing.assert_array_equal([each.probability for each in live], evaluated)
     assert live[0].level == "unknown" and "eda" in live[0].reason
     assert np.isfinite(evaluated[60:]).all()
@@ -123,6 +124,18 @@ def test_a_damaged_machine_is_refused(model, tmp_path, part, value):
     path.write_text(json.dumps(stored))
     with pytest.raises(UserError, match="is damaged"):
         load_model(path)
+
+
+def test_a_weak_machine_still_passes_the_policys_limit_for_stress(data):
+    labels = read_labels(data / "affect" / "wearable_stress")
+    rated = load_training_data(replace(labels, epochs=labels.epochs[:96]), "stress")
+    strangers = rated.sittings[1::3]
+    held_out = [epoch for sitting in strangers for epoch in sitting.epochs]
+    model = fit_model(rated.without(held_out), TrainingOptions("svm-ccp"))
+    model.check_role("stress")
+    is_over = np.concatenate([readings(model.predictor, s).probabilities > 0.8 for s in strangers])
+    assert np.convolve(is_over, np.ones(10)).max() == 10
+    assert is_over.mean() < 0.35
 
 
 def test_the_gini_tree_answers_only_with_ratings_that_were_given(noneeg):

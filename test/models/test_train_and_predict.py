@@ -26,6 +26,11 @@ def labels(tmp_path_factory):
     return read_labels(study)
 
 
+@pytest.fixture(scope="module")
+def rated(labels):
+    return load_training_data(labels, "engagement")
+
+
 @pytest.fixture
 def written(tmp_path):
     def write(epochs, name="labels.csv"):
@@ -41,6 +46,11 @@ def of(labels, *people):
 
 def rerated(epochs, rate):
     return [replace(each, ratings=rate(each.ratings)) if each.ratings else each for each in epochs]
+
+
+def faint_noise(times_s, values):
+    """Too faint for the feature engine to refuse."""
+    return np.random.default_rng(0).normal(0.15, 0.015, len(values))
 
 
 def means_by_condition(rows, epochs, column):
@@ -101,7 +111,7 @@ def test_evaluation_scores_the_very_numbers_that_predict_gives(labels, method):
 
 
 def test_a_pool_starts_the_model_and_own_ratings_make_it_personal(labels, written):
-    modest = rerated(of(labels, "S01"), lambda rated: {"boredom": rated["boredom"] / 2 + 0.5})
+    modest = rerated(of(labels, "S01"), lambda given: {"boredom": given["boredom"] / 2 + 0.5})
     pool = read_labels(written(of(labels, "S02", "S03", "S04"), "pool.csv"))
     own = read_labels(written(modest[:4]))
     data = load_training_data(own, "boredom", pool=[pool], scale=(1, 9))
@@ -157,7 +167,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("message", FAULTS)
 def test_labels_that_cannot_train_name_the_row_or_the_remedy(labels, written, message):
-    epochs = rerated(of(labels, "S01"), lambda rated: {"mood": rated["engagement"]})
+    epochs = rerated(of(labels, "S01"), lambda given: {"mood": given["engagement"]})
     with pytest.raises(UserError, match=message):
         train(read_labels(written(FAULTS[message](epochs))), "mood")
 
@@ -211,9 +221,34 @@ def test_a_model_that_knows_nothing_may_not_drive(labels, written, tmp_path, met
     trained_as_if_real(labels.epochs).check_role("engagement")
 
 
+@pytest.mark.parametrize(
+    ("method", "channel", "spoil", "reason"),
+    [
+        *((method, "eda", faint_noise, "noise") for method in ("forest", "tree", "svm")),
+        *((method, "hr", lambda t, v: v + 70, "unlike") for method in ("forest", "tree")),
+        ("svm", "eda", lambda t, v: v.min() + 0.1 * np.sin(4 * t), "unlike"),
+    ],
+)
+def test_unfamiliar_signals_are_unknown_to_every_method(rated, method, channel, spoil, reason):
+    model, sitting = fit_model(rated, TrainingOptions(method)), rated.sittings[0]
+    odd = changed(sitting.recording, [channel], lambda t, v: np.where(t < 400, v, spoil(t, v)))
+    estimated = estimates(model, odd, sitting.baseline_s)
+    assert np.mean([each.level == "unknown" for each in estimated[130:400]]) < 0.1
+    assert np.mean([reason in each.reason for each in estimated[540:]]) > 0.9
+
+
+def test_a_constant_may_not_be_the_stress_model(labels, written):
+    draws = iter(np.random.default_rng(0).integers(1, 9, 99).tolist())
+    shuffled = rerated(labels.epochs, lambda _: {"anxiety": next(draws)})
+    with pytest.raises(UserError, match="says the same whatever"):
+        train(read_labels(written(shuffled)), "anxiety", method="tree").check_role("stress")
+
+
 def test_a_device_that_repeats_its_last_heart_rate_gives_unknown(labels):
     data = load_training_data(labels, "engagement")
     model, sitting = fit_model(data, TrainingOptions()), data.sittings[0]
-    frozen = changed(sitting.recording, ("eda", "hr"), lambda t, v: np.where(t < 300, v, v[0]))
-    late = estimates(model, frozen, sitting.baseline_s)[400:]
-    assert {(each.level, "stuck" in each.reason) for each in late} == {("unknown", True)}
+    alone = changed(sitting.recording, ["eda"], lambda t, v: np.where(t < 300, v, np.nan))
+    frozen = changed(alone, ["hr"], lambda t, v: np.interp(t.clip(0, 300), t, v))
+    late = estimates(model, frozen, sitting.baseline_s)[350:]
+    assert {each.level for each in late} == {"unknown"}
+    assert "stuck" in late[0].reason

@@ -45,3 +45,12 @@ def changed(recording, channels, change):
         for name, each in recording.signals.items()
     }
     return replace(recording, signals=signals)
+
+
+def with_gap(recording, start_s, end_s):
+    """Without any signal in this stretch."""
+
+    def lose(times_s, values):
+        return np.where((times_s >= start_s) & (times_s < end_s), np.nan, values)
+
+    return changed(recording, recording.signals, lose)

@@ -17,7 +17,7 @@ from affect_teleop.models.cart.pruning import Grown, choose_strength
 from affect_teleop.models.learner import Inputs, Readings
 from affect_teleop.models.parts.calibration import Calibration
 from affect_teleop.models.parts.drivers import name_drivers
-from affect_teleop.models.parts.skill import CHANCE
+from affect_teleop.models.parts.novelty import Familiar
 from affect_teleop.models.parts.stored import expect, feature_name, finite_array, rounded, shares
 from affect_teleop.models.parts.trees import Tree
 from affect_teleop.models.training.data import TrainingData
@@ -34,6 +34,7 @@ _FOLDS = 5
 class TreePredictor:
     inputs: Inputs
     tree: Tree
+    familiar: Familiar
     reliance: Floats
     calibration: Calibration
     needs_baseline = True
@@ -43,17 +44,15 @@ class TreePredictor:
         features, windows_s = self.inputs.features, self.inputs.windows_s
         return [f"{name} over {window_s:g} s" for window_s in windows_s for name in features]
 
-    @property
-    def skill(self) -> float:
-        return self.calibration.skill if self.tree.left.any() else CHANCE
-
     def start(self) -> "TreePredictor":
         return self
 
     def read(self, rows: Floats, baseline: Floats) -> Readings:
-        leaves = self.tree.leaves((rows - baseline).reshape(len(rows), -1))[:, 0]
-        drivers = name_drivers(self._pulls[leaves], self.inputs.features)
-        return self.calibration.readings(self.tree.value[leaves, 0], drivers)
+        changes, features = rows - baseline, self.inputs.features
+        leaves = self.tree.leaves(changes.reshape(len(rows), -1))[:, 0]
+        drivers = name_drivers(self._pulls[leaves], features)
+        doubts = self.familiar.doubts(changes.swapaxes(1, 2), rows[:, 0], features, self.reliance)
+        return self.calibration.readings(self.tree.value[leaves, 0], drivers).withheld(doubts)
 
     def rules(self) -> str:
         return "\n".join(["Every feature is less its resting value.", *self._rules_below(0, "")])
@@ -63,6 +62,7 @@ class TreePredictor:
             "features": self.inputs.features,
             "windows_s": self.inputs.windows_s,
             "tree": self.tree.to_json(),
+            "familiar": self.familiar.to_json(),
             "reliance": self.reliance.tolist(),
             "calibration": self.calibration.to_json(),
         }
@@ -101,16 +101,23 @@ def fit_pruned(data: TrainingData, options: TrainingOptions, grow: Any) -> TreeP
     if options.person is not None and options.person in data.people:
         data = data.only(options.person)
     examples = data.examples(used)
-    columns = (examples.rows - examples.baselines).reshape(len(examples.ratings), -1)
+    count = len(used.windows_s) * len(used.features)
+    columns = (examples.rows - examples.baselines).reshape(-1, count)
     data.check_usable(examples.epoch_rows[np.isfinite(columns).any(axis=1)], used)
     ratings = examples.ratings
     weights = evenly_over(examples.epoch_rows if data.classes is None else ratings)
     folds = fold_numbers(examples.people, examples.epoch_rows, ratings, _FOLDS, options.person)
     strength, held_out = choose_strength(grow, columns, ratings, weights, folds)
     grown = Grown.fit(grow, columns, ratings, weights)
+    tree = grown.pruned(strength)
+    # Calibrated to estimates beyond its own leaves, a tree would never reach the curve's top.
+    leaves = tree.value[tree.left == 0]
+    held_out = held_out.clip(leaves.min(), leaves.max())
+    met = [data.met_in(used, each) - data.sitting_of(each).baseline(used) for each in data.epochs]
     return TreePredictor(
         used,
-        grown.pruned(strength),
+        tree,
+        Familiar.of_values(np.concatenate(met).swapaxes(1, 2)),
         _reliance(grown, strength, np.isfinite(examples.rows).any(axis=(0, 1))),
         Calibration.fit(data, examples.epoch_rows, held_out, weights),
     )
@@ -121,9 +128,10 @@ def load(state: dict[str, Any]) -> TreePredictor:
     windows_s = tuple(finite_array(state["windows_s"], -1).tolist())
     tree = Tree.from_json(state["tree"], len(features) * len(windows_s), output_count=1)
     expect(len(tree.roots) == 1, "its branches do not form one tree")
+    familiar = Familiar.from_json(state["familiar"], len(features), len(windows_s))
     reliance = shares(state["reliance"], len(features))
     calibration = Calibration.from_json(state["calibration"])
-    return TreePredictor(Inputs(features, windows_s), tree, reliance, calibration)
+    return TreePredictor(Inputs(features, windows_s), tree, familiar, reliance, calibration)
 
 
 def _reliance(grown: Grown, strength: float, is_seen: Any) -> Floats:

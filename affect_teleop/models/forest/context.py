@@ -26,6 +26,8 @@ VIEWS = (
     "level",  # not learned from, only watched: a heart rate tells people apart, not states
 )
 LEARNED = len(VIEWS) - 1
+WATCHED = [VIEWS.index("15 s less rest"), VIEWS.index("level")]  # for unfamiliar signals
+_PLAIN = VIEWS.index("15 s plain")
 
 
 class Context:
@@ -62,6 +64,10 @@ class Context:
         is_present = (presence[wanted] >= _LEAST_PRESENCE) & np.isfinite(rest)
         views = np.where(is_present, np.concatenate(parts), np.nan)
         return np.ascontiguousarray(views.transpose(1, 2, 0))
+
+    def plain(self, views: Floats) -> Floats:
+        """The shortest average of the comparable cues, in their own units."""
+        return np.asarray(self._knees * np.sinh(views[..., _PLAIN]))
 
     def _softened(self, values: Floats) -> Floats:
         chosen = values[..., self._windows, np.arange(len(self._windows))]

@@ -15,6 +15,7 @@ from affect_teleop.models.forest.context import VIEWS, Context
 from affect_teleop.models.forest.cues import Cue, inputs_of
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.sitting import SETTLING_S, Sitting
+from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
 _LOOP_S = 1500
@@ -22,7 +23,7 @@ _LOOP_ROWS = np.arange(100, _LOOP_S, 200)
 _SHORTEST_LOOPED_S = 50
 _DROP_OUT_SHARE = 0.05  # of examples lose the skin's cues, and as many lose all the others
 
-_Part = tuple[Floats, int, bool]  # views, their epoch's place, and whether it was looped
+_Part = tuple[Floats, int, bool]  # views, their epoch's number, and whether it was looped
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ def lessons_from(data: TrainingData, cues: tuple[Cue, ...]) -> Lessons:
         places_by_sitting.setdefault(data.sitting_of(data.epochs[place]), []).append(place)
     parts: list[_Part] = [(np.empty((0, len(cues), len(VIEWS))), 0, False)]
     for sitting, places in places_by_sitting.items():
-        parts += _as_they_happened(data, sitting, places, cues)
-        parts += _as_if_they_lasted(data, sitting, places, cues)
+        own = _parts_of(data, sitting, [data.epochs[place] for place in places], cues)
+        parts += [(views, places[number], is_looped) for views, number, is_looped in own]
     views, epoch_rows, is_looped = (
         np.concatenate([part[0] for part in parts]),
         np.concatenate([np.full(len(part[0]), part[1]) for part in parts]),
@@ -60,30 +61,42 @@ def _telling_places(data: TrainingData) -> list[int]:
     return [place for place, is_kept in enumerate(is_long) if is_kept or not can_choose]
 
 
+def _parts_of(
+    data: TrainingData, sitting: Sitting, epochs: list[Epoch], cues: tuple[Cue, ...]
+) -> list[_Part]:
+    """Kept for the next fold, unless this one holds a part of the recording out."""
+    is_whole = all(other.recording != epochs[0].recording for other in data.held_out)
+    memo = sitting.memo if is_whole else {}
+    key = cues, tuple((epoch.start_s, epoch.end_s) for epoch in epochs)
+    if key not in memo:
+        whose = data, sitting, epochs, cues
+        memo[key] = [*_as_they_happened(*whose), *_as_if_they_lasted(*whose)]
+    return list(memo[key])
+
+
 def _as_they_happened(
-    data: TrainingData, sitting: Sitting, places: list[int], cues: tuple[Cue, ...]
+    data: TrainingData, sitting: Sitting, epochs: list[Epoch], cues: tuple[Cue, ...]
 ) -> Iterator[_Part]:
     inputs = inputs_of(cues)
     for run in sitting.runs(inputs):
         values = sitting.table(inputs).values[run]
         if len(values):
             views = Context(cues).views(values, sitting.baseline(inputs))
-            for place in places:
-                rows = data.example_rows(inputs, data.epochs[place]) - run.start
-                yield views[rows[(rows >= 0) & (rows < len(values))]], place, False
+            for number, epoch in enumerate(epochs):
+                rows = data.example_rows(inputs, epoch) - run.start
+                yield views[rows[(rows >= 0) & (rows < len(values))]], number, False
 
 
 def _as_if_they_lasted(
-    data: TrainingData, sitting: Sitting, places: list[int], cues: tuple[Cue, ...]
+    data: TrainingData, sitting: Sitting, epochs: list[Epoch], cues: tuple[Cue, ...]
 ) -> Iterator[_Part]:
     inputs = inputs_of(cues)
-    for place in places:
-        epoch = data.epochs[place]
+    for number, epoch in enumerate(epochs):
         inside = sitting.rows_in(inputs, epoch.start_s + min(inputs.windows_s), epoch.end_s)
         rows = data.clear_rows(inputs, epoch, inside)
         if len(rows) >= _SHORTEST_LOOPED_S:
             loop = sitting.table(inputs).values[np.resize(rows, _LOOP_S)]
-            yield Context(cues).views(loop, sitting.baseline(inputs), _LOOP_ROWS), place, True
+            yield Context(cues).views(loop, sitting.baseline(inputs), _LOOP_ROWS), number, True
 
 
 def _with_drop_outs(views: Floats, cues: tuple[Cue, ...]) -> Floats:

@@ -1,20 +1,19 @@
 """Fitting the forest."""
 
-from typing import Any
-
 import numpy as np
 
+from affect_teleop.models.forest.context import WATCHED
 from affect_teleop.models.forest.cues import CUES, Cue, inputs_of
 from affect_teleop.models.forest.ensemble import Ensemble
 from affect_teleop.models.forest.lessons import lessons_from
 from affect_teleop.models.forest.markov import MarkovFilter
-from affect_teleop.models.forest.novelty import Familiar
 from affect_teleop.models.forest.predictor import Forest, tally
 from affect_teleop.models.forest.starter import share_beside_starter, starter_for, starter_sign
 from affect_teleop.models.forest.states import States, Usage
 from affect_teleop.models.forest.weights import alarm_tilt, balancing_tilt, example_weights
 from affect_teleop.models.learner import Inputs
 from affect_teleop.models.parts.calibration import Calibration
+from affect_teleop.models.parts.novelty import Familiar
 from affect_teleop.models.parts.stored import rounded
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.folds import fold_numbers
@@ -22,6 +21,8 @@ from affect_teleop.models.training.options import TrainingOptions
 
 _FOLDS = 4
 _MARKOV = MarkovFilter()
+
+load = Forest.from_json
 
 
 def inputs(data: TrainingData, options: TrainingOptions) -> Inputs:
@@ -41,12 +42,12 @@ def fit(data: TrainingData, options: TrainingOptions) -> Forest:
     folds = fold_numbers(data.persons[rows], rows, data.ratings[rows], _FOLDS, options.person)
     own, held_out = Ensemble.fit(views, states.of_epochs[rows], weights, folds)
 
-    ensembles, opinions, familiar = [own], [held_out], Familiar.fit(views)
+    ensembles, opinions, familiar = [own], [held_out], Familiar.of_logarithms(views[..., WATCHED])
     votes = balancing_tilt(held_out[0], weights, _MARKOV)[None]
+    share = share_beside_starter(len(np.unique(rows))) if starter else 1.0
     if starter:
         ensembles.append(starter.ensembles[0].spanning(count, starter_sign(data)))
         opinions.append(ensembles[1].read(views))
-        share = share_beside_starter(len(np.unique(rows)))
         votes = np.vstack([share * votes, np.full(count, 1 - share)])
         familiar = familiar.joined(starter.familiar)
 
@@ -68,12 +69,9 @@ def fit(data: TrainingData, options: TrainingOptions) -> Forest:
         data.target.direction,
         familiar,
         rounded(reliance / reliance.sum()),
-        Calibration.fit(data, rows, rated, weights, shifts),
+        # Where the starter has the greater say, it is enough that the ratings agree with it.
+        Calibration.fit(data, rows, rated, weights, shifts, needs_proof=share >= 0.5),
     )
-
-
-def load(state: dict[str, Any]) -> Forest:
-    return Forest.from_json(state)
 
 
 def _cues(data: TrainingData, starter: Forest | None) -> tuple[Cue, ...]:

@@ -6,21 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from affect_teleop.models.forest.context import Context
+from affect_teleop.models.forest.context import WATCHED, Context
 from affect_teleop.models.forest.cues import Cue, inputs_of
 from affect_teleop.models.forest.ensemble import Ensemble, Opinion
 from affect_teleop.models.forest.gaps import GapGuard
 from affect_teleop.models.forest.markov import MarkovFilter
-from affect_teleop.models.forest.novelty import Familiar, is_skin_noise
 from affect_teleop.models.learner import Inputs, Readings
 from affect_teleop.models.parts.calibration import Calibration
 from affect_teleop.models.parts.drivers import name_drivers
+from affect_teleop.models.parts.novelty import Familiar
 from affect_teleop.models.parts.stored import expect, finite_array, shares
 from affect_teleop.signals.recording import Floats
 
-_MOST_STRANGE_RELIANCE = 0.03  # cues that matter less may do as they like
-_TOO_EARLY = "collecting the first seconds after the baseline"
-_SKIN_NOISE = "eda jitters like noise: check the electrodes"
 _ROWS_AT_ONCE = 256  # keeps the trees' working arrays in the processor's cache
 
 
@@ -40,15 +37,6 @@ class Forest:
     @cached_property
     def inputs(self) -> Inputs:
         return inputs_of(self.cues)
-
-    @property
-    def warm_up_s(self) -> int:
-        """Until then, its windows still hold the baseline."""
-        return int(min(self.inputs.windows_s))
-
-    @property
-    def skill(self) -> float:
-        return self.calibration.skill
 
     def start(self) -> "ForestRun":
         return ForestRun(self)
@@ -87,7 +75,7 @@ class Forest:
             MarkovFilter(**{name: float(shares(rate)) for name, rate in state["markov"].items()}),
             values,
             int(state["direction"]),
-            Familiar.from_json(state["familiar"], len(cues)),
+            Familiar.from_json(state["familiar"], len(cues), len(WATCHED)),
             shares(state["reliance"], len(cues)),
             Calibration.from_json(state["calibration"]),
         )
@@ -97,8 +85,7 @@ class ForestRun:
     def __init__(self, forest: Forest) -> None:
         self._forest = forest
         self._context = Context(forest.cues)
-        self._gaps = GapGuard(forest.reliance, forest.direction)
-        self._unfilled_s = forest.warm_up_s
+        self._gaps = GapGuard(forest.reliance, forest.direction, forest.state_values)
         self._belief = np.full(len(forest.state_values), 1 / len(forest.state_values))
 
     def read(self, rows: Floats, baseline: Floats) -> Readings:
@@ -114,24 +101,11 @@ class ForestRun:
         self._belief = beliefs[-1]
         states = forest.state_values
         values = (beliefs * states).sum(axis=1).clip(states.min(), states.max())
-        readings = forest.calibration.readings(
-            self._gaps.limited(values, np.asarray(np.isfinite(rows - baseline).any(axis=1))),
-            name_drivers(pulls, forest.inputs.features),
-        )
-        early = range(min(self._unfilled_s, len(views)))
-        self._unfilled_s -= len(early)
-        return readings.withheld(self._strangeness(views) | dict.fromkeys(early, _TOO_EARLY))
-
-    def _strangeness(self, views: Floats) -> dict[int, str]:
-        forest = self._forest
-        strange = forest.familiar.strange_cues(views) * forest.reliance
-        rows = np.flatnonzero(strange.sum(axis=1) > _MOST_STRANGE_RELIANCE).tolist()
-        names = [forest.cues[strange[row].argmax()].feature for row in rows]
-        noisy = np.flatnonzero(is_skin_noise(forest.cues, views)).tolist()
-        return dict.fromkeys(noisy, _SKIN_NOISE) | {
-            row: f"{name} is unlike anything that the model was trained on"
-            for row, name in zip(rows, names, strict=True)
-        }
+        values, too_soon = self._gaps.guarded(values, np.isfinite(rows - baseline).any(axis=1))
+        features, plain = forest.inputs.features, self._context.plain(views)
+        doubts = forest.familiar.doubts(views[..., WATCHED], plain, features, forest.reliance)
+        readings = forest.calibration.readings(values, name_drivers(pulls, features))
+        return readings.withheld(too_soon | doubts)
 
 
 def tally(opinions: list[Opinion], votes: Floats) -> Opinion:

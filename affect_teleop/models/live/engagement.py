@@ -15,6 +15,7 @@ from affect_teleop.signals.sources.source import Samples
 from affect_teleop.signals.sources.status import ListenerStatus, SourceStatus
 
 _ANSWER_EVERY_S = 0.5
+_LEAD_S = 11.0  # until then, even the shortest window still holds the baseline
 _SPOKEN_LETTERS_PER_S = 12.0  # slow speech
 _SPEECH_MARGIN_S = 1.0  # the signals run a little behind the loudspeaker
 
@@ -119,5 +120,4 @@ class LiveEngagement:
     def _answer(self) -> ListenerStatus:
         can_start_anywhere = self._status is None and self._rest.baseline is not None
         until_s = None if can_start_anywhere else self._estimators.until_s
-        lead_s = 1.0 + min(model.warm_up_s for model in self.models.values())
-        return ListenerStatus(self._id, until_s, self._rest.span_s, self._rest.prompt, lead_s)
+        return ListenerStatus(self._id, until_s, self._rest.span_s, self._rest.prompt, _LEAD_S)

@@ -16,7 +16,7 @@ from affect_teleop.signals.recording import Floats
 
 _KNOTS = 10
 _ORDINARY_SD = 0.5
-_ALARMING = 0.9  # the policy acts on stress above 0.8, which every useful model must be able to say
+_ALARMING = 0.9  # the policy acts on stress above 0.8, which every model must be able to say
 _DOUBT_EPOCHS = 1.0  # right and wrong in equal parts, so that few epochs never promise certainty
 
 
@@ -46,12 +46,15 @@ class Curve:
         expect(count, "a calibration curve is empty")
         return cls(finite_array(state["knots"], count), shares(state["chances"], count))
 
-    def reaching(self, chance: float) -> "Curve":
-        """With its log odds stretched, if need be, so that its top is this high."""
-        if not 0.5 < self.chances[-1] < chance:
+    def reaching(self, chance: float, *, is_trusted: bool) -> "Curve":
+        """With its top this high. A trusted curve is stretched; of another, only the top rises."""
+        top, chances = self.chances[-1], self.chances.copy()
+        if top >= chance or len(chances) == 1:
             return self
-        odds = logit(self.chances)
-        return Curve(self.knots, rounded(expit(odds * logit(chance) / odds[-1])))
+        if is_trusted and top > 0.5:
+            chances = expit(logit(chances) * logit(chance) / logit(top))
+        chances[-1] = chance
+        return Curve(self.knots, rounded(chances))
 
     def to_json(self) -> dict[str, Any]:
         return {"knots": self.knots.tolist(), "chances": self.chances.tolist()}
@@ -66,7 +69,7 @@ class Calibration:
 
     cuts: Floats  # between the classes, or else between low, medium and high
     confidence: Curve  # over the distance to the nearest cut
-    probability: Curve  # of the upper class, over the estimate, with both classes equally likely
+    probability: Curve  # of the upper class, over the estimate
     skill: float
 
     @classmethod
@@ -77,23 +80,28 @@ class Calibration:
         values: Floats,
         weights: Floats,
         shifts: Floats | float = 0.0,
+        *,
+        upper_share: float = 0.5,
+        needs_proof: bool = True,
     ) -> "Calibration":
         """`shifts` take the values from the model's person to each example's own."""
-        classes, ratings, count = data.classes, data.ratings[epoch_rows], len(data.epochs)
+        classes, ratings = data.classes, data.ratings[epoch_rows]
         cuts = data.target.level_cuts() if classes is None else (classes[1:] + classes[:-1]) / 2
         is_right = np.searchsorted(cuts, values + shifts) == np.searchsorted(cuts, ratings)
         places, groups = np.unique(epoch_rows, return_inverse=True)
         sides = _sides(data, places)[groups]
         is_upper, is_clear = sides[sides != 0] > 0, sides != 0
         means = np.bincount(groups, values) / np.bincount(groups)
-        shown = skill(means.round(6), data.ratings[places], data.persons[places])
-        upper = Curve.fit(
-            values[is_clear], is_upper, evenly_over(is_upper, weights[is_clear]), count
+        shown = skill(
+            means.round(6), data.ratings[places], data.persons[places], needs_proof=needs_proof
         )
+        priors = np.where(is_upper, upper_share, 1 - upper_share)
+        evened = priors * evenly_over(is_upper, weights[is_clear])
+        upper = Curve.fit(values[is_clear], is_upper, evened, len(places))
         return cls(
             cuts,
-            Curve.fit(_margins(values + shifts, cuts), is_right, weights, count),
-            upper.reaching(_ALARMING) if shown >= LEAST_SKILL else upper,
+            Curve.fit(_margins(values + shifts, cuts), is_right, weights, len(places)),
+            upper.reaching(_ALARMING, is_trusted=shown >= LEAST_SKILL),
             shown,
         )
 
@@ -114,6 +122,10 @@ class Calibration:
             "probability": self.probability.to_json(),
             "skill": self.skill,
         }
+
+    @property
+    def can_alarm(self) -> bool:
+        return bool(self.probability.chances[-1] >= _ALARMING)
 
     def readings(self, values: Floats, drivers: list[tuple[str, ...]]) -> Readings:
         confidences = self.confidence(_margins(values, self.cuts))

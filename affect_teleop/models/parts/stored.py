@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from affect_teleop.features.catalog import FEATURES
 from affect_teleop.signals.recording import Floats
 
+FAR = 1e30  # stands for infinity, which JSON lacks
+
 
 def expect(condition: object, damage: str) -> None:
     if not condition:

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from affect_teleop.models.parts.stored import expect, finite_array, places, rounded
+from affect_teleop.models.parts.stored import FAR, expect, finite_array, places, rounded
 from affect_teleop.signals.recording import Floats
 
 Places = NDArray[np.intp]
 
 DEEPEST = 64
-_FAR = 1e30  # scikit-learn splits missing values from all others at infinity
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,11 @@ class Tree:
 
     @classmethod
     def of(cls, grown: Any, value: Floats, digits: int = 5) -> "Tree":
-        """From the `tree_` of a scikit-learn estimator."""
+        """From a scikit-learn `tree_`, which splits missing values from all others at infinity."""
         is_split = grown.children_left > 0
         return cls(
             grown.feature * is_split,
-            rounded(np.where(is_split, np.minimum(grown.threshold, _FAR), 0), digits),
+            rounded(np.where(is_split, np.minimum(grown.threshold, FAR), 0), digits),
             grown.missing_go_to_left.astype(np.intp) * is_split,
             grown.children_left * is_split,
             grown.children_right * is_split,

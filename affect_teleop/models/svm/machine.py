@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from affect_teleop.models.parts.stored import expect, finite_array, shares
+from affect_teleop.models.parts.stored import expect, finite_array
 from affect_teleop.signals.recording import Floats
 
 
@@ -44,13 +44,15 @@ class Machine:
     gamma: float
     cost: float  # C
     sharpness: float  # of the sigmoid from margin to probability
-    skill: float
 
     def probabilities(self, rows: Floats) -> Floats:
         """Of the upper class. One half lies on the machine's own boundary."""
         distances = squared_distances(self.standardise(rows), self.support_vectors)
         # A matrix product would round differently for one row and for many.
         margins = (np.exp(-self.gamma * distances) * self.weights).sum(axis=1) + self.intercept
+        return self.of_margins(margins)
+
+    def of_margins(self, margins: Floats) -> Floats:
         return np.asarray(expit(self.sharpness * margins))
 
     @classmethod
@@ -67,5 +69,4 @@ class Machine:
             float(gamma),
             float(cost),
             float(sharpness),
-            float(shares(state["skill"])),
         )

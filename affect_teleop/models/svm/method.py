@@ -36,7 +36,12 @@ def fit(data: TrainingData, options: TrainingOptions) -> SvmPredictor:
 
     inputs(data, options)
     most = int(np.clip(_ENOUGH_EPISODES // max(len(data.epochs), 1), 1, _MOST_PER_EPOCH))
-    return fit_to_episodes(data, options, lambda epoch: _minutes(data, epoch, most))
+    return fit_to_episodes(
+        data,
+        options,
+        lambda epoch: _minutes(data, epoch, most),
+        lambda epoch: data.met_in(INPUTS, epoch)[:, 0],
+    )
 
 
 def _minutes(data: TrainingData, epoch: Epoch, most: int) -> Floats:

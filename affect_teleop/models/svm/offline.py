@@ -17,6 +17,7 @@ from affect_teleop.models.learner import Predictor
 from affect_teleop.models.svm.classes import upper_share
 from affect_teleop.models.svm.episodes.features import COLUMNS, describe
 from affect_teleop.models.svm.episodes.skin import GATE_FEATURE, SkinReader, SkinSeconds, Traits
+from affect_teleop.models.svm.predictor import SvmPredictor
 from affect_teleop.models.svm.training import fit_to_episodes
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.options import TrainingOptions
@@ -34,11 +35,11 @@ class WholeEpisodes:
     def fit(self, data: TrainingData, options: TrainingOptions) -> Predictor:
         if "ccp" in options.method and options.prior is None and options.person not in data.people:
             options = replace(options, prior=upper_share(data.target, data.held_out))
-        return fit_to_episodes(data, options, self._known_rows)
+        return fit_to_episodes(data, options, self._known_rows, self._known_rows)
 
     def rate(self, predictor: Predictor, epoch: Epoch) -> float:
-        rows = self._rows[epoch.person, epoch.row][None]
-        return float(predictor.start().read(rows, baseline=np.zeros(0)).values[0])
+        assert isinstance(predictor, SvmPredictor)
+        return float(predictor.values(self._rows[epoch.person, epoch.row])[0])
 
     def _known_rows(self, epoch: Epoch) -> Floats:
         rows = self._rows[epoch.person, epoch.row]

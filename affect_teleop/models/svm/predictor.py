@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 
 from affect_teleop.models.learner import Readings
+from affect_teleop.models.parts.calibration import Calibration
+from affect_teleop.models.parts.novelty import Familiar
 from affect_teleop.models.parts.stored import expect, finite_array
 from affect_teleop.models.svm.episodes.engine import INPUTS
-from affect_teleop.models.svm.episodes.features import EPISODE, EPISODE_FEATURES, LABILITY, widened
+from affect_teleop.models.svm.episodes.features import (
+    EPISODE,
+    EPISODE_FEATURES,
+    LABILITY,
+    widened,
+)
 from affect_teleop.models.svm.machine import Machine, Standardiser, squared_distances
 from affect_teleop.signals.recording import Floats
 
@@ -34,6 +41,8 @@ class SvmPredictor:
     clusters: Clusters
     machines: tuple[Machine, ...]  # one for each cluster
     own_range_us: Floats | None  # of the person whom the model is for, where training saw them
+    familiar: Familiar
+    calibration: Calibration
 
     inputs = INPUTS
     needs_baseline = False
@@ -42,25 +51,27 @@ class SvmPredictor:
     def reliance(self) -> Floats:
         return np.isin(INPUTS.features, EPISODE_FEATURES) / len(EPISODE_FEATURES)
 
-    @property
-    def skill(self) -> float:
-        return min(machine.skill for machine in self.machines)
-
     def start(self) -> "SvmPredictor":
         return self
 
     def read(self, rows: Floats, baseline: Floats) -> Readings:
-        """The value runs from one end of the scale to the other with the probability."""
-        probabilities = np.full(len(rows), np.nan)
-        known = np.flatnonzero(np.isfinite(rows).all(axis=(1, 2)))
+        plain = rows[:, 0]
+        episodes = self._scaled(plain)[:, EPISODE, None]
+        doubts = self.familiar.doubts(episodes, plain, INPUTS.features, self.reliance[EPISODE])
+        return self.calibration.readings(self.values(plain), [()] * len(rows)).withheld(doubts)
+
+    def values(self, rows: Floats) -> Floats:
+        """From one end of the scale to the other with the machine's probability."""
+        rows, probabilities = self._scaled(rows), np.full(len(rows), np.nan)
+        known = np.flatnonzero(np.isfinite(rows).all(axis=1))
         for places in np.array_split(known, 1 + len(known) // _ROWS_AT_ONCE):
-            probabilities[places] = self._probabilities(rows[places, 0])
-        values = np.interp(probabilities, (0, 1), self.scale)
-        return Readings.of(values, np.maximum(probabilities, 1 - probabilities), probabilities)
+            probabilities[places] = self._probabilities(rows[places])
+        return np.asarray(np.interp(probabilities, (0, 1), self.scale))
+
+    def _scaled(self, rows: Floats) -> Floats:
+        return rows if self.own_range_us is None else widened(rows, self.own_range_us)
 
     def _probabilities(self, rows: Floats) -> Floats:
-        if self.own_range_us is not None:
-            rows = widened(rows, self.own_range_us)
         nearest = self.clusters.nearest(rows[:, LABILITY])
         probabilities = np.empty(len(rows))
         for cluster, machine in enumerate(self.machines):
@@ -93,4 +104,6 @@ class SvmPredictor:
         )
         low, high = finite_array(state["scale"], 2).tolist()
         own_range_us = state["own_range_us"] and finite_array(state["own_range_us"], 2)
-        return cls((low, high), clusters, machines, own_range_us)
+        familiar = Familiar.from_json(state["familiar"], len(EPISODE_FEATURES), 1)
+        calibration = Calibration.from_json(state["calibration"])
+        return cls((low, high), clusters, machines, own_range_us, familiar, calibration)

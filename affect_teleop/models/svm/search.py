@@ -9,7 +9,6 @@ from scipy.optimize import minimize_scalar
 from sklearn.svm import SVC
 
 from affect_teleop.features.blocks import Flags
-from affect_teleop.models.parts.skill import skill
 from affect_teleop.models.svm.machine import Machine, Standardiser, squared_distances
 from affect_teleop.signals.recording import Floats
 
@@ -34,8 +33,11 @@ def mean_f_score(is_upper: Flags, said_upper: Flags) -> Floats:
 
 def fit_machine(
     rows: Floats, is_upper: Flags, groups: NDArray[Any], upper_share: float | None = None
-) -> Machine:
-    """Choose C and gamma by leaving one group out at a time, then fit to all the rows."""
+) -> tuple[Machine, Floats]:
+    """Choose C and gamma by leaving one group out at a time, then fit to all the rows.
+
+    Also gives each row's probability from the machine that left it out.
+    """
     # Checking the arguments would take longer than these small fits do.
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         margins = np.empty((len(GAMMAS), len(COSTS), len(rows)))
@@ -53,8 +55,8 @@ def fit_machine(
         kernel = np.exp(-gamma * squared_distances(rows, rows))
         support, weights, intercept = _solve(kernel, is_upper, cost, upper_share)
     sharpness = _fit_sharpness(margins[best], is_upper)
-    shown = skill(margins[best], is_upper, groups)
-    return Machine(standardise, rows[support], weights, intercept, gamma, cost, sharpness, shown)
+    machine = Machine(standardise, rows[support], weights, intercept, gamma, cost, sharpness)
+    return machine, machine.of_margins(margins[best])
 
 
 def _margins_over_grid(

@@ -9,19 +9,24 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
 from affect_teleop.features.blocks import Flags
+from affect_teleop.models.parts.calibration import Calibration
+from affect_teleop.models.parts.novelty import Familiar
 from affect_teleop.models.svm.classes import in_upper_class, upper_share
 from affect_teleop.models.svm.episodes.engine import INPUTS
 from affect_teleop.models.svm.episodes.features import COLUMNS, EPISODE, LABILITY, RANGE, widened
-from affect_teleop.models.svm.machine import Machine, Standardiser
+from affect_teleop.models.svm.machine import Standardiser
 from affect_teleop.models.svm.predictor import Clusters, SvmPredictor
 from affect_teleop.models.svm.search import fit_machine
 from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.folds import evenly_over
 from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.settings import require
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
 _EPOCH_FOLDS = 5
+
+_RowsOf = Callable[[Epoch], Floats]
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class _Episodes:
 
 
 def fit_to_episodes(
-    data: TrainingData, options: TrainingOptions, episodes_of: Callable[[Epoch], Floats]
+    data: TrainingData, options: TrainingOptions, episodes_of: _RowsOf, met_in: _RowsOf
 ) -> SvmPredictor:
     """Plain `svm` learns from the person alone if it can; the adapted ones learn from others."""
     episodes = _gather(data, episodes_of)
@@ -67,16 +72,29 @@ def fit_to_episodes(
     share = _new_persons_share(data, options) if "ccp" in options.method else None
     clusters, memberships = _cluster(episodes, count=2 if "sts" in options.method else 1)
 
-    def fit_cluster(cluster: int) -> Machine:
-        members = episodes[memberships == cluster]
-        chosen = members if members.has_both_classes else episodes
-        return fit_machine(chosen.rows[:, EPISODE], chosen.is_upper, chosen.inner_folds(), share)
+    machines, held_out = [], np.empty(len(memberships))
+    for cluster in range(len(clusters.centres)):
+        is_member = memberships == cluster
+        is_used = is_member | (not episodes[is_member].has_both_classes)
+        used = episodes[is_used]
+        machine, said = fit_machine(used.rows[:, EPISODE], used.is_upper, used.inner_folds(), share)
+        machines.append(machine)
+        held_out[is_member] = said[is_member[is_used]]
+    values, weights = data.target.from_fraction(held_out), evenly_over(episodes.epochs)
+    met = np.vstack([met_in(data.epochs[place]) for place in np.unique(episodes.epochs)])
+    if own_range_us is not None:
+        met = widened(met, own_range_us)
+    return SvmPredictor(
+        data.target.scale,
+        clusters,
+        tuple(machines),
+        own_range_us,
+        Familiar.of_values(met[:, EPISODE, None]),
+        Calibration.fit(data, episodes.epochs, values, weights, upper_share=share or 0.5),
+    )
 
-    machines = tuple(map(fit_cluster, range(len(clusters.centres))))
-    return SvmPredictor(data.target.scale, clusters, machines, own_range_us)
 
-
-def _gather(data: TrainingData, episodes_of: Callable[[Epoch], Floats]) -> _Episodes:
+def _gather(data: TrainingData, episodes_of: _RowsOf) -> _Episodes:
     parts = [episodes_of(epoch)[:, : len(COLUMNS)] for epoch in data.epochs]
     places = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     return _Episodes(

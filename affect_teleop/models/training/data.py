@@ -16,7 +16,8 @@ from affect_teleop.settings import require
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
-EXAMPLE_STEP_S = 15
+_EXAMPLE_STEP_S = 15
+_MET_STEP_S = 5
 _FEWEST_ROWS_PER_EPOCH = 6
 _MOST_CLASSES = 3
 _FEWEST_EPOCHS = 4
@@ -135,14 +136,20 @@ class TrainingData:
         return np.asarray(rows[is_clear])
 
     def example_rows(
-        self, inputs: Inputs, epoch: Epoch, step_s: int = EXAMPLE_STEP_S
+        self, inputs: Inputs, epoch: Epoch, step_s: int = _EXAMPLE_STEP_S
     ) -> NDArray[np.intp]:
         """Rows of the epoch's table to learn from, counted back from its end."""
         rows = self.clear_rows(inputs, epoch, self.sitting_of(epoch).settled_rows(inputs, epoch))
         return rows[:: -int(np.clip(len(rows) // _FEWEST_ROWS_PER_EPOCH, 1, step_s))][::-1]
 
-    def examples(self, inputs: Inputs, step_s: int = EXAMPLE_STEP_S) -> Examples:
-        chosen = [self.example_rows(inputs, epoch, step_s) for epoch in self.epochs]
+    def met_in(self, inputs: Inputs, epoch: Epoch) -> Floats:
+        """Features all through the epoch: examples are too few to show what is ordinary."""
+        sitting = self.sitting_of(epoch)
+        rows = sitting.rows_in(inputs, epoch.start_s, epoch.end_s)[::_MET_STEP_S]
+        return sitting.table(inputs).values[self.clear_rows(inputs, epoch, rows)]
+
+    def examples(self, inputs: Inputs) -> Examples:
+        chosen = [self.example_rows(inputs, epoch) for epoch in self.epochs]
         sittings = [self.sitting_of(epoch) for epoch in self.epochs]
         parts = [(each.table(inputs), rows) for each, rows in zip(sittings, chosen, strict=True)]
         epoch_rows = np.repeat(np.arange(len(chosen)), [len(rows) for rows in chosen])

@@ -1,6 +1,8 @@
 """One person's labelled recording, with its features computed once."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +27,7 @@ class Sitting:
     baseline_s: Span
     rested_in: "Sitting | None" = None  # where the day's baseline is in another recording
     is_pooled: bool = False  # from another labels file: to learn from, never to score
+    memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)  # what folds can share
     _tables: dict[Inputs, FeatureTable] = field(default_factory=dict, repr=False)
     _baselines: dict[Inputs, Floats] = field(default_factory=dict, repr=False)
 

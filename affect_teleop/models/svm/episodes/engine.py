@@ -10,18 +10,20 @@ from affect_teleop.features.pipeline import Pipeline
 from affect_teleop.features.processor import Tick
 from affect_teleop.features.table import FeatureTable
 from affect_teleop.models.learner import Inputs
+from affect_teleop.models.parts.novelty import SKIN_NOISE_FEATURES
 from affect_teleop.models.svm.episodes.features import COLUMNS, RATE_HZ, describe
 from affect_teleop.models.svm.episodes.skin import GATE_FEATURE, SkinReader, SkinSeconds, Traits
 from affect_teleop.signals.recording import Floats
 
 EPISODE_S = 60
+_JUDGING = (GATE_FEATURE, *SKIN_NOISE_FEATURES)
 
 
 class EpisodeEngine(FeatureEngine):
-    """Its rows are COLUMNS and then the gate feature, which carries the reason when all are NaN."""
+    """Its rows are COLUMNS and then the judging features, which carry the reason for a NaN."""
 
     def __init__(self) -> None:
-        super().__init__([EPISODE_S], features=[GATE_FEATURE])
+        super().__init__([EPISODE_S], features=_JUDGING)
         self.on_tick = self._describe_seconds
         self._reader, self._traits = SkinReader(), Traits()
         self._recent, self._next_second = SkinSeconds.blank(EPISODE_S - 1), 0
@@ -31,7 +33,7 @@ class EpisodeEngine(FeatureEngine):
         gate = super().advance(until_s)
         rows = np.vstack([np.empty((0, len(COLUMNS))), *self._described])[:, None]
         self._described = []
-        values = np.dstack([np.where(np.isnan(gate.values), np.nan, rows), gate.values])
+        values = np.dstack([np.where(np.isnan(gate.values[..., :1]), np.nan, rows), gate.values])
         reasons = np.dstack([np.zeros(rows.shape, gate.reasons.dtype), gate.reasons])
         return FeatureTable(gate.times_s, INPUTS.features, gate.windows_s, values, reasons)
 
@@ -59,4 +61,4 @@ class EpisodeInputs(Inputs):
         return EpisodeEngine()
 
 
-INPUTS = EpisodeInputs((*COLUMNS, GATE_FEATURE), (float(EPISODE_S),))
+INPUTS = EpisodeInputs((*COLUMNS, *_JUDGING), (float(EPISODE_S),))
