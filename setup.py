@@ -52,8 +52,9 @@ setup(
             "ros-ament-index-python",
             *(f"ros-{name}-msgs" for name in MESSAGES),
         ],
-        "formats": ["bioread", "edfio", "openpyxl", "pyxdf", "wfdb<8"],
-        "lsl": ["pylsl>=1.18.2"],
+        # wfdb is to drop rdrecord, whose successor needs Python 3.11.
+        "formats": ["bioread", "edfio>=0.4.18", "openpyxl", "pyxdf", "wfdb<8"],
+        "lsl": ["pylsl>=1.20"],
         "record": RECORD,
         "test": [
             "hypothesis",

@@ -1,6 +1,8 @@
 """Biopac's AcqKnowledge files."""
 
 import math
+import struct
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -20,25 +22,30 @@ def read(file: File, rate_hz: float | None) -> Contents:
     bioread = import_extra("bioread", extra="formats", purpose=f"reading {_NAME}")
     contents = Contents()
     with library_errors(_NAME), logged_errors("bioread"), file.path.open("rb") as stream:
-        reader = bioread.reader_for_streaming(stream)
+        reader = bioread.reader.Reader(stream)
+        # This reads the headers. The markers after the samples may be lost or unreadable, which
+        # fails bioread.read_headers, and a compressed file cannot be streamed.
+        with suppress(struct.error, ValueError, TypeError):
+            reader.stream()
         if reader.datafile is None:
             raise ValueError("its header cannot be read")
         channels = reader.datafile.channels
-        held_bytes = file.path.stat().st_size - reader.data_start_offset
-        if reader.is_compressed:
-            if len(reader.channel_compression_headers) < len(channels):
-                raise UserError("it is compressed and cut off, which loses it all: copy it again")
-        elif held_bytes < sum(channel.data_length for channel in channels):
-            # bioread.read fails on a file that is cut off.
+        if not reader.is_compressed:
+            held_bytes = file.path.stat().st_size - reader.data_start_offset
             _keep_whole_rounds(channels, held_bytes, contents.notes)
-            chunks = [[each.buffer for each in chunk] for chunk in reader.stream()]
-            for channel, parts in zip(channels, zip(*chunks, strict=True), strict=True):
-                channel.raw_data = np.concatenate(parts)
+        elif len(reader.channel_compression_headers) < len(channels):
+            raise UserError("it is compressed and cut off, which loses it all: copy it again")
 
     @cache
     def with_samples() -> Any:
-        with library_errors(_NAME), logged_errors("bioread"):
-            return channels if channels[0].loaded else bioread.read(str(file.path)).channels
+        with library_errors(_NAME), logged_errors("bioread"), file.path.open("rb") as stream:
+            if reader.is_compressed:
+                return bioread.read(stream).channels
+            reader.acq_file = stream
+            chunks = [[each.buffer for each in chunk] for chunk in reader.stream()]
+        for channel, parts in zip(channels, zip(*chunks, strict=True), strict=True):
+            channel.raw_data = np.concatenate(parts)
+        return channels
 
     def load(index: int) -> Floats:
         return np.asarray(with_samples()[index].data, dtype=np.float64)
@@ -54,6 +61,8 @@ def read(file: File, rate_hz: float | None) -> Contents:
 
 def _keep_whole_rounds(channels: list[Any], held_bytes: int, notes: list[str]) -> None:
     """Shorten the channels of a cut-off file. Their samples take turns, in a repeating round."""
+    if held_bytes >= sum(channel.data_length for channel in channels):
+        return
     ticks = math.lcm(*(channel.frequency_divider for channel in channels))
     counts = [ticks // channel.frequency_divider for channel in channels]
     round_bytes = sum(n * channel.sample_size for n, channel in zip(counts, channels, strict=True))
