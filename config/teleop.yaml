@@ -119,4 +119,3 @@
     rate_every_s: 0.0             # 0: only when the experimenter asks
     rate_at_end: false
     window_s: 180.0               # a rating labels at most this long before its prompt
-    first_trial: 0                # of the plan; 0: go on where the person stopped

@@ -63,6 +63,7 @@ class Arguments:
     study: str = _argument("", "a study's folder: drive on this person's model, and record there")
     condition: str = _argument("", "the condition's name, kept with the drive and its ratings")
     plan: str = _argument("", "a YAML file of trials, like config/plans/example.yaml")
+    first_trial: int = _argument(0, "the plan's trial to begin with (default: the next one due)")
     participant_window: bool = _argument(False, "open a second window, which hides the estimate")
     reuse_baseline: bool = _argument(
         True, "take this person's baseline of today; in a recorded drive only if asked"
