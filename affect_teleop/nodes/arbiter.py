@@ -109,7 +109,9 @@ class ArbiterNode(Shell):
     def _velocity_callback(self, linear_mps: float, angular_radps: float) -> None:
         now_s = time.monotonic()
         self._policy.observe_velocity(now_s, linear_mps, angular_radps)
-        self._send(self._policy.velocity(now_s))
+        velocity = self._policy.velocity(now_s)
+        if any(velocity) or any(self._sent_velocity):  # the steps repeat a standstill often enough
+            self._send(velocity)
 
     def _acknowledge_callback(self, _: Any) -> None:
         self._policy.acknowledge(time.monotonic())
