@@ -11,6 +11,8 @@ from affect_teleop.settings import flatten, require, suggest
 
 _PARAMETERS = "ros__parameters"
 _MAX_DEPTH = 10
+# Every node has these, so `ros2 param dump` writes them.
+ROS_PARAMETERS = ("use_sim_time", "start_type_description_service")
 
 
 def read_config(path: Path, defaults: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -21,7 +23,7 @@ def read_config(path: Path, defaults: Mapping[str, Any]) -> dict[str, dict[str, 
         entries = list(_leaves(document, ()))
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    known = {node: flatten(settings) for node, settings in defaults.items()}
+    known = {node: {*flatten(settings), *ROS_PARAMETERS} for node, settings in defaults.items()}
     parameters: dict[str, dict[str, Any]] = {node: {} for node in defaults}
     # Wildcards go first, so that a node's own section wins.
     for keys, value in sorted(entries, key=lambda entry: _section(entry[0]) in known):

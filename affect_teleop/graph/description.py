@@ -13,7 +13,7 @@ from affect_teleop.behavior.voice import SpeechSettings, check_phrases
 from affect_teleop.console.settings import ConsoleSettings
 from affect_teleop.errors import UserError, install_advice
 from affect_teleop.graph.arguments import ARGUMENTS, Arguments, parse_texts
-from affect_teleop.graph.config_file import read_config
+from affect_teleop.graph.config_file import ROS_PARAMETERS, read_config
 from affect_teleop.graph.plan import NodePlan, Plan
 from affect_teleop.graph.recording import NewDrive
 from affect_teleop.models.live.settings import EngagementSettings
@@ -194,6 +194,8 @@ class _Graph:
         settings, defaults = self._settings(node, **chosen), flatten(DEFAULTS[node])
         self._parameters[name or node] = values = flatten(settings)
         changed = {key: value for key, value in values.items() if value != defaults[key]}
+        configured = self._config.get(node, {})
+        changed |= {key: configured[key] is True for key in ROS_PARAMETERS if key in configured}
         self.nodes.append(NodePlan(name or node, node, changed))
         return settings
 

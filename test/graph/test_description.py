@@ -1,5 +1,6 @@
 """What gets started, and what is refused before anything is."""
 
+import json
 import sys
 from datetime import date
 from pathlib import Path
@@ -94,6 +95,13 @@ def test_full_speed_is_written_once_and_the_command_line_outranks_the_file(plan)
     for node in ("arbiter", "joystick", "bridge"):
         assert (nodes[node]["max_linear_mps"], nodes[node]["stamped"]) == (1.0, True)
     assert "adapt" not in nodes["arbiter"]
+
+
+def test_what_ros2_param_dump_wrote_serves_as_the_parameter_file(plan, tmp_path):
+    own = {"use_sim_time": True, "start_type_description_service": True}
+    dumped = flatten(DEFAULTS["arbiter"]) | own | {"creep_mps": 0.1, "state_dir": "/gone"}
+    nodes = plan("source:=none", json.dumps({"/r1/arbiter": {"ros__parameters": dumped}}))[1]
+    assert nodes["arbiter"] == own | {"creep_mps": 0.1, "state_dir": str(tmp_path)}
 
 
 def make_study(root, *, is_synthetic):
