@@ -92,7 +92,7 @@ FEATURES: dict[str, Feature] = {
     **_group(
         "transit",
         ["ecg", "ppg pulses"],
-        "the pulses do not follow the ECG's beats",
+        "the pulses do not follow the ECG's beats within transit_range_ms",
         ptt_mean_ms=("ms", 10, 100),
         ptt_sd_ms=("ms", 30, 250),
     ),

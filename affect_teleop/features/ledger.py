@@ -150,24 +150,30 @@ class Windows:
         self.moments: Floats = np.add.reduceat(ledger.moments, edges, axis=-1)[..., ::2]
         self.maxima: Floats = np.maximum.reduceat(ledger.maxima, edges, axis=-1)[..., ::2]
         for withdrawal in ledger.withdrawals:
-            if np.count_nonzero(ledger.maxima[withdrawal.causes.row]):
-                self._withdraw(withdrawal, edges)
+            holds_fault = np.flatnonzero(self.maxima[withdrawal.causes.row])
+            if len(holds_fault):
+                self._withdraw(withdrawal, holds_fault)
 
-    def _withdraw(self, withdrawal: Withdrawal, edges: Indices) -> None:
+    def _withdraw(self, withdrawal: Withdrawal, spans: Indices) -> None:
+        """Sums these spans again, in an order that no later fault can change by a bit."""
         ledger, rows, row = self._ledger, withdrawal.series_rows, withdrawal.largest_row
+        starts, stops = np.maximum(self._starts[spans], 0), self._stops[spans]
         columns = np.arange(ledger.maxima.shape[1])
         causes = np.where(ledger.maxima[withdrawal.causes.row], columns, np.inf)
         next_cause = np.minimum.accumulate(causes[::-1])[::-1]
         stays = next_cause - columns > withdrawal.reach_s
         moments, maxima = ledger.moments[rows], ledger.maxima[row]
+        settled = np.maximum(stops - withdrawal.reach_s, starts + 1)
+        edges = np.column_stack([starts, settled]).ravel()
         sums = np.add.reduceat(moments * stays, edges, axis=-1)[..., ::2]
         largest = np.maximum.reduceat(maxima * stays, edges)[::2]
-        for age_s in range(withdrawal.reach_s, 0, -1):  # the fault may still lie ahead of these
-            last = np.maximum(self._stops - age_s, 0)
-            is_back = ~stays[last] & (next_cause[last] >= self._stops) & (last >= edges[::2])
-            sums += moments[..., last] * is_back
-            largest = np.maximum(largest, maxima[last] * is_back)
-        self.moments[rows], self.maxima[row] = sums, largest
+        for step in range(withdrawal.reach_s):  # the fault that takes these may still lie ahead
+            last = np.minimum(settled + step, stops)
+            counts = (last < stops) & (stays[last] | (next_cause[last] >= stops))
+            sums += moments[..., last] * counts
+            largest = np.maximum(largest, maxima[last] * counts)
+        self.moments[np.c_[rows], :, spans] = sums.swapaxes(1, 2)
+        self.maxima[row, spans] = largest
 
     def _edges(self, skip_s: int) -> Indices:
         edges = np.repeat(self._stops, 2)

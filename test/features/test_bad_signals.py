@@ -126,7 +126,7 @@ def test_skin_conductance_that_rises_into_the_amplifiers_limit():
     assert_all_missing("eda", eda, "clipped", rate_hz=8)
     live = streamed(FeatureEngine([60]), from_arrays(8, eda=eda), 130).column("eda_log_mean")
     whole = compute_features(from_arrays(8, eda=eda), [60]).column("eda_log_mean")
-    np.testing.assert_allclose(live, whole, rtol=1e-12)
+    np.testing.assert_array_equal(live, whole)
 
 
 def test_skin_conductance_that_never_moved_fills_no_minute():

@@ -72,7 +72,7 @@ def test_the_seconds_before_a_fault_are_taken_back_once_it_has_come():
     assert np.isfinite(expected).all()
     np.testing.assert_allclose(table.values[100:106, 1], expected, atol=1e-9)
     live = streamed(FeatureEngine([10, 60], features=table.features), peeled, 149)
-    np.testing.assert_allclose(live.values, table.values[:149], atol=1e-7)
+    np.testing.assert_array_equal(live.values, table.values[:149])
     assert len(find_events(peeled, "responses").times_s) == 0
 
 
