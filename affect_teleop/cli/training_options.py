@@ -117,4 +117,6 @@ def _scale(text: str) -> tuple[float, float]:
         low, high = map(float, text.split(":"))
     except ValueError as error:
         raise argparse.ArgumentTypeError(f"write it like 0:10, not {text}") from error
+    if not low < high:
+        raise argparse.ArgumentTypeError(f"give the lower end first, like 0:10, not {text}")
     return low, high

@@ -44,13 +44,14 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def check_replaceable(path: Path) -> None:
-    """A slip of the hand must not put a model in place of labels or a recording."""
+    """A slip of the hand must not put a model in place of labels, a recording or a manifest."""
     require(not path.is_dir(), f"{path} is a folder: name a file in it")
-    if path.exists() and path.suffix.lower() != ".json":
+    if path.is_file():
         with path.open("rb") as file:
             opening = file.read(100)
+        is_damaged_model = path.suffix.lower() == ".json" and not opening.startswith(b"{")
         require(
-            not opening or FORMAT.encode() in opening,
+            not opening or FORMAT.encode() in opening or is_damaged_model,
             f"{path} exists and is not a model: choose another name",
         )
 

@@ -71,7 +71,9 @@ class Scorer:
         if not len(rows):
             return np.empty(0, dtype=np.intp)
         first = rows[:1] if self._last_row is None else self._last_row
-        has_moved = (np.abs(rows - np.concatenate([first, rows[:-1]])) > 1e-9).any(axis=(1, 2))
+        before = np.concatenate([first, rows[:-1]])
+        has_moved = (np.abs(rows - before) > 1e-9).any(axis=(1, 2))
+        has_moved |= np.isnan(before).all(axis=(1, 2))  # a gap is not stillness
         seconds = np.arange(1, len(rows) + 1)
         still_s = seconds - np.maximum.accumulate(np.where(has_moved, seconds, -self._still_s))
         self._last_row, self._still_s = rows[-1:], int(still_s[-1])

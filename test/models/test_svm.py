@@ -114,6 +114,7 @@ def test_a_saved_model_runs_live_with_the_numbers_that_were_evaluated(model, non
     np.testing.assert_array_equal([each.probability for each in live], evaluated)
     assert live[0].level == "unknown" and "eda" in live[0].reason
     assert np.isfinite(evaluated[60:]).all()
+    assert not any("stuck" in each.reason for each in live)
 
 
 @pytest.mark.parametrize(("part", "value"), [("gamma", -1), ("weights", [1]), ("intercept", "x")])

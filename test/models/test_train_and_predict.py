@@ -179,6 +179,7 @@ def test_labels_that_cannot_train_name_the_row_or_the_remedy(labels, written, me
         (["--method", "forrest"], "did you mean forest?"),
         (["--scale", "3:9"], "outside the scale 3:9"),
         (["--cadence", "0"], "cadence"),
+        (["--method", "tree", "--missed-alarm-cost", "5"], "only forest"),
     ],
 )
 def test_mistaken_options_get_one_line_and_no_file(cli, labels, tmp_path, words, message):
@@ -188,10 +189,12 @@ def test_mistaken_options_get_one_line_and_no_file(cli, labels, tmp_path, words,
     assert message in error
 
 
-def test_the_labels_are_never_overwritten_by_a_model(cli, labels):
-    before = labels.path.read_bytes()
-    assert cli("train", labels.path, "--target", "engagement", "-o", labels.path)[0] == 2
-    assert labels.path.read_bytes() == before
+@pytest.mark.parametrize("name", ["labels.csv", "study.json"])
+def test_a_studys_files_are_never_overwritten_by_a_model(cli, labels, name):
+    path = labels.path.with_name(name)
+    before = path.read_bytes()
+    assert cli("train", labels.path, "--target", "engagement", "-o", path)[0] == 2
+    assert path.read_bytes() == before
 
 
 @pytest.mark.parametrize(("span", "message"), [("0:5", "too short"), ("0:9000", "ends after")])

@@ -36,12 +36,14 @@ def load_training_data(
     sittings = _sittings(labels, labels.epochs, name, read_options)
     for number, other in enumerate(pool, start=1):
         known = {sitting.epochs[0].recording.resolve() for sitting in sittings}
+        theirs = Target(name, _scale(other, name, scale=None))
         epochs = [
-            _pooled(epoch, f"pool {number}", Target(name, _scale(other, name, scale=None)), aim)
+            _pooled(epoch, f"pool {number}", theirs, aim)
             for epoch in other.epochs
             if epoch.recording.resolve() not in known
         ]
-        pooled = _sittings(other, epochs, name, ReadOptions(optional=read_options.optional))
+        with blaming("in a pool, which --channel, --unit and --rate do not reach"):
+            pooled = _sittings(other, epochs, name, ReadOptions(optional=read_options.optional))
         for sitting in pooled:
             sitting.is_pooled = True
         sittings += pooled

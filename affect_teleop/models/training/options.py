@@ -35,6 +35,10 @@ class TrainingOptions:
         require(
             0.01 <= self.missed_alarm_cost <= 100, "the missed-alarm cost must be from 0.01 to 100"
         )
+        require(
+            self.method == "forest" or self.missed_alarm_cost == TrainingOptions.missed_alarm_cost,
+            f"only forest weighs missed alarms, not {self.method}: drop --missed-alarm-cost",
+        )
         require(self.prior is None or 0 < self.prior < 1, "the prior must be a share, such as 0.3")
         priors = (self.prior is not None) + (self.prior_day is not None)
         require(priors < 2, "give either --prior or --prior-day, not both")
