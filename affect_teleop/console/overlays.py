@@ -7,7 +7,7 @@ from affect_teleop.ui.box import Box
 from affect_teleop.ui.canvas import Canvas
 
 _DRIVING_HELP = [
-    ("Drive", "hold the arrows, or W A S D", "left stick, holding button 4"),
+    ("Drive", "hold arrows or W A S D", "left stick, holding button 4"),
     ("Go on after a stop", "Enter", "button 0"),
     ("Emergency stop", "Space or Esc", "button 1"),
     ("Clear it", "hold Enter for 2 s", "hold button 0 for 2 s"),

@@ -23,7 +23,7 @@ def draw_behavior(
     canvas: Canvas, box: Box, state: ConsoleState, now_s: float, *, is_experimenter: bool
 ) -> None:
     status = state.behavior.fresh(now_s)
-    headline = wording.headline(status, is_experimenter=is_experimenter)
+    headline = wording.headline(state, now_s, is_experimenter=is_experimenter)
     inside = widgets.card(canvas, box).inset(0, 4)
     title, inside = inside.cut_top(50, gap=6)
     canvas.fill(title, headline.colour, radius=6)

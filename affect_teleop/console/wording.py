@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from affect_teleop.console.state import ConsoleState
-from affect_teleop.status import BehaviorStatus, RobotStatus
+from affect_teleop.status import RobotStatus
 from affect_teleop.ui import theme
 from affect_teleop.ui.text import clock, sentence
 from affect_teleop.ui.theme import Colour
@@ -36,12 +36,16 @@ class Fact:
     is_fault: bool = False
 
 
-def headline(status: BehaviorStatus | None, *, is_experimenter: bool) -> Headline:
+def headline(state: ConsoleState, now_s: float, *, is_experimenter: bool) -> Headline:
     """The participant learns only what they must act on, in the same words in every condition."""
+    status, robot = state.behavior.fresh(now_s), state.robot.fresh(now_s)
     if status is None:
         return Headline("?  NO STATUS", theme.MUTED, "The robot's controller is not reporting.")
     if status.is_estopped:
         return Headline("✕  EMERGENCY STOP", theme.RED, _RESET)
+    if state.robot.last and not (robot and robot.is_connected):
+        note = robot.note if robot else ""
+        return Headline("✕  NO LINK", theme.RED, sentence(note or "the robot is not reporting"))
     is_waiting = status.behavior == "stop" and status.needs_acknowledgement
     advice = _GO_ON if is_waiting else sentence(status.guard)
     if not is_experimenter:

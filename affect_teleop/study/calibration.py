@@ -52,7 +52,8 @@ def _record(stage: Stage, journal: Journal, source: Sensors) -> None:
         return
     print(
         f"{'resuming' if sitting.baseline_s else 'starting'} day {sitting.day} of "
-        f"{sitting.person} in {journal.recording}: {len(sitting.remaining)} rounds to play",
+        f"{sitting.person} in {journal.recording}: {len(sitting.played)} of {len(sitting.plan)} "
+        "rounds are played",
         file=sys.stderr,
     )
     with closing(SignalWriter(journal.recording)) as writer:

@@ -101,6 +101,18 @@ def test_channels_that_no_model_uses_or_that_never_came_have_a_quality_too(open_
         assert part in shown
 
 
+@pytest.mark.parametrize("view", ["experimenter", "participant"])
+def test_a_robot_that_is_silent_or_unplugged_is_not_said_to_drive(open_console, words, view):
+    console = open_console(view=view)
+    drive = Drive(console.state)
+    drive.go(2)
+    assert "NO LINK" not in words(console, drive.now_s)
+    for robot, age_s in ((console.state.robot.last, 2), (RobotStatus(is_connected=False), 0)):
+        console.state.robot.put(robot, drive.now_s - age_s)
+        shown = words(console, drive.now_s)
+        assert [part for part in ("NO LINK", "FOLLOW", "DRIVING") if part in shown] == ["NO LINK"]
+
+
 def test_a_robot_that_is_gone_keeps_no_readings():
     state = ConsoleState(120)
     state.robot.put(RobotStatus(is_connected=False, battery_v=12.6, gripper="open"), 0.0)
