@@ -32,10 +32,10 @@ class NumberedSenders:
     def name(self, number: int, is_held: bool, present: Collection[str]) -> str:
         """`present` are the IDs of the topic's publishers now."""
         latest = {name: it for name, it in self._latest.items() if not may_have_left(name, present)}
-        # Where two have counted equally far, a `false` is taken for the one that held no stop.
+        # Of two that have counted equally far it is the one without a stop, so no stop is lost.
         name = max(
             (name for name in latest if latest[name].number < number),
-            key=lambda name: (latest[name].number, latest[name].is_held == is_held),
+            key=lambda name: (latest[name].number, not latest[name].is_held),
             default="",
         )
         is_in_turn = bool(name) and latest[name].number == number - 1

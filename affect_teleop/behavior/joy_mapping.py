@@ -75,11 +75,12 @@ class JoyMapping:
         forward = self._axis(axes, settings.axis_linear) * (-1 if settings.invert_linear else 1)
         left = self._axis(axes, settings.axis_angular) * (-1 if settings.invert_angular else 1)
         lift = self._axis(axes, settings.axis_lift) if 0 <= settings.axis_lift < len(axes) else 0.0
+        is_moving = forward or left or lift or pressed["open"] or pressed["close"]
         if math.isnan(forward + left + lift):
             fault = "an axis is missing or not a number: check axis_linear and axis_angular"
         elif max(settings.enable_button, settings.estop_button) >= len(buttons):
             fault = "a button is missing: check enable_button and estop_button"
-        elif (forward or left) and 0 < self._frozen_after_s <= now_s - self._changed_at_s:
+        elif is_moving and 0 < self._frozen_after_s <= now_s - self._changed_at_s:
             # A wireless pad's receiver may go on reporting the last state when it is out of range.
             fault = f"nothing has changed for {self._frozen_after_s:g} s: centre the stick"
         else:

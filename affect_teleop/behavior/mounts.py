@@ -28,15 +28,15 @@ class Mounts:
 
     def of(self, frame: str) -> Mount | None:
         """None unless fixed transforms join the frame to the robot's base."""
-        frame, mount = frame.lstrip("/"), np.eye(4)
+        frame, mount, on_base = frame.lstrip("/"), np.eye(4), None
         for _ in self._parents:  # at most this many steps, even round a loop
             if frame not in self._parents:
                 break
             frame, step = self._parents[frame]
             mount = step @ mount
-            if frame.endswith(_BASE_FRAMES):
-                return mount
-        return None
+            if frame.endswith(_BASE_FRAMES):  # the last counts: there is a velodyne_base_link too
+                on_base = mount
+        return on_base
 
 
 def level_mount(bearing_deg: float) -> Mount:

@@ -24,7 +24,7 @@ class Surroundings:
         self.mounts = Mounts()
         self.ways = (Way(1, sensors[0]), Way(-1, sensors[1]))
         self._topics_heard: set[str] = set()
-        self._mounted: set[str] = set()
+        self._last_mounts: dict[str, Mount] = {}
 
     def observe_range(self, now_s: float, frame: str, range_m: float, max_range_m: float) -> None:
         """One beam, whose frame may end in its bearing. As in REP 117, -inf is very close."""
@@ -41,7 +41,9 @@ class Surroundings:
             if way.sign * ahead <= _MIN_ALIGNMENT:
                 continue
             if is_valid:
-                is_in_lane = abs(y_m + range_m * left) <= self.settings.half_width_m
+                # The beam is wide, and what is in front of a sensor is in front of the robot.
+                aside_m = min(abs(range_m * left), abs(y_m + range_m * left))
+                is_in_lane = aside_m <= self.settings.half_width_m
                 free_m = range_m * abs(ahead) if is_in_lane else FAR_M
                 way.observe(now_s, sensor, free_m, sensor_x_m=x_m)
             else:
@@ -62,11 +64,15 @@ class Surroundings:
         ahead, left = mount[:2, :2] @ [np.cos(angles_rad), np.sin(angles_rad)]
         x_m, y_m = mount[:2, 3].tolist()
         ranges = np.clip(ranges, 0.0, FAR_M)
-        is_in_lane = np.abs(y_m + ranges * left) <= self.settings.half_width_m
+        xs_m, ys_m = x_m + ranges * ahead, y_m + ranges * left
+        is_in_lane = is_valid & (np.abs(ys_m) <= self.settings.half_width_m)
         for way in self.ways:
             is_facing = way.sign * ahead > _MIN_ALIGNMENT
-            if (is_seen := is_facing & is_valid).any():
-                free_m = np.abs(ranges * ahead)[is_seen & is_in_lane].min(initial=FAR_M)
+            if (is_facing & is_valid).any():
+                # A scanner on a corner sees from the side what is straight before the robot.
+                is_before = way.sign * xs_m > _MIN_ALIGNMENT * np.hypot(xs_m, ys_m)
+                is_in_way = is_in_lane & (is_facing | is_before & (way.sign * ahead > 0))
+                free_m = np.abs(ranges * ahead)[is_in_way].min(initial=FAR_M)
                 way.observe(now_s, sensor, float(free_m), sensor_x_m=x_m)
             elif is_facing.any():
                 way.expect(sensor)
@@ -88,9 +94,9 @@ class Surroundings:
         mount = self.mounts.of(frame)
         if mount is None:
             return level_mount(guessed_bearing_deg)
-        if sensor not in self._mounted:
-            self._mounted.add(sensor)
-            # Or a way that we had only guessed it to face would miss it for ever.
+        if not np.array_equal(mount, self._last_mounts.get(sensor, ())):
+            self._last_mounts[sensor] = mount
+            # Or a way that it seemed to face until now would miss it for ever.
             for way in self.ways:
                 way.forget(sensor)
         return mount

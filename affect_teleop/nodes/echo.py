@@ -15,6 +15,8 @@ class EchoNode(Shell):
         self.create_subscription(Float64, "heartbeat", self._heartbeat_callback, LATEST)
 
     def _heartbeat_callback(self, message: Any) -> None:
+        if self.count_publishers(self.resolve_topic_name(OperatorStatus.TOPIC)) > 1:
+            return  # or we would vouch for another host's link and stick
         # We see no stick, so the commands alone say whether it is centred.
         self._send_status(OperatorStatus(is_centred=True, heartbeat_s=message.data))
 

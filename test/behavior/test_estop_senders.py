@@ -4,6 +4,8 @@ import random
 from collections import Counter
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from affect_teleop.behavior.estop_senders import NumberedSenders, may_have_left
 
@@ -49,6 +51,17 @@ def test_a_visitor_releases_only_the_stop_of_one_who_has_left():
         topic.present.remove(visitor)
     topic.present.remove("wall")
     assert not topic.send("third", False)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["wall", "desk", "door"]), st.booleans()), max_size=30))
+def test_no_order_of_messages_releases_a_stop_that_is_held(messages):
+    topic, held = Topic("wall", "desk", "door"), {}
+    for publisher, is_held in messages:
+        held[publisher] = is_held
+        assert topic.send(publisher, is_held) >= any(held.values())
+    for publisher in sorted(topic.present) * 3:
+        topic.send(publisher, False)
+    assert not topic.holders
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -159,14 +159,17 @@ LEFTWARDS, LEVEL = (0, 0, 1, 1), (0, 0, 0, 1)
         ((0, 0, 0), DOWNWARDS, sonar(laser=0.05), 0.5, 0.5),
         ((0, 0.3, 0), LEVEL, laser({-40: 0.6}), 0.05, 0.5),
         ((0, 0.3, 0), UPSIDE_DOWN, laser({-40: 0.6}), 0.5, 0.5),
+        ((0.2, 0.3, 0), LEVEL, sonar(laser=0.1), 0.05, 0.5),
+        ((0.3, 0.2, 0), LEVEL, laser({-63: 0.45}), 0.05, 0.5),
         ((0.4, 0, 0), LEVEL, laser({0: 1.0, 179: 1.0}), 0.5, 0.05),
     ],
 )
 def test_a_sensor_looks_where_its_transform_says(offset_m, rotation, senses, ahead_mps, back_mps):
     drive = Drive.following().run(0.5, each_tick=senses)  # the readings come first
     mounts = drive.policy.surroundings.mounts
-    mounts.observe("deck", "/laser", (0, 0, 0.1), rotation)
-    mounts.observe("r1/base_link", "deck", offset_m, LEVEL)
+    mounts.observe("laser_base_link", "/laser", (0, 0, 0.1), LEVEL)
+    drive.run(0.5)
+    mounts.observe("r1/base_link", "laser_base_link", offset_m, rotation)
     assert drive.run(3).velocity[0] == pytest.approx(ahead_mps)
     assert drive.run(3, stick=FULL_BACK).velocity[0] == pytest.approx(-back_mps)
 

@@ -104,6 +104,11 @@ def test_a_pushed_stick_that_never_changes_is_disarmed_until_it_is_centred(setti
     assert pad.send(ENABLE, forward=1.0).linear_mps == 0.5
 
 
+def test_a_frozen_pad_does_not_run_the_lift_for_ever(pad):
+    actions = [pad.send(ENABLE, lift=1.0).gripper for _ in range(420)]
+    assert (actions[395], actions[-1]) == ("raise", "hold")
+
+
 def test_a_thumb_that_trembles_inside_the_dead_zone_keeps_driving(pad):
     intents = [pad.send(ENABLE, forward=1.0, left=tick // 100 / 1000) for tick in range(600)]
     assert {intent.linear_mps for intent in intents} == {0.5}
