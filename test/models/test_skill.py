@@ -24,7 +24,7 @@ def test_one_short_sitting_can_show_skill():
 
 def test_a_few_ratings_prove_nothing_but_can_agree():
     parts = np.arange(4.0), np.array([0, 0, 1, 1]), ALONE[:4]
-    assert (skill(*parts), skill(*parts, needs_proof=False)) == (CHANCE, 1)
+    assert (skill(*parts), skill(*parts, rigour=0)) == (CHANCE, 1)
 
 
 def test_telling_people_apart_is_no_skill():

@@ -18,6 +18,7 @@ from affect_teleop.models.learner import Inputs, Readings
 from affect_teleop.models.parts.calibration import Calibration
 from affect_teleop.models.parts.drivers import name_drivers
 from affect_teleop.models.parts.novelty import Familiar
+from affect_teleop.models.parts.skill import TUNED_RIGOUR
 from affect_teleop.models.parts.stored import expect, feature_name, finite_array, rounded, shares
 from affect_teleop.models.parts.trees import Tree
 from affect_teleop.models.training.data import TrainingData
@@ -119,7 +120,7 @@ def fit_pruned(data: TrainingData, options: TrainingOptions, grow: Any) -> TreeP
         tree,
         Familiar.of_values(np.concatenate(met).swapaxes(1, 2)),
         _reliance(grown, strength, np.isfinite(examples.rows).any(axis=(0, 1))),
-        Calibration.fit(data, examples.epoch_rows, held_out, weights),
+        Calibration.fit(data, examples.epoch_rows, held_out, weights, rigour=TUNED_RIGOUR),
     )
 
 

@@ -70,7 +70,7 @@ def fit(data: TrainingData, options: TrainingOptions) -> Forest:
         familiar,
         rounded(reliance / reliance.sum()),
         # Where the starter has the greater say, it is enough that the ratings agree with it.
-        Calibration.fit(data, rows, rated, weights, shifts, needs_proof=share >= 0.5),
+        Calibration.fit(data, rows, rated, weights, shifts, rigour=1.0 if share >= 0.5 else 0.0),
     )
 
 

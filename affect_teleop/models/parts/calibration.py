@@ -82,7 +82,7 @@ class Calibration:
         shifts: Floats | float = 0.0,
         *,
         upper_share: float = 0.5,
-        needs_proof: bool = True,
+        rigour: float = 1.0,
     ) -> "Calibration":
         """`shifts` take the values from the model's person to each example's own."""
         classes, ratings = data.classes, data.ratings[epoch_rows]
@@ -92,9 +92,7 @@ class Calibration:
         sides = _sides(data, places)[groups]
         is_upper, is_clear = sides[sides != 0] > 0, sides != 0
         means = np.bincount(groups, values) / np.bincount(groups)
-        shown = skill(
-            means.round(6), data.ratings[places], data.persons[places], needs_proof=needs_proof
-        )
+        shown = skill(means.round(6), data.ratings[places], data.persons[places], rigour=rigour)
         priors = np.where(is_upper, upper_share, 1 - upper_share)
         evened = priors * evenly_over(is_upper, weights[is_clear])
         upper = Curve.fit(values[is_clear], is_upper, evened, len(places))

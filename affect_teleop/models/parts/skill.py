@@ -14,12 +14,15 @@ LEAST_SKILL = 0.55
 # shape the estimates of the others, which can double the variance.
 _LEAST_SD_ALONE = 1.645
 _LEAST_SD_POOLED = _LEAST_SD_ALONE * 2**0.5
+TUNED_RIGOUR = (
+    1.25  # where settings were chosen on the same held-out estimates, which flatters them
+)
 
 _Group = tuple[Floats, Floats]  # estimates and ratings
 
 
 def skill(
-    estimates: Floats, ratings: Floats, people: NDArray[Any], *, needs_proof: bool = True
+    estimates: Floats, ratings: Floats, people: NDArray[Any], *, rigour: float = 1.0
 ) -> float:
     """The share of differently rated pairs of epochs that the estimates put in the right order.
 
@@ -29,7 +32,7 @@ def skill(
     groups = [(estimates[people == name], ratings[people == name]) for name in np.unique(people)]
     groups = [each for each in groups if np.ptp(each[1])] or [(estimates, ratings)]
     least_sd = _LEAST_SD_POOLED if len(groups) > 1 else _LEAST_SD_ALONE
-    if _sd_above_luck(groups) <= (least_sd if needs_proof else 0):
+    if _sd_above_luck(groups) <= rigour * least_sd:
         return CHANCE
     orders = [
         np.sign(estimate - guessed[rated < rating])

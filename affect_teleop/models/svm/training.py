@@ -11,6 +11,7 @@ from sklearn.cluster import KMeans
 from affect_teleop.features.blocks import Flags
 from affect_teleop.models.parts.calibration import Calibration
 from affect_teleop.models.parts.novelty import Familiar
+from affect_teleop.models.parts.skill import TUNED_RIGOUR
 from affect_teleop.models.svm.classes import in_upper_class, upper_share
 from affect_teleop.models.svm.episodes.engine import INPUTS
 from affect_teleop.models.svm.episodes.features import COLUMNS, EPISODE, LABILITY, RANGE, widened
@@ -90,7 +91,9 @@ def fit_to_episodes(
         tuple(machines),
         own_range_us,
         Familiar.of_values(met[:, EPISODE, None]),
-        Calibration.fit(data, episodes.epochs, values, weights, upper_share=share or 0.5),
+        Calibration.fit(
+            data, episodes.epochs, values, weights, upper_share=share or 0.5, rigour=TUNED_RIGOUR
+        ),
     )
 
 
