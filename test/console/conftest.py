@@ -29,6 +29,8 @@ def desktop(monkeypatch):
     if not all(map(shutil.which, ("Xvfb", "xdotool", "setxkbmap"))):
         pytest.skip("needs Xvfb, xdotool and setxkbmap")
     words = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp"]
+    # No socket file: from a network namespace, it would replace that of the user's own display.
+    words += ["-nolisten", "unix"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
         monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
         monkeypatch.setenv("SDL_VIDEODRIVER", "x11")
