@@ -240,6 +240,12 @@ def test_unfamiliar_signals_are_unknown_to_every_method(rated, method, channel, 
     assert np.mean([reason in each.reason for each in estimated[540:]]) > 0.9
 
 
+def test_a_change_of_state_is_no_unfamiliar_signal(rated):
+    own, sitting = rated.only("S01"), rated.sittings[0]
+    estimated = estimates(fit_model(own, TrainingOptions()), sitting.recording, sitting.baseline_s)
+    assert np.mean([each.level == "unknown" for each in estimated[120:]]) < 0.01
+
+
 def test_a_constant_may_not_be_the_stress_model(labels, written):
     draws = iter(np.random.default_rng(0).integers(1, 9, 99).tolist())
     shuffled = rerated(labels.epochs, lambda _: {"anxiety": next(draws)})

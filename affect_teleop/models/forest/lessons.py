@@ -5,14 +5,15 @@ protocol's few minutes would let that state fade. Looped epochs show it that the
 They also show every state both early and late, which weakens the protocol's order as a clock.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from affect_teleop.models.forest.context import VIEWS, Context
+from affect_teleop.models.forest.context import VIEWS, WATCHED, Context
 from affect_teleop.models.forest.cues import Cue, inputs_of
+from affect_teleop.models.learner import Inputs
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.sitting import SETTLING_S, Sitting
 from affect_teleop.signals.labels import Epoch
@@ -31,6 +32,7 @@ class Lessons:
     views: Floats  # examples × cues × views
     epoch_rows: NDArray[np.intp]  # places in the data's epochs
     is_looped: NDArray[np.bool_]
+    met: Floats  # the watched views of the examples, and of the seconds between them
 
 
 def lessons_from(data: TrainingData, cues: tuple[Cue, ...]) -> Lessons:
@@ -38,9 +40,11 @@ def lessons_from(data: TrainingData, cues: tuple[Cue, ...]) -> Lessons:
     for place in _telling_places(data):
         places_by_sitting.setdefault(data.sitting_of(data.epochs[place]), []).append(place)
     parts: list[_Part] = [(np.empty((0, len(cues), len(VIEWS))), 0, False)]
+    met = []
     for sitting, places in places_by_sitting.items():
-        own = _parts_of(data, sitting, [data.epochs[place] for place in places], cues)
+        own, own_met = _parts_of(data, sitting, [data.epochs[place] for place in places], cues)
         parts += [(views, places[number], is_looped) for views, number, is_looped in own]
+        met += own_met
     views, epoch_rows, is_looped = (
         np.concatenate([part[0] for part in parts]),
         np.concatenate([np.full(len(part[0]), part[1]) for part in parts]),
@@ -49,7 +53,8 @@ def lessons_from(data: TrainingData, cues: tuple[Cue, ...]) -> Lessons:
     is_usable = np.isfinite(views).any(axis=(1, 2))
     is_usable &= np.isin(epoch_rows, epoch_rows[is_usable & ~is_looped])
     views = _with_drop_outs(views[is_usable], cues)
-    return Lessons(views, epoch_rows[is_usable], is_looped[is_usable])
+    watched = np.concatenate([views[..., WATCHED], *met])
+    return Lessons(views, epoch_rows[is_usable], is_looped[is_usable], watched)
 
 
 def _telling_places(data: TrainingData) -> list[int]:
@@ -63,19 +68,24 @@ def _telling_places(data: TrainingData) -> list[int]:
 
 def _parts_of(
     data: TrainingData, sitting: Sitting, epochs: list[Epoch], cues: tuple[Cue, ...]
-) -> list[_Part]:
+) -> tuple[list[_Part], list[Floats]]:
     """Kept for the next fold, unless this one holds a part of the recording out."""
     is_whole = all(other.recording != epochs[0].recording for other in data.held_out)
-    memo = sitting.memo if is_whole else {}
+    memo: dict[Hashable, tuple[list[_Part], list[Floats]]] = sitting.memo if is_whole else {}
     key = cues, tuple((epoch.start_s, epoch.end_s) for epoch in epochs)
     if key not in memo:
-        whose = data, sitting, epochs, cues
-        memo[key] = [*_as_they_happened(*whose), *_as_if_they_lasted(*whose)]
-    return list(memo[key])
+        whose = sitting, epochs, cues
+        parts = [*_as_they_happened(*whose, data.example_rows), *_as_if_they_lasted(data, *whose)]
+        met = [views[..., WATCHED] for views, *_ in _as_they_happened(*whose, data.met_rows)]
+        memo[key] = parts, met
+    return memo[key]
 
 
 def _as_they_happened(
-    data: TrainingData, sitting: Sitting, epochs: list[Epoch], cues: tuple[Cue, ...]
+    sitting: Sitting,
+    epochs: list[Epoch],
+    cues: tuple[Cue, ...],
+    rows_of: Callable[[Inputs, Epoch], NDArray[np.intp]],
 ) -> Iterator[_Part]:
     inputs = inputs_of(cues)
     for run in sitting.runs(inputs):
@@ -83,7 +93,7 @@ def _as_they_happened(
         if len(values):
             views = Context(cues).views(values, sitting.baseline(inputs))
             for number, epoch in enumerate(epochs):
-                rows = data.example_rows(inputs, epoch) - run.start
+                rows = rows_of(inputs, epoch) - run.start
                 yield views[rows[(rows >= 0) & (rows < len(values))]], number, False
 
 

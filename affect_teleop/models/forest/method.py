@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from affect_teleop.models.forest.context import WATCHED
 from affect_teleop.models.forest.cues import CUES, Cue, inputs_of
 from affect_teleop.models.forest.ensemble import Ensemble
 from affect_teleop.models.forest.lessons import lessons_from
@@ -42,7 +41,7 @@ def fit(data: TrainingData, options: TrainingOptions) -> Forest:
     folds = fold_numbers(data.persons[rows], rows, data.ratings[rows], _FOLDS, options.person)
     own, held_out = Ensemble.fit(views, states.of_epochs[rows], weights, folds)
 
-    ensembles, opinions, familiar = [own], [held_out], Familiar.of_logarithms(views[..., WATCHED])
+    ensembles, opinions, familiar = [own], [held_out], Familiar.of_logarithms(lessons.met)
     votes = balancing_tilt(held_out[0], weights, _MARKOV)[None]
     share = share_beside_starter(len(np.unique(rows))) if starter else 1.0
     if starter:

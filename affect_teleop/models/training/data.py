@@ -142,11 +142,13 @@ class TrainingData:
         rows = self.clear_rows(inputs, epoch, self.sitting_of(epoch).settled_rows(inputs, epoch))
         return rows[:: -int(np.clip(len(rows) // _FEWEST_ROWS_PER_EPOCH, 1, step_s))][::-1]
 
+    def met_rows(self, inputs: Inputs, epoch: Epoch) -> NDArray[np.intp]:
+        """Rows all through the epoch: its examples never show what a change of state is like."""
+        rows = self.sitting_of(epoch).rows_in(inputs, epoch.start_s, epoch.end_s)
+        return self.clear_rows(inputs, epoch, rows[::_MET_STEP_S])
+
     def met_in(self, inputs: Inputs, epoch: Epoch) -> Floats:
-        """Features all through the epoch: examples are too few to show what is ordinary."""
-        sitting = self.sitting_of(epoch)
-        rows = sitting.rows_in(inputs, epoch.start_s, epoch.end_s)[::_MET_STEP_S]
-        return sitting.table(inputs).values[self.clear_rows(inputs, epoch, rows)]
+        return self.sitting_of(epoch).table(inputs).values[self.met_rows(inputs, epoch)]
 
     def examples(self, inputs: Inputs) -> Examples:
         chosen = [self.example_rows(inputs, epoch) for epoch in self.epochs]
