@@ -1,9 +1,11 @@
 import json
 import re
+import shutil
 from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import pearsonr
 
@@ -150,6 +152,16 @@ def test_another_set_is_scored_on_its_own_scale(cli, labels, tmp_path):
     assert (found["protocol"], found["people"], found["intervals"]["mae"]) == ("transfer", 1, None)
     assert 1 < found["mae"] < 0.7 * found["baselines"]["own_mean"]["mae"]
     assert "is in both sets" in cli("evaluate", labels.path, *ASK, "--test", second)[2]
+
+
+def test_epochs_without_an_estimate_are_put_down_to_a_person_and_a_cause(labels, tmp_path):
+    study = shutil.copytree(labels.path.parent, tmp_path / "study")
+    for path in study.glob("recordings/S03/*/*.csv"):
+        table = pd.read_csv(path)
+        table[table.iloc[:, 0] < 200].to_csv(path, index=False)
+        table.tail(1).to_csv(path, mode="a", index=False, header=False)
+    notes = evaluate(read_labels(study), "engagement", "person", "tree").notes
+    assert any("of S03: too little signal" in note for note in notes)
 
 
 def test_the_published_svm_and_the_clock_on_real_people(cli, data):

@@ -1,5 +1,6 @@
 """Scoring a method on people, days or epochs that it never saw, beside the baselines."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +25,8 @@ from affect_teleop.models.training.loading import load_training_data
 from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.settings import require
 from affect_teleop.signals.labels import Labels
+
+_MOST_CAUSES_TOLD = 3
 
 
 @dataclass(frozen=True)
@@ -160,4 +163,7 @@ def _gaps(outcomes: Sequence[Outcome], traces: Sequence[Trace]) -> list[str]:
             f"{unrated} of {len(values)} epochs got no estimate, "
             "and the own mean stands in for them in the mean absolute error"
         )
+    causes = Counter((each.epoch.person, each.why_unknown) for each in traces if each.why_unknown)
+    for (person, why), count in causes.most_common(_MOST_CAUSES_TOLD):
+        notes.append(f"{count} of those, of {person}: {why}")
     return notes

@@ -1,6 +1,7 @@
 """What a method said about epochs that it never saw."""
 
 from dataclasses import dataclass, replace
+from statistics import mode
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Trace:
     times_s: Floats  # every second after the baseline, or the epoch's end alone when offline
     values: Floats
     is_scored: Flags
+    why_unknown: str = ""  # the commonest reason, where the whole epoch has no estimate
 
     def at_its_end(self) -> "Trace":
         return replace(self, is_scored=self.times_s > self.epoch.end_s - 1)
@@ -46,7 +48,7 @@ def live_traces(fold: Fold, predictor: Predictor | None, options: TrainingOption
     for epoch, sitting in zip(fold.epochs, sittings, strict=True):
         times_s = np.arange(np.floor(epoch.start_s) + 1, np.floor(epoch.end_s) + 1)
         times_s = times_s[_is_after_baseline(fold, epoch, times_s)]
-        value, values = np.nan, np.full(len(times_s), np.nan)
+        value, values, why = np.nan, np.full(len(times_s), np.nan), ""
         if predictor:
             run_times_s, readings = runs[sitting]
             values[np.isin(times_s, run_times_s)] = readings.values[np.isin(run_times_s, times_s)]
@@ -57,8 +59,11 @@ def live_traces(fold: Fold, predictor: Predictor | None, options: TrainingOption
                 if is_live
                 else rate_epoch(predictor, sitting, epoch)
             )
+            if is_live and np.isnan(value):
+                why = mode(np.array(readings.reasons)[settled].tolist() or [""])
         is_scored = np.isin(times_s, window_ends_s(epoch))
-        traces.append(_trace(fold, epoch, value, times_s, values, is_scored))
+        trace = _trace(fold, epoch, value, times_s, values, is_scored)
+        traces.append(replace(trace, why_unknown=why))
     return traces
 
 
