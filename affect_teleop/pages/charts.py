@@ -14,7 +14,7 @@ from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's palette.
 BLUE, ORANGE, GREEN, VERMILION = "#0072b2", "#e69f00", "#009e73", "#d55e00"
-SKY, PURPLE, YELLOW = "#56b4e9", "#cc79a7", "#f0e442"
+SKY, PURPLE = "#56b4e9", "#cc79a7"
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#e4e7eb"
 PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE)
 
