@@ -62,9 +62,9 @@ def test_white_noise(channel, rate_hz):
 
 
 @pytest.mark.parametrize("rate_hz", [500, 1000, 2048])
-def test_a_muscle_that_gives_way_to_white_noise_is_unknown_within_seconds(rate_hz):
+def test_a_muscle_that_gives_way_to_loud_white_noise_is_unknown_within_seconds(rate_hz):
     muscle = synthetic_recording(60, channels=["emg_trapezius"]).signals["emg_trapezius"].values
-    emg = np.append(signal.resample_poly(muscle, rate_hz, 1000), noise(60 * rate_hz, 0.03))
+    emg = np.append(signal.resample_poly(muscle, rate_hz, 1000), noise(60 * rate_hz, 0.2))
     table = compute_features(from_arrays(rate_hz, emg_trapezius=emg), [5])
     assert np.isfinite(table.column("emg_trapezius_mean_uv")[5:60]).all()
     assert {table.reason(row, 0, 0) for row in range(72, 120)} == {"emg_trapezius: only noise"}

@@ -57,6 +57,13 @@ def test_half_the_rate_or_a_rectified_signal_gives_the_envelope_only():
         assert row.reason("emg_trapezius_mean_freq_hz") == f"emg_trapezius: {reason}"
 
 
+def test_the_amplifiers_own_noise_between_contractions_counts_as_relaxed():
+    floor, is_tense = band_noise(0.004, (20, 450), seed=1), TIMES_S % 60 < 15
+    muscle = floor + is_tense * band_noise(0.04)
+    row = last_row(1000, 60, emg_trapezius=muscle)
+    assert row["emg_trapezius_mean_uv"] == pytest.approx(1000 * abs(muscle[5000:]).mean(), rel=0.05)
+
+
 @pytest.mark.parametrize("name", ["emg.txt.gz", "emg_1.txt.gz"])
 def test_a_real_muscle_at_rest_is_not_taken_for_noise(data, name):
     counts = np.loadtxt(data / "signals/emg" / name)

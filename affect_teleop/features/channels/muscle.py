@@ -25,7 +25,10 @@ _HUM_BINS = np.array([-1, 0, 1])
 _NEIGHBOUR_BINS = np.array([-6, -5, -4, -3, 3, 4, 5, 6])
 _HUM_RATIO = 5
 _TILT_S = 10
-_MIN_TILT = 1.2  # between the halves of the band; a resting muscle has twice the power in the lower
+_MIN_TILT = 1.2  # between the halves of the band; a tense muscle has far more power in the lower
+# Fainter white noise may be the amplifier's own over a relaxed muscle. Dropping it would leave only
+# the tense seconds in a window's mean.
+_LOUD_UV = 100
 
 
 class Muscle(ChannelProcessor):
@@ -76,7 +79,7 @@ class Muscle(ChannelProcessor):
             (power < 0.5 * power_with_hum, MAINS),
             (rms_uv < self._range_uv[0], _TOO_WEAK),
             (rms_uv > self._range_uv[1], _TOO_STRONG),
-            (self._is_white(powers) & ~is_rectified, NOISE),
+            (self._is_white(powers) & (rms_uv > _LOUD_UV) & ~is_rectified, NOISE),
         )
         is_good = faults == 0
         rectified = np.abs(scipy.fft.irfft(spectra, rate_hz, overwrite_x=True))
