@@ -48,7 +48,8 @@ def draw_caption(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) ->
         canvas.fill(box, theme.INK, radius=8)
         canvas.text(f"“{caption}”", box.inset(12, 0), 15, theme.CARD, align=CENTRE)
     else:
-        hint = "What the robot says appears here"
+        earlier = state.caption.last
+        hint = f"Said earlier: “{earlier}”" if earlier else "What the robot says appears here"
         canvas.text(hint, widgets.card(canvas, box), 13, theme.MUTED, align=CENTRE)
 
 
