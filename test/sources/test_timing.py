@@ -85,9 +85,18 @@ def test_hours_on_time_earn_no_allowance_for_a_delay():
 def test_a_slow_publisher_is_late_unless_it_may_be_a_recording(is_unix_time):
     timeline = Timeline(1.5, is_realtime=False, is_unix_time=is_unix_time)
     timeline.set_origin(0, 0)
-    for step in range(25):
+    for step in range(30):
         timeline.add("eda", (step * 2 + np.arange(2)) / 4, np.ones(2), now_s=step)
-        assert bool(timeline.faults(step)) == (is_unix_time and step > 20)
+        assert bool(timeline.faults(step)) == (is_unix_time and step > 25)
+
+
+def test_a_replay_on_unix_time_may_run_a_little_slow_and_pause():
+    timeline = Timeline(1.5, is_realtime=False, is_unix_time=True)
+    timeline.set_origin(0, 0)
+    for step in range(600):
+        now_s = 1.05 * step + 30 * (step > 100)
+        timeline.add("eda", step + np.arange(4) / 4, np.ones(4), now_s)
+        assert not timeline.faults(now_s)
 
 
 def test_a_jump_of_one_sender_leaves_it_aligned_with_the_other():

@@ -87,6 +87,15 @@ def wear(wiring, worn):
     return wiring.deliver()
 
 
+def test_one_senders_streams_may_share_a_name():
+    skin, pulse = (stream("Rig", kind, source_id=kind) for kind in ("EDA", "PPG"))
+    wiring = wired([skin, pulse], source="lsl")
+    for each in (skin, pulse):
+        wiring.receive(each, np.arange(32) / 8, np.full((32, 1), 2.0))
+    wiring.offer([skin, pulse, stream("Markers")])
+    assert (set(wiring.wires), wiring.deliver().faults) == ({"eda", "ppg"}, {})
+
+
 def test_a_colleagues_sensor_never_stands_in_for_the_operators():
     own, restarted, beside = (stream("EDA", source_id=each) for each in ("A", "A2", "B"))
     wiring = wired([], source="lsl")

@@ -10,6 +10,7 @@ from affect_teleop.signals.sources.source import Samples
 _SURPLUS_S = 5.0  # a strap's intervals come up to 4 s late, and then together
 _MOST_CREDIT_S = 30.0  # the longest stall whose backlog is not taken for repeats
 _CLOCK_ALLOWANCE = 1.05
+_LONGEST_BEAT_S = 2.0  # a longer interval spans beats that were missed
 _NEVER_STILL = ("ecg", "icg", "ppg", "pcg")
 _STUCK_S = 2.0
 _TOGETHER_S = 1.0
@@ -25,7 +26,7 @@ class _Surplus:
     def is_too_much(self, stamps: Floats, intervals_ms: Floats) -> bool:
         for stamp_s, interval_ms in zip(stamps.tolist(), intervals_ms.tolist(), strict=True):
             passed_s = _CLOCK_ALLOWANCE * max(stamp_s - self._stamp_s, 0.0)
-            surplus_s = self._surplus_s + interval_ms / 1000 - passed_s
+            surplus_s = self._surplus_s + min(interval_ms / 1000, _LONGEST_BEAT_S) - passed_s
             self._surplus_s = min(max(surplus_s, -_MOST_CREDIT_S), 2 * _SURPLUS_S)
             self._stamp_s = stamp_s
         return self._surplus_s > _SURPLUS_S

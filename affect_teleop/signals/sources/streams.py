@@ -25,6 +25,10 @@ class Stream:
     type: str = ""
     source_id: str = ""
 
+    def is_like(self, other: "Stream") -> bool:
+        """As from a second device of the same make. One sender's streams may share a name."""
+        return (self.name, self.type, self.columns) == (other.name, other.type, other.columns)
+
     def matches(self, selector: str) -> bool:
         """`name:X`, `type:X` or `source_id:X`; a bare X may be any of them."""
         prefix, _, rest = selector.partition(":")

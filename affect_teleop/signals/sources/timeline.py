@@ -18,6 +18,7 @@ _ANY_SPEED_JUMP_S = 600.0
 _RESEND_S = 2.0
 _TOPIC_LATE_S = 10.0
 _DRIFT = 1e-3  # of a device's clock against ours; crystals are ten times better
+_TOPIC_DRIFT = 0.1  # a program that replays by sleeping runs slow
 
 
 @dataclass
@@ -35,9 +36,9 @@ class _Track:
         is_known = math.isfinite(self.shortest_step_s)
         return self.last_s + (0.9 * self.shortest_step_s if is_known else 0.0)
 
-    def lateness_s(self, now_s: float) -> float:
+    def lateness_s(self, now_s: float, drift: float) -> float:
         arrived_s, time_s = self.anchor or (now_s, self.last_s)
-        return (now_s - arrived_s) * (1 - _DRIFT) - (self.last_s - time_s)
+        return (now_s - arrived_s) * (1 - drift) - (self.last_s - time_s)
 
 
 class Timeline:
@@ -45,7 +46,7 @@ class Timeline:
 
     Channels that share a clock stay aligned to the microsecond. With `is_realtime`, a sender that
     falls behind the wall clock is late, and smaller steps ahead count as jumps. A sender whose
-    stamps began at the present Unix time is no recording either, so it too can be late.
+    stamps began at the present Unix time can be late too, by running far slower than they say.
     """
 
     def __init__(
@@ -61,6 +62,7 @@ class Timeline:
         self._silence_s = silence_s
         self._is_realtime = is_realtime
         self._is_unix_time = is_unix_time
+        self._drift = _DRIFT if is_realtime else _TOPIC_DRIFT
         self._jump_s = _REALTIME_JUMP_S if is_realtime else _ANY_SPEED_JUMP_S
         self._tracks: dict[str, _Track] = {}
         self._offsets_s: list[float] = []  # of the clocks in use, the newest first
@@ -110,7 +112,9 @@ class Timeline:
             late_s = _TOPIC_LATE_S if self._is_unix_time else math.inf
             if now_s - track.heard_s > allowed_s:
                 faults[name] = "the sender is silent or has no values: check it, and the battery"
-            elif track.lateness_s(now_s) > (allowed_s if self._is_realtime else late_s):
+            elif track.lateness_s(now_s, self._drift) > (
+                allowed_s if self._is_realtime else late_s
+            ):
                 faults[name] = LATE
         return faults
 
@@ -124,10 +128,12 @@ class Timeline:
             return
         steps_s = (times_s - before_s)[is_new]
         track.last_s = float(times_s[is_new][-1])
+        is_resumed = now_s - track.heard_s > self._silence_s + track.step_s
+        has_paused = is_resumed and not self._is_realtime  # as a replay on topics may
         if np.isfinite(values[is_new]).any():
             track.heard_s = now_s
         # From the promptest arrival, or the allowance for drift would add up to seconds an hour.
-        if track.anchor is None or (self._is_realtime and track.lateness_s(now_s) < 0):
+        if track.anchor is None or has_paused or track.lateness_s(now_s, self._drift) < 0:
             track.anchor = now_s, track.last_s
         track.step_s = min(float(steps_s[-2:].min()), _SLOWEST_STEP_S)
         if channel != EVENT_CHANNEL:

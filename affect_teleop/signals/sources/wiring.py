@@ -70,16 +70,15 @@ class Wiring:
 
     def _note_bystanders(self) -> None:
         for worn in set(self._worn.values()).intersection(self.streams):
-            alike = {each.source_id for each in self.streams if each.name == worn.name}
+            alike = {each.source_id for each in self.streams if each.is_like(worn)}
             self._bystanders |= alike - {worn.source_id}
 
     def _refuse_other_devices(self) -> None:
         """When the operator's sensor drops out, a colleague's must not stand in for it."""
         for channel, worn in self._worn.items():
             wire = self.wires.get(channel)
-            if wire and (
-                wire.stream.name != worn.name or wire.stream.source_id in self._bystanders
-            ):
+            bystanders = self._bystanders - {worn.source_id}
+            if wire and (wire.stream.name != worn.name or wire.stream.source_id in bystanders):
                 self.wires = {name: each for name, each in self.wires.items() if name != channel}
                 self._problems[channel] = (
                     f"{worn.name} is gone, and {wire} is of another device: "

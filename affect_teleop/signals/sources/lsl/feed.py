@@ -7,7 +7,7 @@ from affect_teleop.signals.sources.timeline import LATE
 from affect_teleop.signals.sources.wiring import Delivery, Wiring
 
 _PULL_SAMPLES = 1024
-_LATE_S = (5.0, 600.0)  # stamps that are older still are on a clock of the sender's own
+_LATE_S = (5.0, 60.0)  # stamps that are older still are on a clock of the sender's own
 
 
 class LslFeed:
@@ -44,8 +44,7 @@ class LslFeed:
         if connection.is_late is not False:
             age_s = self._pylsl.local_clock() - stamps[-1] - shift_s
             connection.is_late = bool(_LATE_S[0] < age_s < _LATE_S[1])
-        if not connection.is_late:
-            self.wiring.receive(connection.stream, stamps, rows.astype(float), shift_s)
+        self.wiring.receive(connection.stream, stamps, rows.astype(float), shift_s)
         return len(stamps)
 
     def close(self) -> None:
