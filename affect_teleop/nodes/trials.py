@@ -28,7 +28,9 @@ class TrialsNode(Shell):
         plan, earlier = load_plan(settings), earlier_drives(drive, settings.study)
         start = Start(settings.first_trial) if settings.first_trial else find_start(earlier, plan)
         rated = just_rated(earlier, time.time())
-        self._keepers = [Keeper(each, settings.study) for each in (drive, rated) if each]
+        self._keepers = [Keeper(drive, settings.study)]
+        if rated:
+            self._keepers.append(Keeper(rated, settings.study, has_ended=True))
         prompts = self._keepers[-1].journal.prompts if rated else []
         self._conductor = Conductor(self._keepers[0].journal, settings, plan, start, prompts)
         self._signal_s: float | None = None

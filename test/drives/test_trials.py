@@ -192,6 +192,21 @@ def test_a_question_is_asked_again_only_while_it_is_remembered(rated):
     assert just_rated([drive], START_S + 7200) is None
 
 
+def test_a_later_drive_leaves_the_rows_of_finished_ratings_as_somebody_edited_them(rated):
+    study, drive, keeper = rated
+    story = Story(journal=keeper.journal, questions=TWO_QUESTIONS)
+    story.time_s = 70
+    story.answer(1, "boredom", 5)
+    keeper.save()
+    assert just_rated([drive], START_S + 600) is None
+    story.wait(50)
+    story.press("rate")
+    keeper.save()
+    study.labels.unlink()
+    assert Keeper(just_rated([drive], START_S + 600), str(study.root), has_ended=True).save() == ""
+    assert not study.labels.exists()
+
+
 @pytest.mark.realtime
 def test_a_relaunch_finishes_the_rating_that_a_crash_cut_short(ros, tmp_path):
     study, plan = StudyFolder(tmp_path / "study"), tmp_path / "plan.yaml"

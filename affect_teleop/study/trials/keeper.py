@@ -15,13 +15,14 @@ NAMELESS = "operator"  # labels need a person
 
 
 class Keeper:
-    def __init__(self, drive: DriveFolder, study: str) -> None:
+    def __init__(self, drive: DriveFolder, study: str, *, has_ended: bool = False) -> None:
         self.journal = load_journal(drive.journal)
         self._drive, self._manifest = drive, drive.manifest
         self._studies = [StudyFolder(drive.root), *([StudyFolder(Path(study))] if study else [])]
         self._saved = copy.deepcopy(self.journal)
-        # Empty at first, since a crash may have come between a rating and its row.
-        self._labelled: dict[int, Prompt] = {}
+        # A crash may have come between a rating and its row, but once the drive has ended,
+        # somebody may have edited the rows.
+        self._labelled = dict(enumerate(self._saved.prompts[:-1] if has_ended else []))
 
     def save(self) -> str:
         """Why something is not on disk yet, or nothing. Calling it again tries again."""

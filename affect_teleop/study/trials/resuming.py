@@ -38,8 +38,9 @@ def find_start(earlier: Sequence[DriveFolder], plan: Sequence[TrialRules]) -> St
 
 
 def just_rated(earlier: Sequence[DriveFolder], now_unix_s: float) -> DriveFolder | None:
-    """The drive of the last prompt, if that is recent: its end may have cut the answers short."""
+    """The drive of the last prompt, if that is recent and the drive's end cut the answers short."""
     for drive in earlier:
         if prompts := load_journal(drive.journal).prompts:
-            return drive if now_unix_s - prompts[-1].asked.unix_s <= _REMEMBERED_S else None
+            is_recent = now_unix_s - prompts[-1].asked.unix_s <= _REMEMBERED_S
+            return drive if is_recent and prompts[-1].unanswered else None
     return None
