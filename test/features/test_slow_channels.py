@@ -43,7 +43,7 @@ def test_moderate_noise_is_no_heart_rate(sd_bpm):
     assert np.isfinite(table.values).mean() < 0.15
 
 
-@pytest.mark.parametrize("breath_s", [4, 6, 10])
+@pytest.mark.parametrize("breath_s", [3, 4, 6, 10])
 def test_a_heart_rate_that_swings_far_with_the_breath_is_kept(breath_s):
     swinging = 70 + 9 * np.sin(2 * np.pi * np.arange(120) / breath_s) + noise(120, 2)
     assert last_row(1, 60, hr=swinging)["hr_mean_bpm"] == pytest.approx(70, abs=1)

@@ -140,6 +140,7 @@ def test_what_is_ambiguous_or_wrong_is_refused_by_name(read, cause):
         ("hr", 1, 50_000, 1),
         ("eda", 1 / 256, 400, 256),
         ("eda", 1 / 2000, 400, 2000),
+        ("eda", 1 / 60, 7200, 60),
         ("ecg", 1 / 360, 400, 360),
         ("unnamed", 1 / 360, 400, 360),
         ("eda", 1 / 86_400, 400, 1),  # days

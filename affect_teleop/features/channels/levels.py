@@ -16,7 +16,7 @@ _NO_HEART_RATE = reason_code("not a plausible heart rate")
 _RAMP_SD = 0.3  # within one second of a ramp that rises by 1
 _NOISE_STEP_BPM = 20  # a heart may step further in one second, but not in most of them
 _RESTLESS_STEP_BPM = 4  # below it, noise cannot be told from the steps of a calm heart
-_MIN_ORDER = 0.3
+_MIN_ORDER, _MIN_QUICK_ORDER = 0.3, 0.4
 _FLAT_S = 90  # a device without contact may repeat its last value; an oximeter's rests for 79 s
 
 
@@ -62,7 +62,7 @@ class HeartRate(_Level):
         super().__init__(context, "hr", "bpm")
         self._tail, self._flat = Tail(1), Streak()
         self._recent_step, self._usual_step = RunningMedian(11), RunningMedian(45)
-        self._usual_bpm, self._products = RunningMedian(45), LaggedProducts((0, 1, 2), 60)
+        self._usual_bpm, self._products = RunningMedian(45), LaggedProducts((0, 1, 2, 3), 60)
 
     def judge(self, blocks: Blocks) -> Codes:
         rates_bpm = blocks.values[:, 0]
@@ -75,9 +75,10 @@ class HeartRate(_Level):
         )
 
     def _is_random(self, rates_bpm: Floats, step_bpm: Floats) -> Flags:
-        """A real rate is like that of a second ago, or swings with the breath, in about four."""
+        """A real rate is like that of a second ago, or swings with the breath in 3 or 4 s."""
         swings = (rates_bpm - self._usual_bpm(rates_bpm)) / np.maximum(step_bpm, 1)
-        power, after_1_s, after_2_s = self._products(swings.clip(-1.5, 1.5)[:, None]).T
+        power, after_1_s, after_2_s, after_3_s = self._products(swings.clip(-1.5, 1.5)[:, None]).T
         has_order = np.maximum(after_1_s, after_1_s - after_2_s) > _MIN_ORDER * power
+        has_order |= after_3_s > _MIN_QUICK_ORDER * power
         verdicts: Flags = (step_bpm > _RESTLESS_STEP_BPM) & ~has_order
         return verdicts

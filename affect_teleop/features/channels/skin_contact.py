@@ -21,7 +21,7 @@ _DROP_SHARE, _DROP_US = 0.25, 0.1  # in a quarter of a second; sweat takes secon
 _NOISE_MEMORY_S = 31
 _NOISE_LIMIT_US = 0.125
 _GLANCE_SAMPLES = 20
-_WHITE_LIMIT_US, _WHITE_LIMIT_SHARE = 0.04, 0.008  # the second, of the level
+_WHITE_LIMIT_US, _WHITE_LIMIT_SHARE = 0.04, 0.012  # the second, of the level
 # The usual bend over the usual step is 1.73 for white noise. Skin has less, but not much at 1 Hz.
 _WHITE_BENDS, _SLOW_WHITE_BENDS = 1.45, 1.6
 
@@ -53,14 +53,19 @@ class SkinContact:
             (self._ceiling.holds(values), CLIPPED),
             (largest_step * rate_hz > self._settings.eda_change_us_per_s, _JUMPS),
             (has_dropped.any(axis=1), _JUMPS),
-            ((self.noise_us > _NOISE_LIMIT_US) & (rate_hz > 1), NOISE),
-            (self.white_us > np.maximum(_WHITE_LIMIT_US, _WHITE_LIMIT_SHARE * least_us), NOISE),
+            (self._is_noise(least_us, rate_hz), NOISE),
         )
         if blocks.rate_hz > _GLANCE_SAMPLES:  # averaging would hide that there is nothing but noise
             opening = blocks.values[:, :_GLANCE_SAMPLES]
             step_us = np.abs(opening[:, 1:] - opening[:, :-1]).sum(axis=1) / (_GLANCE_SAMPLES - 1)
             faults = first_fault(faults, (step_us > 2 * _NOISE_LIMIT_US, NOISE))
         return self._prolonged(faults)
+
+    def _is_noise(self, levels_us: Floats, rate_hz: int) -> Flags:
+        white_limits_us = np.maximum(_WHITE_LIMIT_US, _WHITE_LIMIT_SHARE * levels_us)
+        if rate_hz == 1:  # where lively skin bends from one sample to the next as noise does
+            return self.white_us > np.maximum(white_limits_us, _NOISE_LIMIT_US)
+        return (self.noise_us > _NOISE_LIMIT_US) | (self.white_us > white_limits_us)
 
     def _gauge_noise(self, first: int, steps: Floats, earlier_steps: Floats) -> None:
         rate_hz = steps.shape[1]

@@ -18,6 +18,7 @@ _LOWEST_HZ = {"hr": _SUMMARY_HZ, "temp": _SUMMARY_HZ, "ppg": (10.0, 15.0)} | dic
 )
 _FASTEST_USUAL_HZ = 2100.0
 _FASTEST_HZ = 50_000.0  # above a sound card's
+_LONGEST_MINUTES = 100  # a longer span is likelier seconds at 60 or 300 Hz, as eye trackers give
 _SPREADSHEET_DATES = (30_000, 60_000)  # 1982 to 2064
 
 
@@ -81,7 +82,8 @@ def _fitting_units(
     )
     # Read as seconds, minutes give sixty times a round rate, and few devices have such a one.
     is_minutes = max(usual_hz, 0.99) <= hz / 60 <= _FASTEST_USUAL_HZ and (
-        (_is_round(hz / 60) and span <= DAY_S / 60) or (usual_hz < 1 and hz > _FASTEST_USUAL_HZ)
+        (_is_round(hz / 60) and span < _LONGEST_MINUTES)
+        or (usual_hz < 1 and hz > _FASTEST_USUAL_HZ)
     )
     return ["s"] * is_seconds + ["ms"] * is_ms + ["min"] * is_minutes
 
