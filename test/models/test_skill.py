@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from affect_teleop.models.parts.skill import CHANCE, skill
+from affect_teleop.models.parts.skill import CHANCE, TUNED_RIGOUR, skill
 
 ALONE = np.zeros(14)
 
@@ -25,6 +25,12 @@ def test_one_short_sitting_can_show_skill():
 def test_a_few_ratings_prove_nothing_but_can_agree():
     parts = np.arange(4.0), np.array([0, 0, 1, 1]), ALONE[:4]
     assert (skill(*parts), skill(*parts, rigour=0)) == (CHANCE, 1)
+
+
+@pytest.mark.parametrize(("people", "epochs"), [(1, 6), (2, 4), (3, 3), (5, 2)])
+def test_a_small_study_that_is_put_in_perfect_order_shows_skill(people, epochs):
+    places, persons = np.tile(np.arange(epochs), people), np.arange(people).repeat(epochs)
+    assert skill(places * 1.0, places // (epochs / 2), persons, rigour=TUNED_RIGOUR) == 1
 
 
 def test_telling_people_apart_is_no_skill():

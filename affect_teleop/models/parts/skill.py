@@ -14,9 +14,10 @@ LEAST_SKILL = 0.55
 # shape the estimates of the others, which can double the variance.
 _LEAST_SD_ALONE = 1.645
 _LEAST_SD_POOLED = _LEAST_SD_ALONE * 2**0.5
-TUNED_RIGOUR = (
-    1.25  # where settings were chosen on the same held-out estimates, which flatters them
-)
+# Where settings were chosen on the same held-out estimates, which flatters them.
+TUNED_RIGOUR = 1.25
+# A pilot study cannot reach those stricter limits however well it does, so this much is excused.
+_PLAIN_SKILL = 0.75
 
 _Group = tuple[Floats, Floats]  # estimates and ratings
 
@@ -31,15 +32,16 @@ def skill(
     """
     groups = [(estimates[people == name], ratings[people == name]) for name in np.unique(people)]
     groups = [each for each in groups if np.ptp(each[1])] or [(estimates, ratings)]
-    least_sd = _LEAST_SD_POOLED if len(groups) > 1 else _LEAST_SD_ALONE
-    if _sd_above_luck(groups) <= rigour * least_sd:
-        return CHANCE
+    least_sd = rigour * (_LEAST_SD_POOLED if len(groups) > 1 else _LEAST_SD_ALONE)
     orders = [
         np.sign(estimate - guessed[rated < rating])
         for guessed, rated in groups
         for estimate, rating in zip(guessed, rated, strict=True)
     ]
-    return round(float(np.concatenate(orders).mean() + 1) / 2, 3)
+    pairs = np.concatenate(orders)
+    share = round(float(pairs.mean() + 1) / 2, 3) if len(pairs) else CHANCE
+    least_sd = min(least_sd, _LEAST_SD_ALONE) if share >= _PLAIN_SKILL else least_sd
+    return share if _sd_above_luck(groups) > least_sd else CHANCE
 
 
 def _sd_above_luck(groups: list[_Group]) -> float:
