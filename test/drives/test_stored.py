@@ -14,12 +14,13 @@ from affect_teleop.signals.reading import read_recording
 from affect_teleop.study.drives.log import DriveLog
 from affect_teleop.study.drives.summary import Summary
 
+FIXTURES = Path(__file__).parents[1] / "fixtures/v1"
 MODEL, DRIVE = "models/S01.json", "drives/S01/first"
 
 
 @pytest.fixture
 def study(tmp_path):
-    return shutil.copytree(Path(__file__).parents[1] / "fixtures/v1/study", tmp_path / "study")
+    return shutil.copytree(FIXTURES / "study", tmp_path / "study")
 
 
 def test_the_study_opens_whole_and_trains(cli, study, tmp_path):
@@ -50,6 +51,14 @@ def test_the_model_still_estimates_what_it_published(cli, study):
     # Detectors may improve, but a stored model must keep its meaning.
     errors = [abs(float(now[float(each["time_s"])]) - float(each["index"])) for each in then]
     assert sum(errors) / len(errors) < 0.5
+
+
+@pytest.mark.parametrize("method", ["tree", "gini-tree", "svm-ccp-sts"])
+def test_a_model_of_each_other_kind_still_tells_absorbed_from_bored(cli, method):
+    model, recording = FIXTURES / f"models/{method}.json", FIXTURES / "study/recordings/S01/day1"
+    rows = csv.DictReader(io.StringIO(cli("predict", model, recording)[1]))
+    levels = {float(row["time_s"]): row["level"] for row in rows}
+    assert [levels[time_s] for time_s in (226, 318, 410)] == ["low", "high", "low"]
 
 
 @pytest.mark.parametrize(
