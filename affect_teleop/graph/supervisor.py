@@ -20,6 +20,9 @@ _HEALTHY_AFTER_S = 5.0
 _MAX_RESTART_DELAY_S = 10.0
 _EXIT_PATIENCE_S = 5.0
 _OUTLASTS_THE_REST = ("simulator", "recorder")  # so that they see the final stop
+# These load large libraries, which on few cores would hold up the way to the motors.
+_STARTS_LATER = ("physiology", "engagement", "speech", "console")
+_HEAD_START_S = 0.7
 
 
 class _Child:
@@ -65,8 +68,11 @@ def run_graph(texts: Mapping[str, str], duration_s: float = math.inf) -> int:
         signals = catch_ending_signals()
         children: list[_Child] = []
         try:
-            children.extend(_Child(node, plan, Path(folder)) for node in plan.nodes)
             end_s = time.monotonic() + duration_s
+            for is_later in (False, True):
+                time.sleep(_HEAD_START_S * is_later)
+                nodes = (node for node in plan.nodes if (node.module in _STARTS_LATER) == is_later)
+                children.extend(_Child(node, plan, Path(folder)) for node in nodes)
             while not signals and time.monotonic() < end_s:
                 for child in children:
                     if (status := child.process.poll()) is None:
