@@ -21,8 +21,8 @@
         <!-- With the usual 3 s, a restarted node can wait that long to be found. -->
         <discovery_config>
           <leaseAnnouncement>
-            <sec>0</sec>
-            <nanosec>500000000</nanosec>
+            <sec>1</sec>
+            <nanosec>0</nanosec>
           </leaseAnnouncement>
         </discovery_config>
         <metatrafficUnicastLocatorList>

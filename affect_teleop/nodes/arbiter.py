@@ -1,5 +1,6 @@
 """Passes on what the policy allows of the operator's commands."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -45,6 +46,7 @@ class ArbiterNode(Shell):
         )
         self._decision: Decision | None = None
         self._sent_velocity = (0.0, 0.0)
+        self._heartbeat_s = -math.inf
         self._mistake = ""
         self._listeners = 0
 
@@ -165,7 +167,10 @@ class ArbiterNode(Shell):
         before, decision = self._decision, self._policy.step(now_s)
         self._decision, status = decision, decision.status
         self._send((decision.linear_mps, decision.angular_radps))
-        self._heartbeat.publish(Float64(data=now_s))
+        # Its echo is the idle graph's largest cost, and a robot that stands can spare every other.
+        if any(self._sent_velocity) or now_s - self._heartbeat_s > 1.5 * _STEP_S:
+            self._heartbeat_s = now_s
+            self._heartbeat.publish(Float64(data=now_s))
         if not before or decision.gripper != before.gripper:
             self._gripper.publish(String(data=decision.gripper))
         if decision.sentence:

@@ -1,5 +1,6 @@
 """Turns the gamepad or `joy`, the console's keys and the scripted driver into `operator/*`."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,6 +36,7 @@ class JoystickNode(Shell):
         self._mapping = JoyMapping(settings)
         self._status = OperatorStatus()
         self._warnings = 0
+        self._is_driving, self._published_at_s = False, -math.inf  # zeros are repeated less often
         self._pad_state: tuple[list[float], list[int]] | None = None
         self._send_velocity = velocity_publisher(self, "operator/cmd_vel", stamped=settings.stamped)
         self._send_status = self.status_publisher(OperatorStatus)
@@ -103,11 +105,14 @@ class JoystickNode(Shell):
     def _repeat(self) -> None:
         if self._pad:
             self._poll_pad(is_repeat=True)
-        if self._pad_state is None:
+        is_due = self._is_driving or time.monotonic() - self._published_at_s > 1.5 * _REPEAT_S
+        if self._pad_state is None and is_due:
             self._publish()
 
     def _publish(self) -> None:
-        intent = self._stick.intent(time.monotonic())
+        self._published_at_s = time.monotonic()
+        intent = self._stick.intent(self._published_at_s)
+        self._is_driving = bool(intent.linear_mps or intent.angular_radps)
         # The arbiter judges a press by the command and status that it has, so those go first.
         self._send_velocity(intent.linear_mps, intent.angular_radps)
         if intent.status != self._status:
