@@ -39,12 +39,12 @@ class Signal:
 
     def _count_before(self, time_s: float) -> int:
         if self.stamps_s is not None:
-            return int(np.searchsorted(self.stamps_s, time_s))
+            return int(self.stamps_s.searchsorted(time_s))
         assert self.rate_hz is not None
         # Rounding can put the estimate one sample out, so the neighbours' own times decide.
-        first = int(np.clip((time_s - self.start_s) * self.rate_hz - 1, 0, len(self.values)))
+        first = int(min(max((time_s - self.start_s) * self.rate_hz - 1, 0), len(self.values)))
         neighbours_s = self._times_s(first, min(first + 3, len(self.values)))
-        return first + int(np.searchsorted(neighbours_s, time_s))
+        return first + int(neighbours_s.searchsorted(time_s))
 
 
 @dataclass(frozen=True)
