@@ -12,7 +12,7 @@ from support.ros import wait_until
 pytestmark = pytest.mark.realtime
 
 
-def test_a_stream_that_is_late_from_the_start_is_refused_until_it_catches_up():
+def test_a_stream_that_is_late_from_the_start_is_at_fault_until_it_catches_up():
     pylsl, source_id = load_pylsl("local"), uuid.uuid4().hex
     # As OpenSignals may describe it: by sensor, and without its sample counter.
     info = pylsl.StreamInfo("OpenSignals", "00:07:80:4D", 2, 1, "float32", source_id)
@@ -24,12 +24,8 @@ def test_a_stream_that_is_late_from_the_start_is_refused_until_it_catches_up():
         outlet.push_sample([7, 400], pylsl.local_clock() - age_s)
         return feed.poll(time.monotonic())
 
-    def is_refused():
-        delivery = deliver(30)
-        assert not delivery.chunks
-        return "late" in delivery.faults.get("eda", "")
-
     with closing(LslFeed(SourceSettings(stream=source_id))) as feed:
-        wait_until(is_refused)
-        [(channel, _, values)] = wait_until(lambda: deliver(0).chunks)
-        assert (channel, values[-1]) == ("eda", 2.5)
+        first = wait_until(lambda: (delivery := deliver(30)).chunks and delivery)
+        channel, _, values = first.chunks[0]
+        assert (channel, values[-1], "late" in first.faults["eda"]) == ("eda", 2.5, True)
+        wait_until(lambda: not deliver(0).faults)
