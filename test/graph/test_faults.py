@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import time
+from functools import partial
 from glob import glob
 from pathlib import Path
 
@@ -164,10 +165,15 @@ def test_a_step_of_the_wall_clock_changes_nothing(ros, wire, tmp_path):
     rig = Rig(ros, wire, env=environment).drive()
     reports = ros.listen(DiagnosticArray, "/diagnostics")
     since_s = time.monotonic()
+
+    def has_reached_every_node(step_s):
+        latest = {each.status[0].name: each.header.stamp.sec for each in reports[:]}
+        return len(latest) >= 3 and all(abs(s - time.time() - step_s) < 60 for s in latest.values())
+
     for step_s in (+86400, -86400):
         offset.with_suffix(".new").write_text(f"{step_s:+}")
         offset.with_suffix(".new").replace(offset)
-        time.sleep(2.5)
-        assert reports[-1].header.stamp.sec == pytest.approx(time.time() + step_s, abs=60)
+        wait_until(partial(has_reached_every_node, step_s), what="the step of the clock")
+        time.sleep(0.5)
     assert {command.linear_mps for command in wire.since(since_s, "velocity")} == {0.5}
     assert faults.time_to_stop_s(rig, faults.OPERATOR_FAULTS[3]) < WATCHDOG_S
