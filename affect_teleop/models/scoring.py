@@ -153,7 +153,11 @@ def rate_epoch(predictor: Predictor, sitting: Sitting, epoch: Epoch) -> float:
             scorer.restore(sitting.baseline(inputs))
         rows = np.flatnonzero(table.times_s[run] <= epoch.end_s) + run.start
         parts.append(scorer.read(_rows_of(table, rows)).values)
-    values = np.concatenate(parts)[sitting.settled_rows(inputs, epoch)]
+    return median_estimate(np.concatenate(parts)[sitting.settled_rows(inputs, epoch)])
+
+
+def median_estimate(values: Floats) -> float:
+    """Of those that are known; NaN when none is."""
     return float(np.nanmedian(values)) if np.isfinite(values).any() else math.nan
 
 

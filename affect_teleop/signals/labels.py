@@ -16,6 +16,7 @@ from affect_teleop.signals.cells import ambiguous_number, parse_number
 from affect_teleop.signals.formats.contents import blaming
 from affect_teleop.signals.formats.sheets import sheets_as_csv
 from affect_teleop.signals.manifest import read_manifest
+from affect_teleop.signals.person_ids import person_key
 from affect_teleop.signals.tables import csv_text, split_cells, unguarded
 
 LABELS_FILE = "labels.csv"
@@ -238,7 +239,7 @@ def _checked(epochs: list[Epoch]) -> list[Epoch]:
     people: dict[str, Epoch] = {}
     spans: dict[tuple[str, Path, float, float], Epoch] = {}
     for epoch in epochs:
-        first = people.setdefault(epoch.person.casefold().lstrip("0"), epoch)
+        first = people.setdefault(person_key(epoch.person), epoch)
         if first.person != epoch.person:
             raise UserError(
                 f"person is {first.person!r} in row {first.row} and {epoch.person!r} in row "

@@ -21,6 +21,7 @@ from affect_teleop.errors import UserError
 from affect_teleop.private_files import make_private_folder, write_private
 from affect_teleop.settings import require
 from affect_teleop.signals.manifest import VERSION, read_manifest
+from affect_teleop.signals.person_ids import person_key
 
 _PERSON = re.compile(r"[^\W_][\w.-]{0,39}")
 _PER_PERSON_FOLDERS = ("recordings", "drives")
@@ -111,7 +112,7 @@ def check_spelling(person: str, people: Collection[str]) -> None:
     """Labels that spell one ID in two ways are refused whole, and for everybody."""
     for known in () if person in people else people:
         require(
-            known.casefold().lstrip("0") != person.casefold().lstrip("0"),
+            person_key(known) != person_key(person),
             f"the study already has {known}: type that, or an ID that differs in more than its "
             "letter case and leading zeros",
         )

@@ -8,7 +8,7 @@ import numpy as np
 from affect_teleop.features.blocks import Flags
 from affect_teleop.models.evaluation.folds import Fold
 from affect_teleop.models.learner import Predictor
-from affect_teleop.models.scoring import rate_epoch, score_sitting
+from affect_teleop.models.scoring import median_estimate, rate_epoch, score_sitting
 from affect_teleop.models.svm.offline import WholeEpisodes
 from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import Epoch
@@ -55,7 +55,7 @@ def live_traces(fold: Fold, predictor: Predictor | None, options: TrainingOption
             settled = sitting.settled_rows(predictor.inputs, epoch)
             is_live = _is_after_baseline(fold, epoch, run_times_s[settled]).all()
             value = (
-                _median(readings.values[settled])
+                median_estimate(readings.values[settled])
                 if is_live
                 else rate_epoch(predictor, sitting, epoch)
             )
@@ -76,10 +76,6 @@ def offline_traces(fold: Fold, predictor: Predictor | None, episodes: WholeEpiso
         is_scored = _is_after_baseline(fold, epoch, end_s)
         traces.append(_trace(fold, epoch, value, end_s, np.array([value]), is_scored))
     return traces
-
-
-def _median(values: Floats) -> float:
-    return float(np.nanmedian(values)) if np.isfinite(values).any() else np.nan
 
 
 def _is_after_baseline(fold: Fold, epoch: Epoch, times_s: Floats) -> Flags:

@@ -61,7 +61,7 @@ class Timeline:
         self.latest_s = start_s
         self._silence_s = silence_s
         self._is_realtime = is_realtime
-        self._is_unix_time = is_unix_time
+        self._topic_late_s = _TOPIC_LATE_S if is_unix_time else math.inf
         self._drift = _DRIFT if is_realtime else _TOPIC_DRIFT
         self._jump_s = _REALTIME_JUMP_S if is_realtime else _ANY_SPEED_JUMP_S
         self._tracks: dict[str, _Track] = {}
@@ -108,15 +108,16 @@ class Timeline:
         for name, track in self._tracks.items():
             if name == EVENT_CHANNEL:
                 continue
-            allowed_s = self._silence_s + track.step_s
-            late_s = _TOPIC_LATE_S if self._is_unix_time else math.inf
-            if now_s - track.heard_s > allowed_s:
+            silence_s = self._allowed_silence_s(track)
+            late_s = silence_s if self._is_realtime else self._topic_late_s
+            if now_s - track.heard_s > silence_s:
                 faults[name] = "the sender is silent or has no values: check it, and the battery"
-            elif track.lateness_s(now_s, self._drift) > (
-                allowed_s if self._is_realtime else late_s
-            ):
+            elif track.lateness_s(now_s, self._drift) > late_s:
                 faults[name] = LATE
         return faults
+
+    def _allowed_silence_s(self, track: _Track) -> float:
+        return self._silence_s + track.step_s
 
     def _add_unbroken(self, channel: str, stamps: Floats, values: Floats, now_s: float) -> None:
         track = self._track(channel, stamps, now_s)
@@ -128,7 +129,7 @@ class Timeline:
             return
         steps_s = (times_s - before_s)[is_new]
         track.last_s = float(times_s[is_new][-1])
-        is_resumed = now_s - track.heard_s > self._silence_s + track.step_s
+        is_resumed = now_s - track.heard_s > self._allowed_silence_s(track)
         has_paused = is_resumed and not self._is_realtime  # as a replay on topics may
         if np.isfinite(values[is_new]).any():
             track.heard_s = now_s
