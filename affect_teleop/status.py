@@ -119,6 +119,14 @@ class RobotStatus(Status):
     has_load: bool | None = None
     # Per sonar: x_m, y_m and bearing_rad on the robot, then range_m (null for no echo).
     sonar: list[list[float | None]] = field(default_factory=list)
+    # Why the robot itself will not move now, with the remedy, or empty. A zero command clears a
+    # stall, so that the robot can back away.
+    fault: str = ""
+    # The speeds that it can really reach: the least of the bridge's caps and the model's own.
+    max_linear_mps: float | None = None
+    max_angular_radps: float | None = None
+    has_sonar: bool = False  # it is known to have working sonar, so `range` is to be expected
+    bumper: str = ""  # front, rear, both or empty
 
 
 @dataclass(frozen=True)

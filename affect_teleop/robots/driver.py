@@ -1,5 +1,6 @@
 """What the bridge needs from a wire protocol."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
@@ -18,6 +19,10 @@ class Driver(ABC):
     STOP: ClassVar[bytes]  # safe to send first after any gap
     BRAKE: ClassVar[bytes]  # the hardest stop that there is
     FAREWELL: ClassVar[tuple[bytes, ...]]  # leaves the robot at rest; sent with pauses between
+
+    # The robot's own top speeds, where `connect` learns them.
+    top_linear_mps = math.inf
+    top_angular_radps = math.inf
 
     def __init__(self, settings: BridgeSettings) -> None:
         self.settings = settings

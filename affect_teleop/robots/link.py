@@ -28,6 +28,7 @@ _FAREWELL_PAUSE_S = 0.1
 class Link:
     def __init__(self, settings: BridgeSettings, on_report: Callable[[Report], None]) -> None:
         """Starts connecting at once. `on_report` is called in the link's own thread."""
+        self._settings = settings
         self._port_name = settings.port
         self._driver: Driver = pkgutil.resolve_name(DRIVERS[settings.robot])(settings)
         self._on_report = on_report
@@ -41,6 +42,7 @@ class Link:
         self._robot_name = ""
         self._report: Report | None = None  # the latest of this connection
         self._echoes: dict[int, Echo] = {}
+        self._has_sonar = False  # outlasts a connection: sonar that has gone quiet is missed
         self._threads = [
             threading.Thread(target=work, daemon=True)
             for work in (self._keep_open, self._keep_time)
@@ -86,6 +88,11 @@ class Link:
             sonar=[
                 [*mount, None if math.isinf(range_m) else range_m] for _, mount, range_m in echoes
             ],
+            fault=report.fault,
+            max_linear_mps=min(self._settings.max_linear_mps, self._driver.top_linear_mps),
+            max_angular_radps=min(self._settings.max_angular_radps, self._driver.top_angular_radps),
+            has_sonar=self._has_sonar,
+            bumper=report.bumper,
         )
 
     def close(self) -> None:
@@ -169,6 +176,7 @@ class Link:
     def _remember(self, report: Report) -> None:
         with self._lock:
             if self._output and not self._closing.is_set():
+                self._has_sonar |= bool(report.echoes)
                 self._report = report
                 self._echoes |= {echo.sonar: echo for echo in report.echoes}
                 self._gate.set_fault(report.fault)

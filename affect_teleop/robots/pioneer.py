@@ -129,6 +129,8 @@ class PioneerDriver(Driver):
 
     def _open(self, port: Port, baud: int, model: Model) -> None:
         settings, ramps = self.settings, self.settings.pioneer
+        self.top_linear_mps = model.top_mmps / 1000
+        self.top_angular_radps = math.radians(model.top_degps)
         turn_degps2 = round(math.degrees(ramps.turn_acceleration_radps2))
         for packet in (
             command(_OPEN),

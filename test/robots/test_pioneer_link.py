@@ -36,6 +36,16 @@ def test_an_unknown_subclass_is_never_driven_in_guessed_units(tmp_path):
             bench.wait_for(lambda status: status.is_connected)
 
 
+def test_the_status_gives_the_speeds_in_reach_and_the_senses(tmp_path):
+    caps = {"max_linear_mps": 2.0, "max_angular_radps": 1.5}
+    with Wire(tmp_path, subclass="amigo-sh") as wire, Bench(wire, settings=caps) as bench:
+        bench.arm()
+        wire.bump("rear")
+        status = bench.wait_for(lambda status: status.bumper == "rear")
+    assert (status.max_linear_mps, status.max_angular_radps) == (1.0, 1.5)
+    assert (status.has_sonar, status.fault) == (True, "")
+
+
 def test_lift_sonar_and_the_stop_button(tmp_path):
     with Wire(tmp_path) as wire, Bench(wire) as bench:
         bench.arm()
@@ -51,7 +61,7 @@ def test_lift_sonar_and_the_stop_button(tmp_path):
 
         bench.drive()
         wire.emulator.is_stop_button_pressed = True
-        bench.wait_for(lambda status: "STOP button" in status.note)
+        assert "STOP button" in bench.wait_for(lambda status: "STOP button" in status.note).fault
         wait_until(lambda: wire.setpoint == (0, 0))
         released_s = time.monotonic()
         wire.emulator.is_stop_button_pressed = False
