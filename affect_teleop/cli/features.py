@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     from affect_teleop.features.engine import FeatureEngine
     from affect_teleop.features.table import joined
     from affect_teleop.models.baseline import check_baseline, resting_values
-    from affect_teleop.models.learner import Inputs
+    from affect_teleop.models.learner import MeanInputs
     from affect_teleop.signals.reading import read_recording
     from affect_teleop.signals.recording import parse_span
     from affect_teleop.signals.tables import csv_text
@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     values = table.values
     if baseline_s:
-        inputs = Inputs(tuple(names), (window_s,))
+        inputs = MeanInputs(tuple(names), (window_s,))
         values = values - resting_values(table.times_s, values, inputs, baseline_s)
     rows = zip(table.times_s.round(6).tolist(), values[:, 0], strict=True)
     sys.stdout.write(csv_text(["time_s", *names], ([end_s, *row.tolist()] for end_s, row in rows)))

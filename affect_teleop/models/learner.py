@@ -43,6 +43,13 @@ class Inputs:
         return FeatureEngine(self.windows_s, 1.0, self.features)
 
 
+class MeanInputs(Inputs):
+    """Set against the plain mean of the resting rows."""
+
+    def typical(self, rows: Floats) -> Floats:
+        return np.asarray(np.nanmean(rows, axis=0))
+
+
 @dataclass(frozen=True)
 class Readings:
     """One entry a second. An unknown is NaN in the three arrays, and has a reason."""
