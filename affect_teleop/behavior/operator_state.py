@@ -1,9 +1,11 @@
 """What the policy believes about the operator, given estimates that come and go."""
 
 import math
+from dataclasses import dataclass
 from enum import IntEnum
 
 from affect_teleop.behavior.settings import PolicySettings
+from affect_teleop.status import Status
 
 
 class Level(IntEnum):
@@ -97,14 +99,34 @@ class Engagement:
             streak.clear()
 
 
+@dataclass(frozen=True)
+class StressLimits(Status):
+    """The limits of the model behind `stress`, sent along with each of its probabilities."""
+
+    TOPIC = "stress/limits"
+
+    above: float = PolicySettings.stress_above
+    below: float = PolicySettings.stress_below
+
+
 class Stress:
-    """High after a stretch above one limit, until a stretch under another."""
+    """High after a stretch above one limit, until a stretch under another.
+
+    The limits are the publisher's own for as long as it repeats them, and else the settings'. So
+    nothing has to be kept over a restart, and one publisher never inherits those of another.
+    """
 
     def __init__(self, settings: PolicySettings, *, is_high: bool = False) -> None:
         self.settings = settings
         self.is_high = is_high
         self._valid_at_s = -math.inf
         self._streak = Streak()
+        self._stated_limits = StressLimits()
+        self._stated_at_s = -math.inf
+
+    def observe_limits(self, now_s: float, limits: StressLimits) -> None:
+        if 0 < limits.below < limits.above < 1:
+            self._stated_limits, self._stated_at_s = limits, now_s
 
     def observe(self, now_s: float, probability: float) -> None:
         settings = self.settings
@@ -116,10 +138,13 @@ class Stress:
         if not is_valid:
             return
         self._valid_at_s = now_s
-        if self.is_high:
-            is_turning = probability < settings.stress_below
-        else:
-            is_turning = probability > settings.stress_above
+        limits = self._limits(now_s)
+        is_turning = probability < limits.below if self.is_high else probability > limits.above
         if self._streak.extend(now_s, is_turning) >= settings.stress_hold_s:
             self.is_high = not self.is_high
             self._streak.clear()
+
+    def _limits(self, now_s: float) -> StressLimits:
+        if now_s - self._stated_at_s < self.settings.estimate_timeout_s:
+            return self._stated_limits
+        return StressLimits(self.settings.stress_above, self.settings.stress_below)

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from affect_teleop.models.learner import Predictor, is_starved
+from affect_teleop.models.parts.alarm import Alarm
 from affect_teleop.models.parts.skill import LEAST_SKILL
-from affect_teleop.models.target import Target
+from affect_teleop.models.target import Target, is_stress
 from affect_teleop.settings import require
 
 
@@ -49,6 +50,10 @@ class Model:
     @property
     def windows_s(self) -> tuple[float, ...]:
         return self.predictor.inputs.windows_s
+
+    @property
+    def alarm(self) -> Alarm | None:
+        return self.predictor.calibration.alarm
 
     @property
     def is_synthetic(self) -> bool:
@@ -96,14 +101,20 @@ class Model:
             )
         else:
             require(
-                self.target.lower() not in ("engagement", "boredom"),
-                f"this model estimates {self.target}, which is not stress: "
-                "train the stress model with --target stress or --target anxiety",
+                is_stress(self.target),
+                f"this model estimates {self.target}, which is not stress: train the stress model "
+                "on a column named stress or anxiety, or leave out stress_model",
             )
             require(
-                self.predictor.calibration.can_alarm,
+                self.alarm is not None,
                 f"this model of {self.target} says the same whatever the signals, so it could "
                 "never report stress: train it on more ratings, or with --method forest",
+            )
+            require(
+                not self.knows_nothing,
+                f"this model of {self.target} did no better than chance on ratings that it held "
+                "out, so its alarms would slow the robot at random: train it on more ratings, "
+                "with --pool or with --method forest, or leave out stress_model",
             )
 
     def check_channels(self, available: Iterable[str], source_name: str) -> None:

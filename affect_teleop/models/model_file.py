@@ -8,6 +8,7 @@ from typing import Any
 from affect_teleop.errors import UserError
 from affect_teleop.models import methods
 from affect_teleop.models.model import Model, Provenance
+from affect_teleop.models.parts.skill import LEAST_SKILL
 from affect_teleop.models.parts.stored import expect, finite_array, text
 from affect_teleop.models.target import Target
 from affect_teleop.models.training.options import TrainingOptions
@@ -89,8 +90,22 @@ def _read(path: Path) -> dict[str, Any]:
     return dict(parts)
 
 
+def _migrate_calibration(calibration: dict[str, Any]) -> None:
+    """Release 0.1.0 stored no alarm, and raised the curve's top to 0.9 to pass a limit of 0.8.
+
+    Without skill only the top was raised, and it is lowered to its neighbour. With skill the whole
+    curve was stretched by a factor that was not stored, so the curve and its limits both stay.
+    """
+    chances = calibration["probability"]["chances"]
+    if chances[-1] == 0.9 and len(chances) > 1 and calibration["skill"] < LEAST_SKILL:
+        chances[-1] = chances[-2]
+    calibration["alarm"] = {"above": 0.8, "below": 0.7} if chances[-1] > 0.8 else None
+
+
 def _model(parts: dict[str, Any]) -> Model:
     expect(parts["version"] == VERSION, "its version is unknown")
+    if "alarm" not in parts["fitted"]["calibration"]:
+        _migrate_calibration(parts["fitted"]["calibration"])
     options = TrainingOptions(text(parts["method"]), cadence_s=int(parts["cadence_s"]))
     low, high = finite_array(parts["scale"], 2).tolist()
     origin = parts["trained_on"]

@@ -1,5 +1,6 @@
 """What a model estimates, and how that maps onto the engagement index."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -16,6 +17,11 @@ LEVEL_CUTS = (3.5, 6.5)  # on the index
 _ENGAGING = ("engagement", "demand")
 _RATED_STATES = ("engagement", "anxiety", "boredom", "frustration", "anger")
 _FIVE_POINT_TOP = 5
+# Only words that cannot turn the meaning round: `stress_relief` is no rating of stress.
+_STRESS_NAME = re.compile(
+    r"((self_)?reported_|perceived_|state_)?(stress|stressed|anxiety|anxious)"
+    r"(_level|_rating|_score)?(_\d+)*"
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,10 @@ class Target:
 
 def level_of(index: float) -> str:
     return "unknown" if np.isnan(index) else LEVELS[sum(index >= cut for cut in LEVEL_CUTS)]
+
+
+def is_stress(name: str) -> bool:
+    return _STRESS_NAME.fullmatch(name.lower()) is not None
 
 
 def direction_of(name: str, higher_is: str | None) -> str | None:

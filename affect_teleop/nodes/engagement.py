@@ -8,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool, Float32, String
 
+from affect_teleop.behavior.operator_state import StressLimits
 from affect_teleop.models.estimator import Estimate
 from affect_teleop.models.live.engagement import LiveEngagement
 from affect_teleop.models.live.settings import ENGAGEMENT, STRESS, EngagementSettings
@@ -26,11 +27,8 @@ class EngagementNode(Shell):
         super().__init__("engagement")
         settings = self.declare_settings(EngagementSettings())
         self._live = LiveEngagement(settings)
-        if STRESS in self._live.models and self._live.models[STRESS].knows_nothing:
-            self.get_logger().warning(
-                "the stress model did no better than chance on ratings that it held out, so its "
-                "alarms may mean nothing: train it on more ratings, or with --method forest"
-            )
+        if STRESS in self._live.models:
+            self._publish_limits = self.status_publisher(StressLimits)
         self._numbers = {
             role: self.create_publisher(Float32, role, EVENTS) for role in self._live.models
         }
@@ -62,6 +60,8 @@ class EngagementNode(Shell):
         for estimate, source in update.details:
             self._details.publish(self._detail(estimate, source))
         for role, number in update.numbers:
+            if role == STRESS and (alarm := self._live.models[STRESS].alarm):
+                self._publish_limits(StressLimits(alarm.above, alarm.below))
             self._numbers[role].publish(Float32(data=number))
         if update.has_just_ended:
             self._ended.publish(Bool(data=True))

@@ -57,7 +57,11 @@ def test_other_files_are_refused(tmp_path, content):
 @pytest.mark.parametrize("name", BUNDLED)
 def test_a_model_is_saved_as_it_was_loaded_and_for_its_owner_alone(tmp_path, name):
     save_model(load_model(name), tmp_path / "copy.json")
-    assert (tmp_path / "copy.json").read_bytes() == BUNDLED[name].read_bytes()
+    copy, original = (
+        json.loads(path.read_text()) for path in (tmp_path / "copy.json", BUNDLED[name])
+    )
+    original["fitted"]["calibration"].setdefault("alarm", {"above": 0.8, "below": 0.7})
+    assert copy == original
     assert (tmp_path / "copy.json").stat().st_mode & 0o077 == 0
 
 

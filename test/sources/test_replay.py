@@ -12,6 +12,7 @@ from affect_teleop.signals.reading import read_recording
 from affect_teleop.signals.sources.opening import open_source
 from affect_teleop.signals.sources.settings import SourceSettings
 from support.live import BASELINE_S, Pair, as_text, predicted, s01
+from support.models import starter_as
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +33,8 @@ def known(numbers):
     return [number for _, number in numbers if math.isfinite(number)]
 
 
-def test_a_whole_replay_gives_the_estimates_of_predict_and_then_ends(replay, expected):
-    pair = replay(40, stress_model="starter")
+def test_a_whole_replay_gives_the_estimates_of_predict_and_then_ends(replay, expected, tmp_path):
+    pair = replay(40, stress_model=starter_as(tmp_path, "stress"))
     pair.run(45)
     assert as_text(pair.details) == as_text(expected.values())
     indices = [each.index for each in expected.values() if each.level != "unknown"]
@@ -163,6 +164,7 @@ def test_synthetic_signals_are_labelled_from_the_first_status():
     [
         ({"model": "absent.json"}, {}, "no model file"),
         ({"stress_model": "synthetic"}, {}, "not stress"),
+        ({"stress_model": "starter"}, {}, "not stress"),
         ({}, {"baseline": "371:9000"}, "ends after"),
         ({}, {"baseline": "371:375"}, "too short"),
         ({}, {"baseline": "soon"}, "no span"),

@@ -5,11 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from affect_teleop.models.estimator import Estimator
+from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.signals.recording import Signal
 
 
 def estimates(model, recording, baseline_s):
     return list(Estimator(model, baseline_s).play(recording))
+
+
+def starter_as(folder, target, alarm=None):
+    """The path of a copy of the starter that claims another target, and perhaps another alarm."""
+    model, path = load_model("starter"), folder / f"{target}.json"
+    calibration = replace(model.predictor.calibration, alarm=alarm or model.alarm)
+    predictor = replace(model.predictor, calibration=calibration)
+    save_model(replace(model, aim=replace(model.aim, name=target), predictor=predictor), path)
+    return str(path)
 
 
 def values_between(estimated, start_s, end_s):

@@ -1,14 +1,14 @@
 """How often estimates proved right on examples that their model never saw."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
 from affect_teleop.models.learner import Readings
-from affect_teleop.models.parts.skill import LEAST_SKILL, skill
+from affect_teleop.models.parts.alarm import Alarm
+from affect_teleop.models.parts.skill import skill
 from affect_teleop.models.parts.stored import expect, finite_array, rounded, shares
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.folds import evenly_over
@@ -16,7 +16,6 @@ from affect_teleop.signals.recording import Floats
 
 _KNOTS = 10
 _ORDINARY_SD = 0.5
-_ALARMING = 0.9  # the policy acts on stress above 0.8, which every model must be able to say
 _DOUBT_EPOCHS = 1.0  # right and wrong in equal parts, so that few epochs never promise certainty
 
 
@@ -46,16 +45,6 @@ class Curve:
         expect(count, "a calibration curve is empty")
         return cls(finite_array(state["knots"], count), shares(state["chances"], count))
 
-    def reaching(self, chance: float, *, is_trusted: bool) -> "Curve":
-        """With its top this high. A trusted curve is stretched; of another, only the top rises."""
-        top, chances = self.chances[-1], self.chances.copy()
-        if top >= chance or len(chances) == 1:
-            return self
-        if is_trusted and top > 0.5:
-            chances = expit(logit(chances) * logit(chance) / logit(top))
-        chances[-1] = chance
-        return Curve(self.knots, rounded(chances))
-
     def to_json(self) -> dict[str, Any]:
         return {"knots": self.knots.tolist(), "chances": self.chances.tolist()}
 
@@ -71,6 +60,7 @@ class Calibration:
     confidence: Curve  # over the distance to the nearest cut
     probability: Curve  # of the upper class, over the estimate
     skill: float
+    alarm: Alarm | None  # on the probability; None where that never changes
 
     @classmethod
     def fit(
@@ -96,11 +86,13 @@ class Calibration:
         priors = np.where(is_upper, upper_share, 1 - upper_share)
         evened = priors * evenly_over(is_upper, weights[is_clear])
         upper = Curve.fit(values[is_clear], is_upper, evened, len(places))
+        usual = float(np.average(upper(values[is_clear]), weights=evened))
         return cls(
             cuts,
             Curve.fit(_margins(values + shifts, cuts), is_right, weights, len(places)),
-            upper.reaching(_ALARMING, is_trusted=shown >= LEAST_SKILL),
+            upper,
             shown,
+            Alarm.between(usual, float(upper.chances[-1])),
         )
 
     @classmethod
@@ -111,6 +103,7 @@ class Calibration:
             Curve.from_json(state["confidence"]),
             Curve.from_json(state["probability"]),
             float(shares(state["skill"])),
+            None if state["alarm"] is None else Alarm.from_json(state["alarm"]),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -119,11 +112,8 @@ class Calibration:
             "confidence": self.confidence.to_json(),
             "probability": self.probability.to_json(),
             "skill": self.skill,
+            "alarm": asdict(self.alarm) if self.alarm else None,
         }
-
-    @property
-    def can_alarm(self) -> bool:
-        return bool(self.probability.chances[-1] >= _ALARMING)
 
     def readings(self, values: Floats, drivers: list[tuple[str, ...]]) -> Readings:
         confidences = self.confidence(_margins(values, self.cuts))
