@@ -77,6 +77,7 @@ class Link:
         with self._lock:
             report, echoes = self._report or Report(), sorted(self._echoes.values())
             note, is_connected = self._gate.note(), self._report is not None
+            stall = self._gate.stall if is_connected else ""
         return RobotStatus(
             name=self._robot_name,
             is_connected=is_connected,
@@ -88,7 +89,7 @@ class Link:
             sonar=[
                 [*mount, None if math.isinf(range_m) else range_m] for _, mount, range_m in echoes
             ],
-            fault=report.fault,
+            fault=report.fault or stall,
             max_linear_mps=min(self._settings.max_linear_mps, self._driver.top_linear_mps),
             max_angular_radps=min(self._settings.max_angular_radps, self._driver.top_angular_radps),
             has_sonar=self._has_sonar,
@@ -170,15 +171,16 @@ class Link:
                 reports = self._driver.feed(data, now_s)
             for report in reports:
                 heard_s = now_s
+                self._remember(report, now_s)
                 self._on_report(report)
-                self._remember(report)
 
-    def _remember(self, report: Report) -> None:
+    def _remember(self, report: Report, now_s: float) -> None:
         with self._lock:
             if self._output and not self._closing.is_set():
                 self._has_sonar |= bool(report.echoes)
                 self._report = report
                 self._echoes |= {echo.sonar: echo for echo in report.echoes}
-                self._gate.set_fault(report.fault)
-                if self._gate.owes_stop:
+                velocity = self._gate.velocity
+                self._gate.observe(report, now_s)
+                if self._gate.owes_stop or self._gate.velocity != velocity:
                     self._transmit()

@@ -2,6 +2,9 @@
 
 Its watchdog keeps the last speeds, and any packet revives them. So every attempt to connect starts
 with STOP, and the keep-alive is the present speeds, never PULSE.
+
+MobileSim, the maker's simulator, takes that STOP for a step of the handshake and hangs up at the
+CLOSE. So after a socket has hung up on them, one attempt goes without, if no session can be heard.
 """
 
 import functools
@@ -11,9 +14,9 @@ from collections.abc import Iterator
 
 from affect_teleop.robots.driver import Driver, LinkError
 from affect_teleop.robots.pioneer_frames import FrameReader, command
-from affect_teleop.robots.pioneer_models import MODELS, Model
+from affect_teleop.robots.pioneer_models import MODELS, Model, find_model
 from affect_teleop.robots.pioneer_status import StatusDecoder
-from affect_teleop.robots.port import Port
+from affect_teleop.robots.port import PORT_ERRORS, Port
 from affect_teleop.robots.report import Pose, Report
 from affect_teleop.robots.settings import BridgeSettings
 
@@ -21,13 +24,14 @@ BAUDS = (9600, 38400, 19200, 115200, 57600)
 
 _SYNC0, _SYNC1, _SYNC2 = 0, 1, 2
 _OPEN, _CLOSE, _ENABLE, _SETA, _SETV, _SETRV, _VEL, _RVEL, _SETRA = 1, 2, 4, 5, 6, 10, 11, 21, 23
-_STOP, _GRIPPER, _BUMPSTALL, _E_STOP = 29, 33, 44, 55
-_EITHER_BUMPER = 3
+_CONFIG, _STOP, _GRIPPER, _BUMPSTALL, _E_STOP = 18, 29, 33, 44, 55
+_BUMPSTALL_BITS = {"front": 1, "rear": 2}
 _GRIPPER_CODES = {"open": 1, "close": 2, "raise": 4, "lower": 5, "hold": 15}
 _HALT_GRIPPER = command(_GRIPPER, _GRIPPER_CODES["hold"])
 
 _STOPS_AFTER_CLOSE = 9  # about 0.2 s
 _REPLY_S = 0.6
+_LISTEN_S = 0.3  # an open session sends three status packets in this time
 _GRIPPER_REPEAT_S = 0.3  # nothing is acknowledged, so noise may have eaten the last one
 
 _speed_command = functools.cache(command)  # a few thousand at most, and on the hot path
@@ -44,6 +48,7 @@ class PioneerDriver(Driver):
         self._search = itertools.cycle(self._bauds)
         self._heard_baud: int | None = None
         self._silent_attempts = 0
+        self._was_hung_up_on = False
         self._frames = FrameReader()
         self._decoder = StatusDecoder(MODELS["p3dx-sh"], Pose())  # until the robot names its own
         self._gripper_action = "hold"
@@ -52,13 +57,21 @@ class PioneerDriver(Driver):
 
     def connect(self, port: Port) -> str:
         baud = self._next_baud()
-        self._end_old_session(port, baud)
-        self._sync(port, baud, _SYNC0)
+        may_skip_stop, self._was_hung_up_on = self._was_hung_up_on, False
+        try:
+            if not may_skip_stop or any(port.read_for(_LISTEN_S)):
+                self._end_old_session(port, baud)
+            self._frames = FrameReader()
+            self._sync(port, baud, _SYNC0)
+        except PORT_ERRORS:
+            self._was_hung_up_on = port.is_socket
+            raise
         self._sync(port, baud, _SYNC1)
         identity = self._sync(port, baud, _SYNC2).decode("ascii", "replace")
         name, _, subclass, *_ = f"{identity}\0\0".split("\0")
         self._open(port, baud, self._model_of(subclass))
-        return f"{name} ({subclass})"
+        absent = self._find_absent_bumpers(port, baud)
+        return f"{name} ({', '.join([subclass, *(f'no {side} bumper' for side in absent)])})"
 
     def motion(self, linear_mps: float, angular_radps: float) -> bytes:
         # Towards zero, but for the error of floating point: 0.29 x 1000 is not below 290.
@@ -100,7 +113,6 @@ class PioneerDriver(Driver):
         for _ in range(_STOPS_AFTER_CLOSE):
             port.send(self.STOP)
         port.discard_input()
-        self._frames = FrameReader()
 
     def _sync(self, port: Port, baud: int, step: int) -> bytes:
         port.write(command(step))
@@ -119,13 +131,30 @@ class PioneerDriver(Driver):
                 yield payload
 
     def _model_of(self, subclass: str) -> Model:
-        model = MODELS.get((self.settings.pioneer.subclass or subclass).lower())
+        stated = self.settings.pioneer.subclass
+        own, model = find_model(subclass), find_model(stated or subclass)
         if model is None:
             raise LinkError(
-                f"the units of a Pioneer {subclass!r} are unknown; "
-                f"set pioneer.subclass to the nearest of {', '.join(MODELS)}"
+                f"the units of a Pioneer {subclass!r} are unknown; set pioneer.subclass only if "
+                "it is a known model under another name, or else use its own driver and robot:=none"
+            )
+        if own and (own.range_mm_per_count, own.sonars) != (model.range_mm_per_count, model.sonars):
+            raise LinkError(
+                f"the robot is a {subclass}, whose sonar would be misread as that of a {stated}; "
+                "remove pioneer.subclass"
             )
         return model
+
+    def _find_absent_bumpers(self, port: Port, baud: int) -> list[str]:
+        """The inputs of a bumper that is not fitted may all read as pressed, for ever."""
+        decoder = self._decoder
+        if decoder.stuck_bumpers:
+            port.write(command(_CONFIG, 1))
+            any(map(decoder.read_config, self._payloads(port, baud)))
+        if absent := decoder.absent_bumpers:
+            fitted = sum(bit for side, bit in _BUMPSTALL_BITS.items() if side not in absent)
+            port.send(command(_BUMPSTALL, fitted), pause_s=0.005)
+        return sorted(absent)
 
     def _open(self, port: Port, baud: int, model: Model) -> None:
         settings, ramps = self.settings, self.settings.pioneer
@@ -142,7 +171,7 @@ class PioneerDriver(Driver):
             command(_SETA, -round(ramps.deceleration_mps2 * 1000)),
             command(_SETRA, turn_degps2),
             command(_SETRA, -turn_degps2),
-            command(_BUMPSTALL, _EITHER_BUMPER),
+            command(_BUMPSTALL, sum(_BUMPSTALL_BITS.values())),
             self.motion(0.0, 0.0),
             _HALT_GRIPPER,
             command(_ENABLE, 1),

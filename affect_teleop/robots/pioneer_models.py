@@ -1,6 +1,7 @@
 """Units and sonar positions of each Pioneer subclass, after ARIA's parameter files."""
 
 import math
+import re
 from typing import NamedTuple
 
 from affect_teleop.robots.report import Pose
@@ -13,7 +14,7 @@ class Model(NamedTuple):
     turn_per_mm: float  # radians for each mm by which a wheel outruns the robot's centre
     top_mmps: int
     top_degps: int
-    sonars: tuple[Pose, ...]
+    sonars: tuple[Pose | None, ...]  # by number; None where a number has no sonar
 
 
 def _mounts(*sonars: tuple[int, int, int]) -> tuple[Pose, ...]:
@@ -34,17 +35,59 @@ _UPPER_REAR = _array((-191, -136, -90), (-237, -119, -130), (-271, -78, -150), (
 _DX, _AT = _DX_FRONT + _DX_REAR, _AT_FRONT + _AT_REAR
 _AMIGO = _array((76, 100, 90), (125, 75, 41), (150, 30, 15)) + _array((-140, -58, -145))
 _AMIGO_SH = _array((70, 100, 90), (125, 75, 41), (144, 30, 15)) + _array((-146, -58, -145))
+_PEOPLEBOT_2 = _DX_FRONT + _UPPER_FRONT + _DX_REAR
+_PATROLBOT = _array((83, 229, 90), (169, 202, 55), (232, 134, 30), (263, 46, 10)) + _array(
+    (-83, -229, -90), (-169, -202, -125), (-232, -134, -150), (-263, -46, -170)
+)
+_POWERBOT_FRONT = _array(
+    (152, 278, 90), (200, 267, 65), (241, 238, 45), (274, 200, 35),
+    (300, 153, 25), (320, 96, 15), (332, 33, 5),
+)  # fmt: skip
+_POWERBOT_REAR = _array(
+    (-298, -278, -90), (-347, -267, -115), (-388, -238, -135), (-420, -200, -145),
+    (-447, -153, -155), (-467, -96, -165), (-478, -33, -175),
+)  # fmt: skip
+# A PowerBot fills only seven of the eight places on each of its sonar boards.
+_POWERBOT = tuple(
+    mount
+    for array in (_POWERBOT_FRONT, _POWERBOT_REAR)
+    for mount in (*array[:7], None, *array[7:], None)
+)
 
 MODELS = {
-    "p3dx-sh": Model(1.0, 1.0, 1.0, 0.0056, 2200, 500, _DX),
-    "p3dx": Model(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
-    "p2d8": Model(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
-    "p3at-sh": Model(1.0, 1.0, 1.0, 0.0034, 1200, 300, _AT),
-    "p3at": Model(0.465, 1.0, 1.0, 0.0034, 1200, 300, _AT),
     "p2dx": Model(0.84, 1.0, 0.268, 0.0056, 2200, 500, _DX),
     "p2de": Model(0.969, 1.0, 0.268, 0.0056, 2200, 500, _DX),
+    "p2df": Model(0.485, 1.0, 0.268, 0.006, 2200, 500, _DX),
+    "p2ce": Model(0.826, 1.0, 0.268, 0.0057, 2200, 500, _DX),
+    "p2d8": Model(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
+    "p2d8+": Model(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
+    "p3dx": Model(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
+    "p3dx-sh": Model(1.0, 1.0, 1.0, 0.0056, 2200, 500, _DX),
     "p2at": Model(1.32, 1.0, 0.268, 0.0034, 1200, 300, _AT),
+    "p2it": Model(1.136, 1.0, 0.268, 0.0032, 1200, 300, _AT),
+    "p2at8": Model(1.32, 1.0, 1.0, 0.0034, 1200, 300, _AT),
+    "p2at8+": Model(0.465, 1.0, 1.0, 0.0034, 1200, 300, _AT),
+    "p3at": Model(0.465, 1.0, 1.0, 0.0034, 1200, 300, _AT),
+    "p3at-sh": Model(1.0, 1.0, 1.0, 0.0034, 1200, 300, _AT),
+    "p3atiw-sh": Model(1.0, 1.0, 1.0, 0.0034, 1200, 300, _AT),
+    "p2pb": Model(0.424, 1.0, 0.268, 0.0056, 2200, 500, _PEOPLEBOT_2),
+    "p2pp": Model(0.485, 1.0, 0.268, 0.006, 2200, 500, _PEOPLEBOT_2),
+    "perfpb": Model(0.485, 1.0, 1.0, 0.006, 2200, 500, _PEOPLEBOT_2 + _UPPER_REAR),
+    "perfpb+": Model(0.485, 1.0, 1.0, 0.006, 2200, 500, _PEOPLEBOT_2 + _UPPER_REAR),
     "peoplebot-sh": Model(1.0, 1.0, 1.0, 0.006, 2200, 500, _DX + _UPPER_FRONT + _UPPER_REAR),
-    "amigo-sh": Model(1.0, 1.0, 1.0, 0.011, 1000, 300, _AMIGO_SH),
     "amigo": Model(0.5083, 0.6154, 1.0, 0.011, 1000, 300, _AMIGO),
+    "amigo-sh": Model(1.0, 1.0, 1.0, 0.011, 1000, 300, _AMIGO_SH),
+    "patrolbot-sh": Model(1.0, 1.0, 1.0, 0.0056, 2200, 500, _PATROLBOT),
+    "researchpb": Model(1.0, 1.0, 1.0, 0.0056, 2200, 500, _PATROLBOT),
+    "mt400": Model(1.0, 1.0, 1.0, 0.0056, 2200, 500, _PATROLBOT),
+    "powerbot": Model(0.5813, 1.0, 1.0, 0.00373, 2000, 360, _POWERBOT),
+    "powerbot-sh": Model(1.0, 1.0, 1.0, 0.00373, 2000, 360, _POWERBOT),
+    "powerbot-sh-uarcs": Model(1.0, 1.0, 1.0, 0.00373, 2000, 360, _POWERBOT[16:]),
 }
+
+_LASER_SUFFIX = re.compile(r"-(lms|tim)\w+$")
+
+
+def find_model(subclass: str) -> Model | None:
+    """A suffix such as -lms1xx names the robot's laser, and changes none of these figures."""
+    return MODELS.get(_LASER_SUFFIX.sub("", subclass.strip().lower()))

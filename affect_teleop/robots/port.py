@@ -73,6 +73,8 @@ class Port:
             name, timeout=_READ_TIMEOUT_S, write_timeout=write_timeout_s, exclusive=True
         )
         self.write = self._serial.write
+        self.opened_s = time.monotonic()
+        self.is_socket = name.lower().startswith("socket:")
 
     @property
     def byte_s(self) -> float:

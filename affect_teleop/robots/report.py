@@ -49,6 +49,7 @@ class Report:
     lift: str = "unknown"  # up, down, moving or unknown
     has_load: bool | None = None
     fault: str = ""  # why the robot will not move
+    stall: str = ""  # which wheels do not turn as they are driven; it may outlast the push
 
 
 def counter_step(new: int, old: int, *, bits: int) -> int:

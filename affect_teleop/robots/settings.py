@@ -3,20 +3,25 @@
 from dataclasses import dataclass
 
 from affect_teleop.robots.catalog import DRIVERS
-from affect_teleop.robots.pioneer_models import MODELS
+from affect_teleop.robots.pioneer_models import MODELS, find_model
 from affect_teleop.settings import require, suggest
+
+_MEASUREMENTS = {
+    "ticks_per_m": "arduino.ticks_per_m (encoder ticks per wheel turn / (pi x wheel diameter))",
+    "track_m": "arduino.track_m (metres between the wheels)",
+}
 
 
 @dataclass(frozen=True)
 class PioneerSettings:
-    subclass: str = ""  # treat the robot as this model; empty believes what it says
+    subclass: str = ""  # the robot's model, if it does not name it rightly itself
     acceleration_mps2: float = 0.6
     deceleration_mps2: float = 1.0  # of an ordinary stop
     turn_acceleration_radps2: float = 3.0  # both ways
 
     def __post_init__(self) -> None:
         require(
-            self.subclass.lower() in ("", *MODELS),
+            not self.subclass or find_model(self.subclass) is not None,
             f"there is no pioneer.subclass {self.subclass}: {suggest(self.subclass, MODELS)}",
         )
         for name, least, most in (
@@ -32,16 +37,23 @@ class PioneerSettings:
 
 @dataclass(frozen=True)
 class ArduinoSettings:
-    ticks_per_m: float = 2000.0  # encoder ticks per wheel turn / (pi x wheel diameter)
-    track_m: float = 0.36  # between the wheels
+    # These two scale every speed, and the firmware cannot tell them. 0 means not stated.
+    ticks_per_m: float = 0.0  # encoder ticks per wheel turn / (pi x wheel diameter)
+    track_m: float = 0.0  # between the wheels
     servo: int = 0  # the gripper's servo: 0, 1, or -1 for none
     open_deg: int = 30
     closed_deg: int = 150
     servo_degps: float = 90.0  # how fast the gripper opens and closes
 
     def __post_init__(self) -> None:
-        require(100 <= self.ticks_per_m <= 1e6, "arduino.ticks_per_m must be from 100 to 1000000")
-        require(0.05 <= self.track_m <= 2, "arduino.track_m must be from 0.05 to 2 (metres)")
+        require(
+            not self.ticks_per_m or 100 <= self.ticks_per_m <= 1e6,
+            "arduino.ticks_per_m must be from 100 to 1000000",
+        )
+        require(
+            not self.track_m or 0.05 <= self.track_m <= 2,
+            "arduino.track_m must be from 0.05 to 2 (metres)",
+        )
         require(self.servo in (-1, 0, 1), "arduino.servo must be 0, 1, or -1 for no gripper")
         angles_deg = {self.open_deg, self.closed_deg}
         require(
@@ -71,3 +83,12 @@ class BridgeSettings:
         require(0.15 <= self.command_timeout_s <= 1, "command_timeout_s must be from 0.15 to 1")
         require(0 < self.max_linear_mps <= 2.2, "max_linear_mps must be above 0 and at most 2.2")
         require(0 < self.max_angular_radps <= 5, "max_angular_radps must be above 0 and at most 5")
+        if self.robot == "arduino":
+            unstated = [
+                how for name, how in _MEASUREMENTS.items() if not getattr(self.arduino, name)
+            ]
+            require(
+                not unstated,
+                "an Arduino base cannot tell its size, and a guess could drive it too fast: "
+                f"set {' and '.join(unstated)} under /**/bridge in the parameter file",
+            )

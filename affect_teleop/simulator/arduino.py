@@ -1,30 +1,49 @@
-"""The ros_arduino_bridge firmware on a base with the bridge's default wheels and servo."""
+"""The ros_arduino_bridge firmware on a base with the bridge's default servo."""
 
 import math
 import re
 
-from affect_teleop.robots.settings import ArduinoSettings
+from affect_teleop.robots.settings import BridgeSettings
+from affect_teleop.settings import updated
 from affect_teleop.simulator.emulator import Emulator
+from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
 from affect_teleop.simulator.world import World
 
-_RIG = ArduinoSettings()
+_RIG = updated(BridgeSettings(), BRIDGE_PARAMETERS).arduino
 _AUTO_STOP_S = 2.0
 _PID_HZ = 30
 _FULL_PWM_MPS = 0.8
 _LONGEST_REQUEST = 33  # a letter, and two arguments of 15 characters, each after a space
 _RESET_ANGLE_DEG = 90
+_MEGA_BOOTLOADER_S = 7.0
 
 
 class ArduinoEmulator(Emulator):
     BOOT_S = 0.8
     RESETS_ON_OPEN = True
 
-    def __init__(self, world: World, baud: int = 57600, has_servos: bool = True) -> None:
+    def __init__(
+        self,
+        world: World,
+        baud: int = 57600,
+        has_servos: bool = True,
+        is_mega: bool = False,
+        encoder_signs: tuple[int, int] = (1, 1),
+    ) -> None:
+        """In `encoder_signs`, left and right, 0 is a dead encoder and -1 a reversed one."""
         super().__init__(world, baud)
+        self._is_mega = is_mega
+        self._encoder_signs = encoder_signs
         world.ahead.acceleration = world.ahead.deceleration = 2.0
         world.turn.acceleration = world.turn.deceleration = 8.0
         self._has_servos = has_servos
         self._reset()
+
+    def step(self, data: bytes, now_s: float) -> bytes:
+        # A Mega 2560's bootloader takes any byte for the start of an upload, and awaits the rest.
+        if self._is_mega and data and now_s < self._boots_at_s:
+            self._boots_at_s = now_s + _MEGA_BOOTLOADER_S
+        return super().step(data, now_s)
 
     def _reset(self) -> None:
         self._request = ""
@@ -90,9 +109,10 @@ class ArduinoEmulator(Emulator):
 
     def _ticks(self) -> tuple[int, int]:
         ahead_m, turn_m = self.world.ahead.travelled, self.world.turn.travelled * _RIG.track_m / 2
+        left_sign, right_sign = self._encoder_signs
         return (
-            round((ahead_m - turn_m) * _RIG.ticks_per_m),
-            round((ahead_m + turn_m) * _RIG.ticks_per_m),
+            round((ahead_m - turn_m) * _RIG.ticks_per_m) * left_sign,
+            round((ahead_m + turn_m) * _RIG.ticks_per_m) * right_sign,
         )
 
 

@@ -2,23 +2,30 @@
 
 import math
 
-from affect_teleop.robots.pioneer_models import MODELS
+from affect_teleop.robots.pioneer_models import MODELS, find_model
 from affect_teleop.simulator.body import LIFT_TRAVEL_M
 from affect_teleop.simulator.emulator import Emulator
 from affect_teleop.simulator.geometry import towards
-from affect_teleop.simulator.pioneer_packets import gripper_packet, status_packet
+from affect_teleop.simulator.pioneer_packets import (
+    bumper_bytes,
+    config_packet,
+    gripper_packet,
+    status_packet,
+)
 from affect_teleop.simulator.pioneer_wire import packet, take_commands
 from affect_teleop.simulator.world import World
 
 _CYCLE_S = 0.1
 _WATCHDOG_S = 2.0
 _SONAR_FIRING_S = 0.04  # each array of eight fires one disc this often
+_STALL_S = 0.5  # for which the firmware averages each motor's power
+_BUMPSTALL_BITS = {"front": 1, "rear": 2, "both": 3}
 _SYNCED = 3  # steps of the handshake
 _BAUDS = (9600, 19200, 38400, 57600, 115200)
 _NAMES = {
     0: "pulse", 1: "open", 2: "close", 4: "enable", 5: "seta", 6: "setv", 7: "seto", 10: "setrv",
-    11: "vel", 21: "rvel", 23: "setra", 28: "sonar", 29: "stop", 32: "vel2", 33: "gripper",
-    37: "griprequest", 44: "bumpstall", 50: "hostbaud", 55: "e_stop",
+    11: "vel", 18: "config", 21: "rvel", 23: "setra", 28: "sonar", 29: "stop", 32: "vel2",
+    33: "gripper", 37: "griprequest", 44: "bumpstall", 50: "hostbaud", 55: "e_stop",
 }  # fmt: skip
 _GRIPPER_STEPS = {
     1: ("open",), 2: ("close",), 3: ("stop paddles",), 4: ("raise",), 5: ("lower",),
@@ -29,11 +36,16 @@ _GRIPPER_STEPS = {
 class PioneerEmulator(Emulator):
     BOOT_S = 0.8
 
-    def __init__(self, world: World, baud: int = 9600, subclass: str = "p3dx-sh") -> None:
+    def __init__(
+        self, world: World, baud: int = 9600, subclass: str = "p3dx-sh", has_sonar: bool = True
+    ) -> None:
         super().__init__(world, baud)
         self.is_stop_button_pressed = False
+        self.stuck_bumper = ""  # front, rear or both: every segment reads as pressed
+        self.declared_segments = (5, 5)  # of the front and rear bumpers, in its configuration
+        self._has_sonar = has_sonar
         self._subclass = subclass
-        self._model = MODELS.get(subclass.lower(), MODELS["p3dx-sh"])
+        self._model = find_model(subclass) or MODELS["p3dx-sh"]
         self._reset()
 
     @property
@@ -47,6 +59,8 @@ class PioneerEmulator(Emulator):
         self._top_mps = self._model.top_mmps / 1000
         self._top_radps = math.radians(self._model.top_degps)
         self._bumpstall = 0
+        self._is_stalled = False
+        self._unhindered_s = math.inf  # when it last moved, or was not driven
         self.world.gripper.halt_paddles()
         self.world.gripper.halt_lift()
         self._close()
@@ -64,18 +78,39 @@ class PioneerEmulator(Emulator):
             self._heard_s = now_s
             if self._sync_step < _SYNCED:
                 said += self._sync(number)
+            elif _NAMES.get(number) == "config":
+                said += config_packet(self._subclass, self.declared_segments)
             elif number in _NAMES:
                 self._obey(_NAMES[number], argument or 0, now_s)
         self.are_motors_on &= not self.is_stop_button_pressed
+        self._watch_for_stall(now_s)
         if now_s >= self._status_at_s:
             said += self._cycle(now_s)
         return said
 
     def _may_drive(self, now_s: float) -> bool:
-        pushed_side = {"front": 1, "rear": 2}.get(self.world.bumper, 0)
+        is_awake = now_s - self._heard_s < _WATCHDOG_S
+        return self.are_motors_on and is_awake and not self._drives_into_bump()
+
+    def _drives_into_bump(self) -> bool:
+        pressed = _BUMPSTALL_BITS.get(self.world.bumper, 0)
+        pressed |= _BUMPSTALL_BITS.get(self.stuck_bumper, 0)
         heading_side = 1 if self.setpoint[0] > 0 else 2 if self.setpoint[0] < 0 else 0
-        is_stalled = self._bumpstall & pushed_side & heading_side
-        return self.are_motors_on and not is_stalled and now_s - self._heard_s < _WATCHDOG_S
+        return bool(self._bumpstall & pressed & heading_side)
+
+    def _watch_for_stall(self, now_s: float) -> None:
+        """The stall is reported until the robot moves again: the worst case for a driver."""
+        is_moving = bool(self.world.ahead.speed or self.world.turn.speed)
+        if is_moving or not (any(self.setpoint) and self._may_drive(now_s)):
+            self._unhindered_s = now_s
+        if self._drives_into_bump():
+            self.world.ahead.brake()
+            self.world.turn.brake()
+            self._is_stalled = True
+        elif is_moving:
+            self._is_stalled = False
+        elif now_s - self._unhindered_s >= _STALL_S:
+            self._is_stalled = True
 
     def _sync(self, number: int) -> bytes:
         if number not in (0, self._sync_step):
@@ -161,12 +196,13 @@ class PioneerEmulator(Emulator):
     def _cycle(self, now_s: float) -> bytes:
         ends_s = self._status_at_s
         self._status_at_s = max(ends_s + _CYCLE_S, now_s + _CYCLE_S / 2)
-        arrays = range(len(self._model.sonars) // 8 if self._is_sonar_on else 0)
+        arrays = range(len(self._model.sonars) // 8 if self._has_sonar and self._is_sonar_on else 0)
         firings = range(int((ends_s - _CYCLE_S) / _SONAR_FIRING_S), int(ends_s / _SONAR_FIRING_S))
         sonars = [8 * array + firing % 8 for firing in firings for array in arrays]
         flags = sum(2 << array for array in arrays)
         flags |= self.are_motors_on | self.is_stop_button_pressed << 5
-        said = status_packet(self.world, self._model, self._origin, flags, sonars)
+        bumpers = bumper_bytes(self.world.bumper, self.stuck_bumper, self._is_stalled)
+        said = status_packet(self.world, self._model, self._origin, bumpers, flags, sonars)
         if self._gripper_packets > 0:
             self._gripper_packets -= 1
             said += gripper_packet(self.world)

@@ -1,4 +1,4 @@
-"""The status and gripper packets of the emulated Pioneer."""
+"""The status, configuration and gripper packets of the emulated Pioneer."""
 
 import math
 from collections.abc import Sequence
@@ -13,10 +13,20 @@ from affect_teleop.simulator.world import World
 _BATTERY_DECIVOLTS = 126
 _NO_ECHO_MM = 5000
 _MIDDLE_BUMPER = 1 << 3
+_WHOLE_BUMPER = 0b111110
+
+
+def bumper_bytes(pressed: str, stuck: str, is_stalled: bool) -> bytes:
+    return bytes(
+        _MIDDLE_BUMPER * (pressed in (side, "both"))
+        | _WHOLE_BUMPER * (stuck in (side, "both"))
+        | is_stalled
+        for side in ("rear", "front")
+    )
 
 
 def status_packet(
-    world: World, model: Model, origin: Pose, flags: int, sonars: Sequence[int]
+    world: World, model: Model, origin: Pose, bumpers: bytes, flags: int, sonars: Sequence[int]
 ) -> bytes:
     distance_m, bearing_rad = polar(origin, world.odometry[:2])
     counts = distance_m * 1000 / model.mm_per_count
@@ -28,14 +38,26 @@ def status_packet(
     payload += word((centre_mmps - turn_mmps) / model.mmps_per_count)
     payload += word((centre_mmps + turn_mmps) / model.mmps_per_count)
     payload.append(_BATTERY_DECIVOLTS)
-    payload += bytes(_MIDDLE_BUMPER * (world.bumper == side) for side in ("rear", "front"))
+    payload += bumpers
     payload += word(heading) + word(flags) + bytes([0, len(sonars)])
     for sonar in sonars:
-        range_mm = min(world.sonar_range_m(model.sonars[sonar]) * 1000, _NO_ECHO_MM)
+        mount = model.sonars[sonar]
+        range_mm = min(world.sonar_range_m(mount) * 1000, _NO_ECHO_MM) if mount else 0
         payload += bytes([sonar]) + word(range_mm / model.range_mm_per_count)
     beams = 0 if world.can_in_reach is None else 0b1100
     payload += bytes([_gripper_state(world), 0, 0, 0b11110011 | beams, 0])
     return packet(bytes(payload + word(_BATTERY_DECIVOLTS) + b"\0"))
+
+
+def config_packet(subclass: str, bumper_segments: tuple[int, int]) -> bytes:
+    """Only the names and the bumpers are filled in."""
+    payload = b"\x20" + f"Pioneer\0{subclass}\0SIM\0".encode()
+    payload += bytes(1) + 5 * word(0)  # top speeds, accelerations and power
+    payload += b"simulated\0"
+    payload += bytes(3) + 2 * word(0) + bytes(1)  # cycle, baud rates, gripper and sonar
+    payload += 3 * word(0) + bytes(1)  # battery, encoders, watchdog and packet format
+    payload += 16 * word(0)  # stalls, joystick, speed caps, ramps and gains
+    return packet(payload + bytes(bumper_segments))
 
 
 def gripper_packet(world: World) -> bytes:

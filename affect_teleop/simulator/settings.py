@@ -10,6 +10,9 @@ EMULATORS = {
     "arduino": "affect_teleop.simulator.arduino:ArduinoEmulator",
 }
 
+# What the bridge must be told about the emulated robots, as a user would about a real one.
+BRIDGE_PARAMETERS = {"arduino.ticks_per_m": 2000.0, "arduino.track_m": 0.36}
+
 
 @dataclass(frozen=True)
 class SimulatorSettings:

@@ -33,6 +33,8 @@ class World:
         self.odometry = Pose()  # what the wheels have counted: a reset of the world leaves it
         self.gripper = Gripper()
         self.pressed_bumper = ""  # by someone's foot, say, rather than by a wall
+        # front, rear or both: something too low for any sense, such as a kerb, holds the wheels.
+        self.blocked_side = ""
         self._now_s: float | None = None
         self.reset()
 
@@ -95,6 +97,9 @@ class World:
     def _drive(self, elapsed_s: float) -> None:
         self.ahead.ramp(elapsed_s)
         self.turn.ramp(elapsed_s)
+        way_out = {"front": -1, "rear": 1}.get(self.blocked_side, 0)
+        if self.blocked_side and self.ahead.speed * way_out <= 0:
+            self.ahead.speed = self.turn.speed = 0.0
         distance_m, turn_rad = self.ahead.speed * elapsed_s, self.turn.speed * elapsed_s
         if not (distance_m or turn_rad):
             return

@@ -1,19 +1,46 @@
 import contextlib
+import random
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from affect_teleop.errors import UserError
 from affect_teleop.robots.arduino import ArduinoDriver
 from affect_teleop.robots.driver import LinkError
 from affect_teleop.robots.settings import BridgeSettings
+from affect_teleop.settings import updated
+from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
 from support.link_bench import Bench
 from support.wire import Wire
+
+MEASURED = updated(BridgeSettings(), {"robot": "arduino", **BRIDGE_PARAMETERS})
 
 
 @pytest.fixture
 def driver():
-    return ArduinoDriver(BridgeSettings(robot="arduino"))
+    return ArduinoDriver(MEASURED)
+
+
+@pytest.mark.parametrize("stated", [[], ["arduino.ticks_per_m"], ["arduino.track_m"]])
+def test_a_base_that_was_not_measured_is_refused_by_what_is_missing(stated):
+    values = {name: BRIDGE_PARAMETERS[name] for name in stated}
+    with pytest.raises(UserError) as refusal:
+        updated(BridgeSettings(), {"robot": "arduino", **values})
+    for name in BRIDGE_PARAMETERS:
+        assert (name in str(refusal.value)) == (name not in stated)
+    assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.realtime
+def test_a_bridge_started_alone_refuses_it_too(ros, tmp_path):
+    with Wire(tmp_path, "arduino") as wire:
+        bridge = ros.start_node("bridge", port=wire.port, robot="arduino")
+        assert bridge.wait(30) != 0
+    assert "arduino.ticks_per_m" in bridge.output
+    assert "Traceback" not in bridge.output
+    assert not wire.raw
 
 
 def test_speeds_are_ticks_per_frame(driver):
@@ -32,6 +59,37 @@ def test_counts_wrap_both_ways(driver, before, after, metres):
     assert (report.pose.x_m, report.linear_mps) == pytest.approx((metres, metres * 10))
 
 
+def speeds_through(driver, burst_s, is_lost=lambda now_s: False):
+    """When each report came, and its speed, from a base at 0.5 m/s that is polled unevenly."""
+    chance, now_s, held, speeds = random.Random(0), 0.0, b"", []
+    while now_s < 6:
+        requests = driver.upkeep("hold", now_s)
+        if not is_lost(now_s):
+            counts = b"%d %d\r\n" % (now_s * 1000, now_s * 1000)
+            held += requests.replace(b"b\r", b"57600\r\n").replace(b"e\r", counts)
+        next_s = now_s + chance.uniform(0.005, 0.05)
+        if next_s // burst_s > now_s // burst_s:
+            speeds += [(next_s, report.linear_mps) for report in driver.feed(held, next_s)]
+            held = b""
+        now_s = next_s
+    return speeds[1:]
+
+
+@pytest.mark.parametrize("burst_s", [0.016, 0.12, 0.25, 0.4])
+def test_the_speed_does_not_depend_on_when_replies_arrive(driver, burst_s):
+    speeds = [speed for _, speed in speeds_through(driver, burst_s)]
+    assert len(speeds) > 50
+    assert speeds == pytest.approx([0.5] * len(speeds), abs=0.01)
+
+
+@pytest.mark.parametrize("outage_s", [0.15, 0.4])
+def test_the_speed_is_right_again_after_lost_replies(driver, outage_s):
+    speeds = speeds_through(driver, 0.25, is_lost=lambda now_s: 2 < now_s < 2 + outage_s)
+    later = [speed for now_s, speed in speeds if now_s > 4]
+    assert len(later) > 15
+    assert later == pytest.approx([0.5] * len(later), abs=0.01)
+
+
 @pytest.mark.parametrize("reply", [b"Invalid Command\r\n", b"O\x8b\r\n", b"9100 100\r\n"])
 def test_a_reply_that_makes_no_sense_drops_the_link(driver, reply):
     driver.feed(b"100 100\r\n", 0.0)
@@ -41,7 +99,7 @@ def test_a_reply_that_makes_no_sense_drops_the_link(driver, reply):
 
 @given(st.lists(st.binary(max_size=60) | st.sampled_from([b"\r", b"\r\n", b"9" * 5000, b"x "])))
 def test_the_parser_is_bounded_and_back_in_step_within_two_replies(garbage):
-    driver = ArduinoDriver(BridgeSettings(robot="arduino"))
+    driver = ArduinoDriver(MEASURED)
     for data in (*garbage, b"OK\r\n"):
         with contextlib.suppress(LinkError):
             driver.feed(data, 0.0)
@@ -57,3 +115,37 @@ def test_firmware_without_servos_drives_without_a_gripper(tmp_path):
         bench.wait_for_reports(3)
         status = bench.link.status()
         assert (status.name, status.note) == ("ros_arduino_bridge (no gripper)", "")
+
+
+@pytest.mark.realtime
+def test_a_mega_s_bootloader_is_left_in_peace_after_opening_and_after_a_reset(tmp_path):
+    with Wire(tmp_path, "arduino", is_mega=True) as wire:
+        opened_s = time.monotonic()
+        with Bench(wire, "arduino") as bench:
+            bench.drive()
+            assert wire.received[0][0] - opened_s >= 2.0
+            wire.reboot()
+            bench.wait_for(lambda status: not status.is_connected)
+            bench.wait_for(lambda status: status.is_connected)
+
+
+@pytest.mark.realtime
+def test_a_board_that_does_not_reset_is_stopped_as_soon_as_its_port_is_back(tmp_path):
+    with Wire(tmp_path, "arduino") as wire:
+        wire.emulator.RESETS_ON_OPEN = False
+        with Bench(wire, "arduino") as bench:
+            bench.drive()
+            wire.pull_cable(usb=True)
+            bench.wait_for(lambda status: not status.is_connected)
+            wire.replug()
+            wire.wait_for_zero(wire.commands[-1].time_s + 1e-6)
+            assert "waiting for the board" in bench.link.status().note
+
+
+@pytest.mark.realtime
+@pytest.mark.parametrize(("signs", "side"), [((0, 1), "left"), ((1, -1), "right")])
+def test_a_dead_or_reversed_encoder_is_named_and_ends_the_push(tmp_path, signs, side):
+    with Wire(tmp_path, "arduino", encoder_signs=signs) as wire, Bench(wire, "arduino") as bench:
+        bench.drive(0.5)
+        assert f"the {side} wheel" in bench.wait_for(lambda status: status.fault).fault
+        wire.wait_for_zero(wire.wait_for_motion().time_s)

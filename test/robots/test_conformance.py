@@ -86,6 +86,21 @@ def test_it_comes_back_stopped_after_each_kind_of_fault(bench):
         assert "centre the stick" in bench.link.status().note, name
 
 
+def test_a_stall_is_shown_and_ends_the_push_and_the_robot_can_back_away(bench):
+    wire = bench.wire
+    bench.drive(0.5)
+    wire.stall("front")
+    assert "stalled" in bench.wait_for(lambda status: status.fault).fault
+    wait_until(lambda: wire.setpoint == (0, 0))
+    bench.wait_for_reports(3)
+    assert wire.setpoint == (0, 0)
+
+    bench.drive(-0.05)
+    bench.wait_for_reports(20)
+    assert wire.speed[0] < 0
+    assert bench.link.status().fault == ""
+
+
 def test_the_gripper_keeps_its_load_through_a_pulled_lead(bench):
     wire = bench.wire
     bench.arm()

@@ -1,11 +1,17 @@
 """What is particular to the Pioneer's session."""
 
+import select
+import socket
+import threading
 import time
 
 import pytest
 import serial
 
 from affect_teleop.robots.pioneer_frames import command
+from affect_teleop.simulator.pioneer import PioneerEmulator
+from affect_teleop.simulator.pioneer_wire import packet, take_commands
+from affect_teleop.simulator.world import World
 from support.link_bench import Bench
 from support.ros import wait_until
 from support.wire import Wire
@@ -31,9 +37,101 @@ def test_an_unknown_subclass_is_never_driven_in_guessed_units(tmp_path):
         with Bench(wire) as bench:
             status = bench.wait_for(lambda status: "pioneer.subclass" in status.note)
         assert not status.is_connected
+        assert "nearest" not in status.note
         assert not wire.since(0, "open")
         with Bench(wire, settings={"pioneer.subclass": "p3dx-sh"}) as bench:
             bench.wait_for(lambda status: status.is_connected)
+
+
+def test_a_stated_subclass_that_would_misread_a_known_robot_s_sonar_is_refused(tmp_path):
+    with Wire(tmp_path, subclass="p2ce") as wire:
+        with Bench(wire, settings={"pioneer.subclass": "p3dx"}) as bench:
+            bench.wait_for(lambda status: "remove pioneer.subclass" in status.note)
+        assert not wire.since(0, "open")
+
+
+def test_a_robot_with_a_laser_and_no_sonar_drives_and_promises_no_ranges(tmp_path):
+    with Wire(tmp_path, subclass="p3at-sh-lms1xx", has_sonar=False) as wire, Bench(wire) as bench:
+        bench.drive()
+        assert not bench.link.status().has_sonar
+
+
+def serve_as_mobilesim(server, sessions):
+    """Until the handshake, MobileSim takes any command for a step of it. CLOSE hangs up."""
+    for emulator in sessions:
+        with server.accept()[0] as client:
+            heard, step, is_closed = bytearray(), 0, False
+            while not is_closed:
+                if select.select([client], [], [], 0.02)[0]:
+                    heard += (data := client.recv(1024))
+                    is_closed = not data
+                for number, argument in take_commands(heard):
+                    if step >= 3 and number == 2:
+                        is_closed = True
+                        break
+                    is_echoed = step < 3 and number != step
+                    step = number + 1 if step < 3 else step
+                    said = emulator.step(command(number, argument), time.monotonic())
+                    client.sendall(packet(bytes([number])) if is_echoed else said)
+                if not is_closed:
+                    client.sendall(emulator.step(b"", time.monotonic()))
+
+
+def test_mobilesim_which_hangs_up_on_the_first_stop_is_driven(tmp_path):
+    sessions = [PioneerEmulator(World()), PioneerEmulator(World())]
+    with Wire(tmp_path) as unused, socket.create_server(("127.0.0.1", 0)) as server:
+        simulator = threading.Thread(
+            target=serve_as_mobilesim, args=(server, sessions), daemon=True
+        )
+        simulator.start()
+        url = f"socket://127.0.0.1:{server.getsockname()[1]}"
+        with Bench(unused, settings={"port": url}) as bench:
+            bench.arm()
+            bench.velocity = (0.3, 0.0)
+            wait_until(lambda: sessions[1].setpoint == (0.3, 0.0))
+        simulator.join()
+    assert sessions[1].setpoint == (0, 0)
+
+
+def test_the_bridge_stops_for_its_bumper_whatever_is_commanded(tmp_path):
+    with Wire(tmp_path) as wire, Bench(wire) as bench:
+        bench.drive(0.4, 0.5)
+        zero = wire.wait_for_zero(wire.bump("front"))
+        bench.wait_for_reports(2)
+        wire.bump("")
+        bench.wait_for_reports(2)
+        assert not any(each.is_motion for each in wire.since(zero.time_s + 0.01))
+
+        wire.bump("front")
+        bench.velocity = (-0.2, 0.0)
+        wait_until(lambda: wire.speed == (-0.2, 0.0))
+        assert bench.link.status().fault == ""
+
+
+@pytest.mark.parametrize(("segments", "bumper"), [((0, 0), ""), ((0, 5), "rear"), ((5, 5), "both")])
+def test_inputs_that_stick_are_ignored_only_where_the_robot_declares_no_bumper(
+    tmp_path, segments, bumper
+):
+    with Wire(tmp_path) as wire:
+        wire.emulator.stuck_bumper, wire.emulator.declared_segments = "both", segments
+        with Bench(wire) as bench:
+            status = bench.wait_for(lambda status: status.is_connected)
+            assert status.bumper == bumper
+            assert ("no front bumper" in status.name) == (not segments[0])
+            if not bumper:
+                bench.drive()
+
+
+def test_a_bumper_that_was_fitted_and_never_declared_is_obeyed(tmp_path):
+    with Wire(tmp_path) as wire:
+        wire.emulator.declared_segments, wire.emulator.world.pressed_bumper = (0, 0), "front"
+        wire.emulator.stuck_bumper = "rear"
+        with Bench(wire) as bench:
+            assert bench.wait_for(lambda status: status.is_connected).bumper == "front"
+            wire.emulator.stuck_bumper = ""
+            bench.wait_for_reports(3)
+            wire.emulator.stuck_bumper = "rear"
+            bench.wait_for(lambda status: status.bumper == "both")
 
 
 def test_the_status_gives_the_speeds_in_reach_and_the_senses(tmp_path):
@@ -60,13 +158,13 @@ def test_lift_sonar_and_the_stop_button(tmp_path):
         bench.wait_for(lambda status: status.lift == "up")
 
         bench.drive()
-        wire.emulator.is_stop_button_pressed = True
+        wire.press_stop()
         assert "STOP button" in bench.wait_for(lambda status: "STOP button" in status.note).fault
         wait_until(lambda: wire.setpoint == (0, 0))
         released_s = time.monotonic()
         wire.emulator.is_stop_button_pressed = False
         bench.wait_for(lambda status: "motors are off" in status.note)
-        wire.emulator.are_motors_on = True
+        wire.release_stop()
         bench.wait_for(lambda status: "centre the stick" in status.note)
         assert not any(each.is_motion for each in wire.since(released_s))
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from affect_teleop.robots.pioneer import PioneerDriver
 from affect_teleop.robots.pioneer_frames import FrameReader, command, frame
-from affect_teleop.robots.pioneer_models import MODELS
+from affect_teleop.robots.pioneer_models import MODELS, find_model
 from affect_teleop.robots.pioneer_status import StatusDecoder
 from affect_teleop.robots.report import Pose
 from affect_teleop.robots.settings import BridgeSettings
@@ -38,7 +38,7 @@ def status(x=0, y=0, heading=0, wheels=(0, 0), rear=0, front=0, flags=1, sonar=(
 
 
 def decoder(subclass="p3dx-sh"):
-    return StatusDecoder(MODELS[subclass], Pose())
+    return StatusDecoder(find_model(subclass), Pose())
 
 
 @pytest.mark.parametrize(
@@ -99,6 +99,25 @@ def test_the_capture_decodes():
         ("peoplebot-sh", 1.0, 0.2, 1.0, 0.6, 32),
         ("amigo-sh", 1.0, 0.2, 1.0, 1.1, 8),
         ("amigo", 0.5083, 0.12308, 1.0, 0.67694, 8),
+        ("p2ce", 0.826, 0.2, 0.268, 0.57, 16),
+        ("p2df", 0.485, 0.2, 0.268, 0.6, 16),
+        ("p2d8+", 0.485, 0.2, 1.0, 0.56, 16),
+        ("p2it", 1.136, 0.2, 0.268, 0.32, 16),
+        ("p2at8", 1.32, 0.2, 1.0, 0.34, 16),
+        ("p2at8+", 0.465, 0.2, 1.0, 0.34, 16),
+        ("p3atiw-sh", 1.0, 0.2, 1.0, 0.34, 16),
+        ("p2pb", 0.424, 0.2, 0.268, 0.56, 24),
+        ("p2pp", 0.485, 0.2, 0.268, 0.6, 24),
+        ("perfpb", 0.485, 0.2, 1.0, 0.6, 32),
+        ("perfpb+", 0.485, 0.2, 1.0, 0.6, 32),
+        ("patrolbot-sh", 1.0, 0.2, 1.0, 0.56, 16),
+        ("mt400", 1.0, 0.2, 1.0, 0.56, 16),
+        ("powerbot", 0.5813, 0.2, 1.0, 0.373, 28),
+        ("powerbot-sh-uarcs", 1.0, 0.2, 1.0, 0.373, 14),
+        ("powerbot-sh-lms500", 1.0, 0.2, 1.0, 0.373, 28),
+        ("researchPB-lms500", 1.0, 0.2, 1.0, 0.56, 16),
+        ("P3DX-SH-lms1xx", 1.0, 0.2, 1.0, 0.56, 16),
+        ("amigo-sh-tim3xx", 1.0, 0.2, 1.0, 1.1, 8),
     ],
 )
 def test_each_subclass_has_its_units(subclass, metres, mps, range_m, radps, sonars):
@@ -108,6 +127,12 @@ def test_each_subclass_has_its_units(subclass, metres, mps, range_m, radps, sona
     measured = (report.pose.x_m, report.linear_mps, report.echoes[0].range_m, report.angular_radps)
     assert measured == pytest.approx((metres, mps, range_m, radps))
     assert len(report.echoes) == sonars
+
+
+@pytest.mark.parametrize(("subclass", "bearing_deg"), [("perfpb", 10), ("peoplebot-sh", -170)])
+def test_the_second_array_of_an_older_peoplebot_looks_ahead(subclass, bearing_deg):
+    (echo,) = decoder(subclass).decode(status(sonar=[(11, 300)])).echoes
+    assert math.degrees(echo.mount.heading_rad) == pytest.approx(bearing_deg)
 
 
 @pytest.mark.parametrize("step", [300, -300])
@@ -128,6 +153,9 @@ def test_bumpers_stalls_and_a_battery_above_one_byte():
     decode = decoder().decode
     sides = [decode(status(rear=r, front=f)).bumper for r, f in ((0, 8), (2, 0), (1, 1))]
     assert sides == ["front", "rear", ""]
+    assert decode(status(rear=1)).stall == "the left motor has stalled"
+    assert decode(status(front=9)).stall == "the right motor has stalled"
+    assert decode(status(front=8, rear=2)).stall == ""
     assert decode(status(tail=struct.pack("<H", 262))).battery_v == 26.2
 
 

@@ -101,3 +101,22 @@ def test_a_cut_off_request_turns_the_arduino_and_a_reset_centres_its_servo():
     arduino.reboot(0.2)
     assert arduino.step(b"b\r", 0.3) == b""
     assert arduino.step(b"t 0\re\r", 2.0) == b"90\r\n0 0\r\n"
+
+
+def test_each_byte_keeps_a_mega_in_its_bootloader_for_7_s_more():
+    mega = ArduinoEmulator(World(), is_mega=True)
+    mega.reboot(0.0)
+    assert [mega.step(b"b\r", now_s) for now_s in (0.3, 7.0, 13.9)] == [b""] * 3
+    assert mega.step(b"b\r", 21.0) == b"57600\r\n"
+
+
+def test_a_blocked_pioneer_reports_a_stall_until_it_moves_again(pioneer):
+    def stall_bits(data, from_s):
+        said = run(pioneer, data, from_s, from_s + 1)
+        last = said[said.rindex(b"\xfa\xfb") :]
+        return last[15], last[16]
+
+    pioneer.world.blocked_side = "front"
+    assert stall_bits(ENABLE, 0) == (0, 0)
+    assert stall_bits(VEL_200, 1) == stall_bits(STOP, 2) == (1, 1)
+    assert stall_bits(bytes.fromhex("FA FB 06 0B 1B C8 00 D3 1B"), 3) == (0, 0)

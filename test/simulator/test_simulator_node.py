@@ -5,6 +5,7 @@ from visualization_msgs.msg import MarkerArray
 
 from affect_teleop.errors import UserError
 from affect_teleop.simulator.pioneer import PioneerEmulator
+from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
 from affect_teleop.simulator.terminal import Terminal
 from affect_teleop.simulator.world import START, World
 from affect_teleop.status import RobotStatus, ScriptedControls, WorldStatus
@@ -15,7 +16,7 @@ from support.ros import wait_until
 def test_the_bridge_drives_it_and_a_reset_puts_it_back(ros, tmp_path):
     port, twist = tmp_path / "robot", Twist()
     simulator = ros.start_node("simulator", port=port, protocol="arduino", scripted_driver=True)
-    ros.start_node("bridge", port=port, robot="arduino")
+    ros.start_node("bridge", port=port, robot="arduino", **BRIDGE_PARAMETERS)
     robot, worlds = ros.listen_status(RobotStatus), ros.listen_status(WorldStatus)
     controls = ros.listen_status(ScriptedControls)
     ros.repeat(Twist, "cmd_vel", lambda: twist)

@@ -101,8 +101,26 @@ class Wire(Terminal):
             world.pressed_bumper = side
         offsets = {"rear": 15, "front": 16}
         return self._wait_for_status(
-            lambda frame: all(bool(frame[at]) == (name == side) for name, at in offsets.items())
+            lambda frame: all(
+                (frame[at] > 1) == (side in (name, "both")) for name, at in offsets.items()
+            )
         )
+
+    def stall(self, side="front"):
+        """Block the way to the front, the rear or both, until `stall("")`. No sense sees it."""
+        with self.world() as world:
+            world.blocked_side = side
+
+    def press_stop(self):
+        """Press a Pioneer's STOP button, which turns its motors off."""
+        with self.world():
+            self.emulator.is_stop_button_pressed = True
+
+    def release_stop(self):
+        """Release the STOP button, and press MOTORS."""
+        with self.world():
+            self.emulator.is_stop_button_pressed = False
+            self.emulator.are_motors_on = True
 
     def place_obstacle(self, distance_m=0.3, bearing_deg=0.0):
         """A wall that far from the robot's edge. Gives the time of the packet that shows it."""
