@@ -6,7 +6,12 @@ import sys
 from pathlib import Path
 
 from affect_teleop.cli.recording_options import print_notes
-from affect_teleop.cli.training_options import add_training_options, training_data, training_options
+from affect_teleop.cli.training_options import (
+    add_training_options,
+    parse_scale,
+    training_data,
+    training_options,
+)
 from affect_teleop.models.evaluation.protocols import PROTOCOLS
 from affect_teleop.settings import require
 
@@ -31,6 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help=f"replaces every --{option} for the recordings of --test",
         )
     parser.add_argument(
+        "--test-scale",
+        type=parse_scale,
+        metavar="LOW:HIGH",
+        help="the ends of the scale of --test, unless its column's heading states them",
+    )
+    parser.add_argument(
         "--offline",
         action="store_true",
         help="for the svm methods: whole epochs and hindsight, as published (default: as live)",
@@ -54,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
             f"{page} exists and is no HTML file: give --report a name such as report.html",
         )
     data = training_data(arguments)
-    held_out = arguments.protocol or training_data(_for_test_set(arguments))
+    held_out = arguments.protocol or training_data(_for_test_set(arguments), "--test-scale")
     evaluation = evaluate_data(
         data,
         held_out,
@@ -79,6 +90,7 @@ def _for_test_set(arguments: argparse.Namespace) -> argparse.Namespace:
     changes = {
         "labels": arguments.test,
         "pool": [],
+        "scale": arguments.test_scale,
         "channel": arguments.test_channel or arguments.channel,
         "unit": arguments.test_unit or arguments.unit,
     }

@@ -49,9 +49,15 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--scale",
-        type=_scale,
+        type=parse_scale,
         metavar="LOW:HIGH",
-        help="the ends of the rating scale (default: 1:9 for the five states, else as rated)",
+        help="the ends of the rating scale, unless the column's heading states them",
+    )
+    parser.add_argument(
+        "--pool-scale",
+        type=parse_scale,
+        metavar="LOW:HIGH",
+        help="the same, for the labels of --pool",
     )
     parser.add_argument(
         "--cadence",
@@ -94,7 +100,7 @@ def training_options(arguments: argparse.Namespace) -> TrainingOptions:
     )
 
 
-def training_data(arguments: argparse.Namespace) -> TrainingData:
+def training_data(arguments: argparse.Namespace, scale_option: str = "--scale") -> TrainingData:
     from affect_teleop.models.training.loading import load_training_data
     from affect_teleop.signals.channels import CHANNELS
     from affect_teleop.signals.labels import read_labels
@@ -106,13 +112,15 @@ def training_data(arguments: argparse.Namespace) -> TrainingData:
         pool=[read_labels(Path(path)) for path in arguments.pool if path != _STARTER],
         higher_is=arguments.higher_is,
         scale=arguments.scale,
+        pool_scale=arguments.pool_scale,
+        scale_option=scale_option,
         read_options=replace(read_options(arguments), optional=spared),
     )
     print_notes(data.notes)
     return data
 
 
-def _scale(text: str) -> tuple[float, float]:
+def parse_scale(text: str) -> tuple[float, float]:
     try:
         low, high = map(float, text.split(":"))
     except ValueError as error:

@@ -1,7 +1,6 @@
 """What a model estimates, and how that maps onto the engagement index."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +14,6 @@ LEVELS = ("low", "medium", "high")
 LEVEL_CUTS = (3.5, 6.5)  # on the index
 
 _ENGAGING = ("engagement", "demand")
-_RATED_STATES = ("engagement", "anxiety", "boredom", "frustration", "anger")
-_FIVE_POINT_TOP = 5
 # Only words that cannot turn the meaning round: `stress_relief` is no rating of stress.
 _STRESS_NAME = re.compile(
     r"((self_)?reported_|perceived_|state_)?(stress|stressed|anxiety|anxious)"
@@ -78,10 +75,3 @@ def is_stress(name: str) -> bool:
 
 def direction_of(name: str, higher_is: str | None) -> str | None:
     return higher_is or ("engaged" if name.lower() in _ENGAGING else None)
-
-
-def scale_of(name: str, ratings: Collection[float], *, is_our_study: bool) -> tuple[float, float]:
-    """The five rated states run from 1 to 9; any other scale is as wide as its ratings."""
-    low, high = min(ratings), max(ratings)
-    fits = name.lower() in _RATED_STATES and INDEX_SCALE[0] <= low and high <= INDEX_SCALE[1]
-    return INDEX_SCALE if fits and (is_our_study or high > _FIVE_POINT_TOP) else (low, high)

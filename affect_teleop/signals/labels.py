@@ -29,6 +29,13 @@ _STAND_INS = {
     "recording": ("file", "filename", "file_name", "path"),
 }
 _MAX_BYTES = 50 * 10**6
+# The end of a heading such as `stress (0 to 10)`, `Valence [-4:4]` or `load (1–5)`.
+_END = r"\s*([-+−]?\d+(?:[.,]\d+)?)\s*"
+_STATED_SCALE = re.compile(
+    rf"(?<=\S)\s*[(\[]{_END}(?:to|:|\.\.|[-–—…]){_END}[)\]]\s*$", re.IGNORECASE
+)
+
+Scale = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -50,11 +57,14 @@ class Labels:
     epochs: list[Epoch]
     columns: tuple[str, ...]  # of ratings, named as `column_name` spells them
     is_synthetic: bool = False
+    scales: dict[str, Scale] = field(
+        default_factory=dict
+    )  # of the columns whose headings state one
 
 
 def column_name(heading: str) -> str:
-    """`Mental Load` is `mental_load`, and `Start (s)` is `start_s`."""
-    name = "_".join(re.findall(r"[^\W_]+", heading.lower()))
+    """`Mental Load` and `Mental Load (1-5)` are `mental_load`, and `Start (s)` is `start_s`."""
+    name = "_".join(re.findall(r"[^\W_]+", _STATED_SCALE.sub("", heading).lower()))
     return _OTHER_NAMES.get(name, name)
 
 
@@ -63,7 +73,8 @@ def read_labels(path: Path) -> Labels:
     path = Path(path) / LABELS_FILE if Path(path).is_dir() else Path(path)
     is_synthetic = bool(read_manifest(path.with_name(STUDY_MANIFEST)).get("synthetic"))
     with blaming(path):
-        names, rows, separator = _read_rows(_read_text(path))
+        text = _read_text(path)
+        names, rows, separator = _read_rows(text)
         columns = tuple(name for name in names if _holds_ratings(name, rows))
         cells = [row[name] for row in rows.values() for name in ("start_s", "end_s", *columns)]
         if doubtful := ambiguous_number(cells, expects_commas=separator == ";"):
@@ -74,7 +85,7 @@ def read_labels(path: Path) -> Labels:
         for number, row in rows.items():
             with blaming(f"row {number}"):
                 epochs.append(_epoch(row, number, columns, path.parent))
-        return Labels(path, _checked(epochs), columns, is_synthetic)
+        return Labels(path, _checked(epochs), columns, is_synthetic, _stated_scales(text))
 
 
 def write_labels(path: Path, epochs: Sequence[Epoch], columns: Sequence[str] = ()) -> None:
@@ -179,6 +190,16 @@ def _find_header(text: str) -> tuple[int, str, list[str]]:
         for separator in ",;\t|"
     ]
     return min(readings, key=lambda reading: len(_missing(reading[2])))
+
+
+def _stated_scales(text: str) -> dict[str, Scale]:
+    header_row, separator, _ = _find_header(text)
+    scales = {}
+    for heading in split_cells(text.split("\n", header_row)[header_row - 1], separator):
+        if stated := _STATED_SCALE.search(heading):
+            low, high = (float(end.replace(",", ".").replace("−", "-")) for end in stated.groups())
+            scales[column_name(heading)] = low, high
+    return scales
 
 
 def _missing(names: list[str]) -> list[str]:

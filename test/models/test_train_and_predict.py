@@ -114,7 +114,7 @@ def test_a_pool_starts_the_model_and_own_ratings_make_it_personal(labels, writte
     modest = rerated(of(labels, "S01"), lambda given: {"boredom": given["boredom"] / 2 + 0.5})
     pool = read_labels(written(of(labels, "S02", "S03", "S04"), "pool.csv"))
     own = read_labels(written(modest[:4]))
-    data = load_training_data(own, "boredom", pool=[pool], scale=(1, 9))
+    data = load_training_data(own, "boredom", pool=[pool], scale=(1, 9), pool_scale=(1, 9))
     sitting, errors = data.sittings[0], {}
     for person in (None, "S01"):
         model = fit_model(data, TrainingOptions(person=person))
@@ -156,7 +156,7 @@ def test_a_baseline_in_another_recording_of_the_day_is_used(labels, written, tmp
 
 
 FAULTS = {
-    "every rating of mood is 4": lambda e: rerated(e, lambda _: {"mood": 4}),
+    "every usable epoch of S01 has mood 4": lambda e: rerated(e, lambda _: {"mood": 4}),
     "only 3 epochs of S01.*--pool": lambda e: e[:4],
     "row 4: the epoch ends at 9000 s, but": lambda e: [*e[:2], replace(e[2], end_s=9000), *e[3:]],
     "row 2: the baseline 0:5 is too short": lambda e: [replace(e[0], end_s=5), *e[1:]],
@@ -169,7 +169,7 @@ FAULTS = {
 def test_labels_that_cannot_train_name_the_row_or_the_remedy(labels, written, message):
     epochs = rerated(of(labels, "S01"), lambda given: {"mood": given["engagement"]})
     with pytest.raises(UserError, match=message):
-        train(read_labels(written(FAULTS[message](epochs))), "mood")
+        train(read_labels(written(FAULTS[message](epochs))), "mood", scale=(1, 9))
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ class Clusters:
 
 @dataclass(frozen=True)
 class SvmPredictor:
-    scale: tuple[float, float]
+    scale: tuple[float, float]  # from the lowest rating that it learned from to the highest
     clusters: Clusters
     machines: tuple[Machine, ...]  # one for each cluster
     own_range_us: Floats | None  # of the person whom the model is for, where training saw them
@@ -51,6 +51,11 @@ class SvmPredictor:
     def reliance(self) -> Floats:
         return np.isin(INPUTS.features, EPISODE_FEATURES) / len(EPISODE_FEATURES)
 
+    @property
+    def boundary(self) -> float:
+        """The value at which the machine's answer changes from one class to the other."""
+        return sum(self.scale) / 2
+
     def start(self) -> "SvmPredictor":
         return self
 
@@ -61,7 +66,7 @@ class SvmPredictor:
         return self.calibration.readings(self.values(plain), [()] * len(rows)).withheld(doubts)
 
     def values(self, rows: Floats) -> Floats:
-        """From one end of the scale to the other with the machine's probability."""
+        """From one end of its scale to the other with the machine's probability."""
         rows, probabilities = self._scaled(rows), np.full(len(rows), np.nan)
         known = np.flatnonzero(np.isfinite(rows).all(axis=1))
         for places in np.array_split(known, 1 + len(known) // _ROWS_AT_ONCE):

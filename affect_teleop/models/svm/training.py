@@ -81,12 +81,14 @@ def fit_to_episodes(
         machine, said = fit_machine(used.rows[:, EPISODE], used.is_upper, used.inner_folds(), share)
         machines.append(machine)
         held_out[is_member] = said[is_member[is_used]]
-    values, weights = data.target.from_fraction(held_out), evenly_over(episodes.epochs)
+    # A best rating of 5 out of 9 must not be reported as 9, so values stay among the ratings.
+    rated = float(data.ratings.min()), float(data.ratings.max())
+    values, weights = np.interp(held_out, (0, 1), rated), evenly_over(episodes.epochs)
     met = np.vstack([met_in(data.epochs[place]) for place in np.unique(episodes.epochs)])
     if own_range_us is not None:
         met = widened(met, own_range_us)
     return SvmPredictor(
-        data.target.scale,
+        rated,
         clusters,
         tuple(machines),
         own_range_us,

@@ -10,7 +10,7 @@ from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.loading import load_training_data
 from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.settings import require, suggest
-from affect_teleop.signals.labels import Labels
+from affect_teleop.signals.labels import Labels, Scale
 
 
 def train(
@@ -19,11 +19,14 @@ def train(
     *,
     pool: Sequence[Labels] = (),
     higher_is: str | None = None,
-    scale: tuple[float, float] | None = None,
+    scale: Scale | None = None,
+    pool_scale: Scale | None = None,
     **options: Any,
 ) -> Model:
     """`options` are the fields of TrainingOptions, such as `person` and `method`."""
-    data = load_training_data(labels, target, pool=pool, higher_is=higher_is, scale=scale)
+    data = load_training_data(
+        labels, target, pool=pool, higher_is=higher_is, scale=scale, pool_scale=pool_scale
+    )
     return fit_model(data, TrainingOptions(**options))
 
 

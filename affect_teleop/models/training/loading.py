@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from affect_teleop.errors import UserError
 from affect_teleop.models.baseline import check_baseline, default_baseline
-from affect_teleop.models.target import Target, direction_of, scale_of
+from affect_teleop.models.target import Target, direction_of
 from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.scales import scale_of, states_scale
 from affect_teleop.models.training.sitting import Sitting
-from affect_teleop.settings import require, suggest
+from affect_teleop.settings import require
 from affect_teleop.signals.formats.contents import blaming
-from affect_teleop.signals.labels import STUDY_MANIFEST, Epoch, Labels, column_name
+from affect_teleop.signals.labels import Epoch, Labels, Scale, column_name
 from affect_teleop.signals.read_options import ReadOptions
 from affect_teleop.signals.reading import read_recording
 
@@ -27,16 +27,23 @@ def load_training_data(
     *,
     pool: Sequence[Labels] = (),
     higher_is: str | None = None,
-    scale: tuple[float, float] | None = None,
+    scale: Scale | None = None,
+    pool_scale: Scale | None = None,
+    scale_option: str = "--scale",
     read_options: ReadOptions = ReadOptions(),
 ) -> TrainingData:
-    """A pool's ratings are mapped from their own scale onto that of `labels`."""
+    """A pool's ratings are mapped from their own scale onto that of `labels`.
+
+    `pool_scale` is for the pools whose labels state none. Messages call `scale` by the name
+    `scale_option`.
+    """
     name = column_name(target)
-    aim = Target(name, _scale(labels, name, scale), direction_of(name, higher_is))
+    aim = Target(name, scale_of(labels, name, scale, scale_option), direction_of(name, higher_is))
     sittings = _sittings(labels, labels.epochs, name, read_options)
     for number, other in enumerate(pool, start=1):
         known = {sitting.epochs[0].recording.resolve() for sitting in sittings}
-        theirs = Target(name, _scale(other, name, scale=None))
+        given = None if states_scale(other, name) else pool_scale
+        theirs = Target(name, scale_of(other, name, given, "--pool-scale"))
         epochs = [
             _pooled(epoch, f"pool {number}", theirs, aim)
             for epoch in other.epochs
@@ -55,31 +62,6 @@ def load_training_data(
         or any(sitting.recording.is_synthetic for sitting in sittings),
         sources=tuple(each.path.resolve().parent.name for each in (labels, *pool)),
     )
-
-
-def _scale(labels: Labels, name: str, scale: tuple[float, float] | None) -> tuple[float, float]:
-    with blaming(labels.path):
-        if name not in labels.columns:
-            remedy = suggest(name, labels.columns) if labels.columns else "add one"
-            raise UserError(f"it has no rating column {name}: {remedy}")
-        ratings = {
-            epoch.row: epoch.ratings[name] for epoch in labels.epochs if name in epoch.ratings
-        }
-        require(bool(ratings), f"no row has a rating of {name}: fill some in, or choose another")
-        is_our_study = labels.path.with_name(STUDY_MANIFEST).exists()
-        low, high = scale or scale_of(name, ratings.values(), is_our_study=is_our_study)
-        require(
-            scale is not None or low < high,
-            f"every rating of {name} is {low:g}, so there is nothing to learn: "
-            "add epochs with other ratings",
-        )
-        for row, rating in ratings.items():
-            require(
-                low <= rating <= high,
-                f"row {row}: {name} is {rating:g}, outside the scale {low:g}:{high:g}: "
-                "mend it, or change --scale",
-            )
-        return low, high
 
 
 def _pooled(epoch: Epoch, pool_name: str, theirs: Target, ours: Target) -> Epoch:
