@@ -148,10 +148,11 @@ def test_another_set_is_scored_on_its_own_scale(cli, labels, tmp_path):
         if each.person == "S03"
     ]
     second = rewritten(tmp_path / "b.csv", in_percent)
-    found = json.loads(cli("evaluate", first, *ASK, "--test", second, "--json")[1])
+    testing = "--test", second, "--test-scale", "10:90"
+    found = json.loads(cli("evaluate", first, *ASK, *testing, "--json")[1])
     assert (found["protocol"], found["people"], found["intervals"]["mae"]) == ("transfer", 1, None)
     assert 1 < found["mae"] < 0.7 * found["baselines"]["own_mean"]["mae"]
-    assert "is in both sets" in cli("evaluate", labels.path, *ASK, "--test", second)[2]
+    assert "is in both sets" in cli("evaluate", labels.path, *ASK, *testing)[2]
 
 
 def test_epochs_without_an_estimate_are_put_down_to_a_person_and_a_cause(labels, tmp_path):
@@ -162,6 +163,21 @@ def test_epochs_without_an_estimate_are_put_down_to_a_person_and_a_cause(labels,
         table.tail(1).to_csv(path, mode="a", index=False, header=False)
     notes = evaluate(read_labels(study), "engagement", "person", "tree").notes
     assert any("of S03: too little signal" in note for note in notes)
+
+
+def test_a_machine_is_scored_on_the_classes_that_it_learns(study):
+    """It never learns how high a person rates, so that must not count against it."""
+    lowest = {"S01": 1, "S02": 4, "S03": 7}
+    epochs = tuple(
+        replace(e, ratings={"engagement": lowest[e.person] + (e.condition == "absorbing")})
+        for e in study.epochs
+        if e.condition != "moderate"
+    )
+    evaluation = evaluate_data(
+        replace(study, epochs=epochs), "day", TrainingOptions("svm"), offline=True
+    )
+    assert min(evaluation.metric("two_class_accuracy"), evaluation.metric("auc")) > 0.9
+    assert "each person's best rating" in summary.as_text(evaluation)
 
 
 def test_the_published_svm_and_the_clock_on_real_people(cli, data):

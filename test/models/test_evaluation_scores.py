@@ -12,7 +12,6 @@ from affect_teleop.models.evaluation.curves import Ranking
 from affect_teleop.models.evaluation.intervals import scores
 from affect_teleop.models.evaluation.scorecard import Scorecard, Truth
 from affect_teleop.models.evaluation.traces import Trace, window_ends_s
-from affect_teleop.models.svm.classes import in_upper_class
 from affect_teleop.models.target import Target
 from affect_teleop.signals.labels import Epoch, read_labels
 
@@ -29,10 +28,11 @@ def card_of(stages, target=ENGAGEMENT):
             Trace(epoch, rating, np.mean(values), times_s, np.array(values, float), times_s > 0)
         )
         start_s = times_s[-1]
+    classes = Classes(target, [trace.rating for trace in traces])
     truth = Truth(
-        Classes(target, [trace.rating for trace in traces]),
+        classes,
         tuple(dict.fromkeys(person for person, *_ in stages)),
-        in_upper_class(target, [trace.epoch for trace in traces]),
+        np.full(len(traces), classes.middle_cut),
         np.full(len(traces), 4.0),
         is_live=True,
     )
@@ -72,7 +72,16 @@ def test_alarms_are_onsets_and_a_flicker_detects_nothing():
     lapsed = [9] * 10 + [1] * 2 + [9] * 17 + [1] * 1771
     found = metrics_of([("a", 9, engaged), ("a", 1, lapsed)])
     assert (found["alarms_per_hour"], found["false_alarms_per_hour"]) == (3, 1)
-    assert (found["changes_detected"], found["seconds_to_detect"]) == (1, 30)
+    assert (found["changes_detected"], found["seconds_to_detect"]) == (1, 29)
+
+
+def test_a_change_is_detected_in_epochs_that_are_shorter_than_the_hold():
+    assert metrics_of([("a", 9, [9] * 3), ("a", 1, [1] * 3)])["changes_detected"] == 1
+
+
+def test_a_rating_in_the_middle_of_the_scale_does_not_lie_on_the_cut():
+    found = metrics_of([("a", 1, [1.1]), ("a", 5, [4.9, 5.1]), ("a", 9, [8.9])])
+    assert found["two_class_accuracy"] == 1
 
 
 def test_a_constant_answer_detects_no_change():
@@ -103,19 +112,19 @@ def test_scores_curves_and_intervals_are_scikit_learns_and_scipys():
     found, curves = scores(card, people=12), card.curves()
 
     actual, levels = (np.digitize(each, [3.5, 6.5]) for each in (ratings.repeat(5), said.ravel()))
-    is_best = (ratings == ratings.max(axis=1, keepdims=True)).repeat(5)
-    precisions, recalls, _ = metrics.precision_recall_curve(is_best, said.ravel())
+    is_upper = ratings.repeat(5) > 5
+    precisions, recalls, _ = metrics.precision_recall_curve(is_upper, said.ravel())
     expected = {
         "balanced_accuracy": metrics.balanced_accuracy_score(actual, levels),
         "accuracy": metrics.accuracy_score(actual, levels),
         "mae": metrics.mean_absolute_error(ratings, said.mean(axis=2)),
-        "auc": metrics.roc_auc_score(is_best, said.ravel()),
-        "two_class_accuracy": metrics.accuracy_score(is_best, said.ravel() > 5),
+        "auc": metrics.roc_auc_score(is_upper, said.ravel()),
+        "two_class_accuracy": metrics.accuracy_score(is_upper, said.ravel() > 5.5),
         "precision_at_recall": precisions[recalls >= 0.6][-1],
     }
     assert {name: found[name].value for name in expected} == pytest.approx(expected)
     assert (card.confusion()[:, :3] == metrics.confusion_matrix(actual, levels)).all()
-    roc = metrics.roc_curve(is_best, said.ravel(), drop_intermediate=False)[:2]
+    roc = metrics.roc_curve(is_upper, said.ravel(), drop_intermediate=False)[:2]
     np.testing.assert_allclose(curves.roc(), roc)
     errors = np.abs(said.mean(axis=2) - ratings).mean(axis=1)
     interval = bootstrap([errors], np.mean, method="percentile", random_state=0).confidence_interval

@@ -46,7 +46,8 @@ def _with_previous(traces: Sequence[Trace]) -> Iterator[tuple[Trace | None, Trac
 
 
 def _first_hold_s(trace: Trace, classes: Classes) -> float | None:
-    """From the epoch's start until the estimate first settles in the right class."""
+    """From the epoch's first estimate until the estimates settle in the right class."""
     is_right = classes.of(trace.values) == classes.of(np.array(trace.rating))
-    starts = (start for start, stop in true_runs(is_right) if stop - start >= HOLD_S)
-    return next((float(trace.times_s[start] - trace.epoch.start_s) for start in starts), None)
+    hold_s = min(HOLD_S, len(is_right))
+    starts = (start for start, stop in true_runs(is_right) if stop - start >= hold_s)
+    return next((float(trace.times_s[start] - trace.times_s[0]) for start in starts), None)

@@ -89,5 +89,5 @@ def baseline_traces(name: str, fold: Fold, like: Sequence[Trace]) -> list[Trace]
         times_s = np.concatenate([trace.times_s, _moments_s(trace.epoch)])
         answers = fold.on_tested_scale(guess(trace.epoch, times_s))
         values, whole = np.split(answers, [len(trace.times_s)])
-        traces.append(replace(trace, value=float(np.median(whole)), values=values))
+        traces.append(replace(trace, value=float(np.median(whole)), values=values, boundary=None))
     return traces

@@ -20,6 +20,7 @@ class Classes:
         distinct = np.unique(list(ratings))
         are_ratings = len(distinct) <= len(LEVELS)
         self._cuts = (distinct[1:] + distinct[:-1]) / 2 if are_ratings else target.level_cuts()
+        self.middle_cut = _cut_nearest(float(np.mean(target.scale)), distinct)
         self.count = len(self._cuts) + 1
         # A target that points neither way is taken to be a burden, like stress.
         self.alarm_level = 0 if target.higher_is else len(LEVELS) - 1
@@ -31,3 +32,9 @@ class Classes:
         """As `predict` names them."""
         levels = np.digitize(self.target.to_index(values), LEVEL_CUTS)
         return np.where(np.isnan(values), UNKNOWN, levels)
+
+
+def _cut_nearest(middle: float, distinct: Floats) -> float:
+    """Halfway between two neighbouring ratings, so that none lies on it; of two, the higher."""
+    cuts = ((distinct[1:] + distinct[:-1]) / 2).tolist()
+    return float(min(reversed(cuts), key=lambda cut: abs(cut - middle), default=middle))

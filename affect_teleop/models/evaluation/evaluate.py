@@ -18,7 +18,7 @@ from affect_teleop.models.evaluation.runner import Outcome, Runner
 from affect_teleop.models.evaluation.scorecard import Scorecard, Truth
 from affect_teleop.models.evaluation.traces import WINDOW_S, Trace
 from affect_teleop.models.parts.skill import CHANCE, skill
-from affect_teleop.models.svm.classes import in_upper_class
+from affect_teleop.models.svm.classes import personal_cuts
 from affect_teleop.models.svm.offline import WholeEpisodes
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.loading import load_training_data
@@ -131,22 +131,29 @@ def score_folds(protocol: str, data: TrainingData, folds: list[Fold], runner: Ru
         traces = {name: [trace.at_its_end() for trace in each] for name, each in traces.items()}
         notes.append(f"no scored epoch lasts {WINDOW_S} s, so each is scored once, at its end")
     testing = folds[0].testing
-    truth = _truth(testing, traces["own_mean"], is_live=runner.whole_episodes is None)
+    truth = _truth(testing, traces["own_mean"], runner)
     cards = {name: Scorecard(each, truth) for name, each in traces.items()}
     return Evaluation(protocol, data, testing, folds, runner, truth, cards, notes)
 
 
-def _truth(testing: TrainingData, own_means: Sequence[Trace], *, is_live: bool) -> Truth:
+def has_personal_classes(method: str) -> bool:
+    """The SVM methods learn each person's best rating against their others, and are scored so."""
+    return "svm" in method
+
+
+def _truth(testing: TrainingData, own_means: Sequence[Trace], runner: Runner) -> Truth:
     """For the epochs of these traces. Classes come from all the labels, scored or not."""
     epochs = own_epochs(testing)
-    flags = zip(epochs, in_upper_class(testing.target, epochs), strict=True)
-    is_upper = {(epoch.person, epoch.row): flag for epoch, flag in flags}
+    classes = Classes(testing.target, map(testing.rating, epochs))
+    cuts = dict.fromkeys(testing.people, classes.middle_cut)
+    if has_personal_classes(runner.options.method):
+        cuts = personal_cuts(testing.target, epochs)
     return Truth(
-        Classes(testing.target, map(testing.rating, epochs)),
+        classes,
         tuple(dict.fromkeys(trace.epoch.person for trace in own_means)),
-        np.array([is_upper[trace.epoch.person, trace.epoch.row] for trace in own_means]),
+        np.array([cuts[trace.epoch.person] for trace in own_means]),
         np.array([trace.value for trace in own_means]),
-        is_live,
+        is_live=runner.whole_episodes is None,
     )
 
 

@@ -23,7 +23,10 @@ class Fold:
     def on_tested_scale(self, values: Floats) -> Floats:
         """Another labels file may have another scale; its ends are taken to mean the same."""
         trained, tested = self.training.target, self.testing.target
-        return values if trained == tested else tested.from_fraction(trained.to_fraction(values))
+        if trained.scale == tested.scale:
+            return values
+        # Rounded, or an estimate that equals a rating could fall just across a level's edge.
+        return tested.from_fraction(trained.to_fraction(values)).round(9)
 
     def without_overlap(self) -> "Fold":
         """For a method that learns from whole epochs, and so cannot spare their shared part."""

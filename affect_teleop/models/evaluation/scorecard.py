@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affect_teleop.features.blocks import Flags
 from affect_teleop.models.evaluation import alarms
 from affect_teleop.models.evaluation.classes import UNKNOWN, Classes, Places
 from affect_teleop.models.evaluation.curves import Curves, Ranking, ratio
@@ -22,7 +21,7 @@ class Truth:
 
     classes: Classes
     people: tuple[str, ...]
-    is_upper: Flags  # for each trace
+    cuts: Floats  # for each trace, the rating that parts the upper class from the lower
     fallbacks: Floats  # for each trace, the value that stands in for an unknown one
     is_live: bool  # alarms and delays need an estimate a second
 
@@ -41,15 +40,21 @@ class Scorecard:
 
         places = np.repeat(np.arange(len(traces)), [trace.is_scored.sum() for trace in traces])
         values = np.concatenate([trace.values[trace.is_scored] for trace in traces])
-        self._people, actual, is_upper = people[places], ratings[places], truth.is_upper[places]
-        middle = np.mean(classes.target.scale)
-        halves = np.where(np.isnan(values), UNKNOWN, values > middle)
+        self._people, actual = people[places], ratings[places]
+        is_upper = actual > truth.cuts[places]
+        # An estimate is classed by the same cut as its rating, so a right one is always right.
+        boundaries = [
+            cut if trace.boundary is None else trace.boundary
+            for trace, cut in zip(traces, truth.cuts, strict=True)
+        ]
+        margins = values - np.array(boundaries)[places]
+        halves = np.where(np.isnan(margins), UNKNOWN, margins > 0)
         self._classes = self._confusions(classes.of(actual), classes.of(values), classes.count)
         self._levels = self._confusions(
             classes.levels_of(actual), classes.levels_of(values), len(LEVELS)
         )
         self._halves = self._confusions(is_upper.astype(np.intp), halves, 2)
-        self._ranking = Ranking(is_upper, np.where(np.isnan(values), middle, values))
+        self._ranking = Ranking(is_upper, np.nan_to_num(margins))
 
         own: list[list[Trace]] = [[] for _ in numbers]
         for number, trace in zip(people, traces, strict=True):

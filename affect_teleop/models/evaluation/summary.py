@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from affect_teleop.models.evaluation.evaluate import Evaluation
+from affect_teleop.models.evaluation.evaluate import Evaluation, has_personal_classes
 from affect_teleop.models.evaluation.intervals import COVERAGE, Score
 from affect_teleop.models.evaluation.protocols import TRANSFER
 from affect_teleop.models.evaluation.scorecard import RECALL
@@ -57,6 +57,14 @@ def description(evaluation: Evaluation) -> str:
         f"{len(evaluation.card.traces)} epochs rated from {low:g} to {high:g}, "
         f"{evaluation.card.window_count} {moments} scored."
     )
+
+
+def two_classes(evaluation: Evaluation) -> str:
+    """What the area under ROC, the two-class accuracy and the precision tell apart."""
+    if has_personal_classes(evaluation.method):
+        return "Two classes: each person's best rating against all their others."
+    cut = evaluation.truth.classes.middle_cut
+    return f"Two classes: ratings above {cut:g} against those below."
 
 
 def caveats(evaluation: Evaluation) -> list[str]:
@@ -127,6 +135,7 @@ def as_text(evaluation: Evaluation) -> str:
         own, *others = (figure_text(metric, each[metric].value) for each in scores.values())
         rows.append([title, own, interval_text(metric, scores[method][metric]) or "–", *others])
     heading = f"{method} on {evaluation.testing.target.name}. {description(evaluation)}"
+    heading += f"\n{two_classes(evaluation)}"
     tables = map(_aligned, (rows, confusion_rows(evaluation)))
     return "\n\n".join([heading, *tables, *caveats(evaluation)])
 

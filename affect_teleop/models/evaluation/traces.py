@@ -10,6 +10,7 @@ from affect_teleop.models.evaluation.folds import Fold
 from affect_teleop.models.learner import Predictor
 from affect_teleop.models.scoring import median_estimate, rate_epoch, score_sitting
 from affect_teleop.models.svm.offline import WholeEpisodes
+from affect_teleop.models.svm.predictor import SvmPredictor
 from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
@@ -29,6 +30,7 @@ class Trace:
     values: Floats
     is_scored: Flags
     why_unknown: str = ""  # the commonest reason, where the whole epoch has no estimate
+    boundary: float | None = None  # between the two classes, where the method has its own
 
     def at_its_end(self) -> "Trace":
         return replace(self, is_scored=self.times_s > self.epoch.end_s - 1)
@@ -63,7 +65,7 @@ def live_traces(fold: Fold, predictor: Predictor | None, options: TrainingOption
                 why = mode(np.array(readings.reasons)[settled].tolist() or [""])
         is_scored = np.isin(times_s, window_ends_s(epoch))
         trace = _trace(fold, epoch, value, times_s, values, is_scored)
-        traces.append(replace(trace, why_unknown=why))
+        traces.append(replace(trace, why_unknown=why, boundary=_boundary(fold, predictor)))
     return traces
 
 
@@ -74,8 +76,16 @@ def offline_traces(fold: Fold, predictor: Predictor | None, episodes: WholeEpiso
         value = episodes.rate(predictor, epoch) if predictor else np.nan
         end_s = np.array([epoch.end_s])
         is_scored = _is_after_baseline(fold, epoch, end_s)
-        traces.append(_trace(fold, epoch, value, end_s, np.array([value]), is_scored))
+        trace = _trace(fold, epoch, value, end_s, np.array([value]), is_scored)
+        traces.append(replace(trace, boundary=_boundary(fold, predictor)))
     return traces
+
+
+def _boundary(fold: Fold, predictor: Predictor | None) -> float | None:
+    """An SVM's value tells a class, and is no estimate of the rating."""
+    if isinstance(predictor, SvmPredictor):
+        return float(fold.on_tested_scale(np.array(predictor.boundary)))
+    return None
 
 
 def _is_after_baseline(fold: Fold, epoch: Epoch, times_s: Floats) -> Flags:

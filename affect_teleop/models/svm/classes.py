@@ -17,15 +17,20 @@ def in_upper_class(target: Target, epochs: Sequence[Epoch]) -> Flags:
     Best is lowest, as for stress, unless higher is engaged. Somebody who always gave the same
     rating has no best one, so the middle of the scale decides.
     """
+    cuts = personal_cuts(target, epochs)
+    return np.array([each.ratings[target.name] > cuts[each.person] for each in epochs], dtype=bool)
+
+
+def personal_cuts(target: Target, epochs: Sequence[Epoch]) -> dict[str, float]:
+    """For each person, the rating halfway between their two classes."""
     ratings = np.array([epoch.ratings[target.name] for epoch in epochs])
     people = np.array([epoch.person for epoch in epochs])
-    is_upper = target.to_fraction(ratings) > 0.5
-    for person in np.unique(people):
-        own = ratings[people == person]
-        if own.min() < own.max():
-            is_top_best = target.higher_is == "engaged"
-            is_upper[people == person] = own == own.max() if is_top_best else own > own.min()
-    return is_upper
+    cuts = {}
+    for person in np.unique(people).tolist():
+        own = np.unique(ratings[people == person])
+        best_two = own[-2:] if target.higher_is == "engaged" else own[:2]
+        cuts[person] = float(np.mean(best_two if len(own) > 1 else target.scale))
+    return cuts
 
 
 def upper_share(target: Target, epochs: Sequence[Epoch]) -> float:
