@@ -13,8 +13,9 @@ import warnings
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", message=".*pkg_resources.*")  # pygame's own use of it
     import pygame
+    from pygame._sdl2 import controller
 
-__all__ = ["pygame", "start_mixer"]
+__all__ = ["controller", "pygame", "start_mixer"]
 
 
 def start_mixer() -> None:

@@ -1,11 +1,14 @@
-"""Keyboard and gamepad events as the same few gestures."""
+"""Keyboard and gamepad events as the same few gestures.
+
+A gamepad is read through SDL's mapping, so one that SDL does not know makes no gesture.
+"""
 
 from enum import Enum, auto
 
 from affect_teleop.sdl import pygame
 
 _PUSHED, _RELEASED = 0.6, 0.3  # apart, so that a trembling stick counts once
-_CONFIRM_BUTTON = 0
+_FULL_AXIS = 32767
 
 
 class Gesture(Enum):
@@ -24,8 +27,17 @@ _KEYS = {
     pygame.K_RETURN: Gesture.CONFIRM,
     pygame.K_KP_ENTER: Gesture.CONFIRM,
 }
-_HAT = {(-1, 0): Gesture.LEFT, (1, 0): Gesture.RIGHT, (0, 1): Gesture.UP, (0, -1): Gesture.DOWN}
-_AXES = {0: (Gesture.LEFT, Gesture.RIGHT), 1: (Gesture.UP, Gesture.DOWN)}
+_BUTTONS = {
+    pygame.CONTROLLER_BUTTON_DPAD_LEFT: Gesture.LEFT,
+    pygame.CONTROLLER_BUTTON_DPAD_RIGHT: Gesture.RIGHT,
+    pygame.CONTROLLER_BUTTON_DPAD_UP: Gesture.UP,
+    pygame.CONTROLLER_BUTTON_DPAD_DOWN: Gesture.DOWN,
+    pygame.CONTROLLER_BUTTON_A: Gesture.CONFIRM,
+}
+_AXES = {
+    pygame.CONTROLLER_AXIS_LEFTX: (Gesture.LEFT, Gesture.RIGHT),
+    pygame.CONTROLLER_AXIS_LEFTY: (Gesture.UP, Gesture.DOWN),
+}
 
 
 def latin_key(event: pygame.event.Event) -> int:
@@ -41,7 +53,7 @@ class Navigation:
     """One reads all of a window's events, so that a stick held since before begins nothing."""
 
     def __init__(self) -> None:
-        self._held: dict[tuple[str, int], Gesture] = {}  # by the key, hat or axis that holds it
+        self._held: dict[tuple[str, int], Gesture] = {}  # by the key, button or axis that holds it
 
     def is_held(self, gesture: Gesture) -> bool:
         return gesture in self._held.values()
@@ -51,16 +63,22 @@ class Navigation:
         if event.type in (pygame.KEYDOWN, pygame.KEYUP):
             is_down = event.type == pygame.KEYDOWN
             return self._hold(("key", event.key), _KEYS.get(event.key) if is_down else None)
-        if event.type == pygame.JOYBUTTONDOWN and event.button == _CONFIRM_BUTTON:
-            return Gesture.CONFIRM
-        if event.type == pygame.JOYHATMOTION:
-            return self._hold(("hat", event.hat), _HAT.get(event.value))
-        if event.type == pygame.JOYAXISMOTION and event.axis in _AXES:
-            if abs(event.value) >= _PUSHED:
+        if event.type in (pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP):
+            is_down = event.type == pygame.CONTROLLERBUTTONDOWN
+            gesture = _BUTTONS.get(event.button) if is_down else None
+            # A D-pad that rolls into a corner must not also skip the question or move the choice.
+            is_corner = any(
+                kind == "button" and held is not Gesture.CONFIRM
+                for (kind, _), held in self._held.items()
+            )
+            begun = self._hold(("button", event.button), gesture)
+            return None if is_corner and begun is not Gesture.CONFIRM else begun
+        if event.type == pygame.CONTROLLERAXISMOTION and event.axis in _AXES:
+            if abs(event.value) >= _PUSHED * _FULL_AXIS:
                 return self._hold(("axis", event.axis), _AXES[event.axis][event.value > 0])
-            if abs(event.value) <= _RELEASED:
+            if abs(event.value) <= _RELEASED * _FULL_AXIS:
                 return self._hold(("axis", event.axis), None)
-        if event.type in (pygame.WINDOWFOCUSLOST, pygame.JOYDEVICEREMOVED):
+        if event.type in (pygame.WINDOWFOCUSLOST, pygame.CONTROLLERDEVICEREMOVED):
             self._held.clear()
         return None
 

@@ -65,7 +65,7 @@ class RatingPrompt:
         self._draw_option(canvas, Box.around(row.centre, 200, 38), None, "Skip this one", size=16)
         keys, gamepad = inside.rows(2)
         widgets.key_help(canvas, keys, _HELP, size=14)
-        hint = "On a gamepad: choose with the stick or pad, confirm with the first button"
+        hint = "On a gamepad: choose with the stick or D-pad, confirm with A (cross)"
         canvas.text(hint, gamepad, 13, theme.MUTED, align=CENTRE)
 
     def _draw_option(

@@ -4,7 +4,7 @@ import contextlib
 import os
 
 from affect_teleop.errors import UserError
-from affect_teleop.sdl import pygame
+from affect_teleop.sdl import controller, pygame
 from affect_teleop.ui.canvas import LAYOUT_SIZE, Canvas
 
 _INVISIBLE_DRIVERS = ("dummy", "offscreen")
@@ -47,8 +47,8 @@ class Window:
         pygame.display.set_caption(title)
         # SDL starts with it on, and an input method then takes letters and Space for itself.
         pygame.key.stop_text_input()
-        pygame.joystick.init()
-        self._gamepads: dict[int, pygame.joystick.JoystickType] = {}
+        controller.init()
+        self._gamepads: list[controller.Controller] = []
 
     def canvas(self) -> Canvas:
         """At the window's present size."""
@@ -58,15 +58,13 @@ class Window:
         events = pygame.event.get()
         for event in events:
             # A gamepad sends events only while it is held open.
-            if event.type == pygame.JOYDEVICEADDED:
-                with contextlib.suppress(pygame.error):  # it is gone again
-                    gamepad = pygame.joystick.Joystick(event.device_index)
-                    self._gamepads[gamepad.get_instance_id()] = gamepad
-            elif event.type == pygame.JOYDEVICEREMOVED:
-                self._gamepads.pop(event.instance_id, None)
+            if event.type == pygame.CONTROLLERDEVICEADDED:
+                with contextlib.suppress(RuntimeError):  # it is gone again
+                    self._gamepads.append(controller.Controller(event.device_index))
         return events
 
     def close(self) -> None:
-        self._gamepads.clear()
-        pygame.joystick.quit()
+        while self._gamepads:
+            self._gamepads.pop().quit()
+        controller.quit()
         pygame.display.quit()

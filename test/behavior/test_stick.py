@@ -36,8 +36,8 @@ def pad():
 def test_forward_and_left_are_positive_and_the_dead_zone_has_no_step(pad):
     intent = pad.send(ENABLE, forward=1.0, left=-1.0)
     assert (intent.linear_mps, intent.angular_radps) == (0.5, -1.0)
-    assert pad.send(ENABLE, forward=0.05).linear_mps == 0
-    assert 0 < pad.send(ENABLE, forward=0.06).linear_mps < 0.01
+    assert pad.send(ENABLE, forward=0.24).linear_mps == 0
+    assert 0 < pad.send(ENABLE, forward=0.25).linear_mps < 0.01
     assert pad.send(ENABLE, forward=7.0).linear_mps == 0.5
 
 
@@ -91,7 +91,7 @@ def test_a_pad_without_a_lift_axis_drives(pad):
 def test_an_untouched_trigger_is_released_and_not_half_pressed():
     pad = Pad(trigger_axes=(1,))
     speeds = [pad.send(ENABLE, forward=value).linear_mps for value in (0.0, 0.0, 1.0, -1.0, 0.0)]
-    assert speeds == pytest.approx([0, 0, 0, 0.5, 0.237], abs=0.001)
+    assert speeds == pytest.approx([0, 0, 0, 0.5, 0.171], abs=0.001)
 
 
 @pytest.mark.parametrize("settings", [{}, {"joystick": "topic", "joy_frozen_after_s": 20.0}])

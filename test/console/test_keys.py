@@ -81,14 +81,16 @@ def test_an_emergency_stop_is_repeated_until_the_robot_has_it(open_console):
 
 def test_driving_into_a_prompt_does_not_answer_it(open_console):
     console = open_console()
-    post(pygame.JOYAXISMOTION, axis=1, value=-1.0)
+    post(pygame.CONTROLLERAXISMOTION, axis=1, value=-32768)
     step(console, 0.0)
     tap(pygame.K_LEFT)
-    post(pygame.JOYBUTTONDOWN, button=0)
+    post(pygame.CONTROLLERBUTTONDOWN, button=0)
+    post(pygame.CONTROLLERBUTTONUP, button=0)
     assert only(RatingAnswer, step(console, 0.1, PROMPT)) == []
-    for value in (-0.9, 0.0):  # the stick is let go only now
-        post(pygame.JOYAXISMOTION, axis=1, value=value)
-    post(pygame.JOYBUTTONDOWN, button=0)
+    for value in (-30000, 0):  # the stick is let go only now
+        post(pygame.CONTROLLERAXISMOTION, axis=1, value=value)
+    post(pygame.CONTROLLERBUTTONDOWN, button=0)
+    post(pygame.CONTROLLERBUTTONUP, button=0)
     assert only(RatingAnswer, step(console, 2.0, PROMPT)) == []
 
 

@@ -1,27 +1,14 @@
 """The joystick node, with a virtual SDL gamepad that obeys JSON lines on standard input."""
 
-import ctypes
 import json
 import os
 import sys
-from pathlib import Path
+
+from sdl_pads import PADS, Rumble, VirtualPad, bindings_of, loaded_sdl
 
 from affect_teleop.behavior.gamepad import Gamepad
+from affect_teleop.behavior.xbox_layout import BUTTON_NAMES
 from affect_teleop.nodes import joystick
-
-Rumble = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_uint16, ctypes.c_uint16)
-
-
-class Description(ctypes.Structure):
-    """SDL_VirtualJoystickDesc."""
-
-    _fields_ = (
-        ("version_kind_axes_buttons_hats", ctypes.c_uint16 * 8),
-        ("masks", ctypes.c_uint32 * 2),
-        ("before_rumble", ctypes.c_void_p * 4),
-        ("rumble", Rumble),
-        ("after_rumble", ctypes.c_void_p * 3),
-    )
 
 
 @Rumble
@@ -30,23 +17,19 @@ def rumble(_, low, high):
     return 0
 
 
-def loaded_sdl():
-    lines = Path("/proc/self/maps").read_text().splitlines()
-    sdl = ctypes.CDLL(next(line.split()[-1] for line in lines if "libSDL2-2" in line))
-    sdl.SDL_JoystickOpen.restype = ctypes.c_void_p
-    return sdl
-
-
 class VirtualGamepad(Gamepad):
-    """Orders are carried out before a poll: SDL's lock and Python's would deadlock two threads."""
+    """Orders are carried out before a poll: SDL's lock and Python's would deadlock two threads.
 
-    def __init__(self, name):
-        super().__init__(name)
-        self.sdl, self.index, self.handle = loaded_sdl(), None, None
-        self.description = Description((1, 0, 6, 11, 1), rumble=rumble)
-        self.state = {"pressed": [], "forward": 0.0, "left": 0.0}
+    `pressed` lists buttons of the Xbox layout. The pad is one that numbers them otherwise, unless
+    `model` names another of `PADS`, or is empty for a pad that SDL does not know.
+    """
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.virtual = None
+        self.state = {"pressed": [], "forward": 0.0, "left": 0.0, "model": "F710 set to D"}
         os.set_blocking(sys.stdin.fileno(), False)
-        is_heard = self.sdl.SDL_GetHintBoolean(b"SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", 0)
+        is_heard = loaded_sdl().SDL_GetHintBoolean(b"SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", 0)
         print("heard without focus" if is_heard else "needs focus", flush=True)
 
     def poll(self):
@@ -55,20 +38,18 @@ class VirtualGamepad(Gamepad):
         return super().poll()
 
     def obey(self, order):
-        sdl, self.state = self.sdl, self.state | order
+        self.state = state = self.state | order
         if order.get("plugged") is True:
-            self.index = sdl.SDL_JoystickAttachVirtualEx(ctypes.byref(self.description))
-            self.handle = ctypes.c_void_p(sdl.SDL_JoystickOpen(self.index))
+            bindings = bindings_of(PADS[state["model"]]) if state["model"] else ""
+            self.virtual = VirtualPad(bindings, rumble=rumble)
         elif order.get("plugged") is False:
-            sdl.SDL_JoystickDetachVirtual(self.index)
-            self.handle = None
-        if self.handle:
-            for axis, name in enumerate(("left", "forward")):
-                value = min(round(-32768 * self.state[name]), 32767)
-                sdl.SDL_JoystickSetVirtualAxis(self.handle, axis, ctypes.c_int16(value))
-            for button in range(11):
-                is_down = button in self.state["pressed"]
-                sdl.SDL_JoystickSetVirtualButton(self.handle, button, is_down)
+            self.virtual.unplug()
+            self.virtual = None
+        if self.virtual and self.virtual.bindings:
+            self.virtual.set("leftx", -state["left"])
+            self.virtual.set("lefty", -state["forward"])
+            for index, control in enumerate(BUTTON_NAMES[:5]):
+                self.virtual.set(control, index in state["pressed"])
 
 
 joystick.Gamepad = VirtualGamepad

@@ -1,6 +1,4 @@
-import ctypes
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -8,9 +6,9 @@ from affect_teleop.sdl import pygame
 from affect_teleop.ui.navigation import Navigation
 from affect_teleop.ui.rating import Answer, RatingPrompt
 from affect_teleop.ui.window import Window
+from support.sdl_pads import PADS, VirtualPad, bindings_of
 
 Event = pygame.event.Event
-CONFIRM = [Event(pygame.JOYBUTTONDOWN, button=0)]
 
 
 def key(name):
@@ -21,12 +19,15 @@ def key(name):
     return [Event(pygame.KEYDOWN, **codes), Event(pygame.KEYUP, **codes)]
 
 
-def hat(x, y):
-    return [Event(pygame.JOYHATMOTION, hat=0, value=value) for value in ((x, y), (0, 0))]
+def press(*names):
+    """These buttons go down in turn, and are then released."""
+    buttons = [getattr(pygame, f"CONTROLLER_BUTTON_{name}") for name in names]
+    kinds = pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP
+    return [Event(kind, button=button) for kind in kinds for button in buttons]
 
 
 def stick(*values):
-    return [Event(pygame.JOYAXISMOTION, axis=0, value=value) for value in values]
+    return [Event(pygame.CONTROLLERAXISMOTION, axis=0, value=32767 * value) for value in values]
 
 
 def answers(events):
@@ -42,10 +43,11 @@ def answers(events):
         (key("LEFT") * 3 + key("RETURN"), 3),
         (key("8") + key("RIGHT") * 4 + key("RETURN"), 9),
         (key("4") + key("DOWN") + key("RETURN"), None),
-        (hat(1, 0) * 2 + CONFIRM, 6),
-        (hat(0, -1) + CONFIRM, None),
-        (hat(0, -1) + hat(0, 1) + CONFIRM, 5),
-        (stick(-0.7, -0.55, -0.9, -0.1, -1.0) + CONFIRM, 4),
+        (press("DPAD_RIGHT") * 2 + press("A"), 6),
+        (press("DPAD_DOWN") + press("A"), None),
+        (press("DPAD_DOWN") + press("DPAD_UP") + press("A"), 5),
+        (press("DPAD_RIGHT", "DPAD_DOWN") + press("A"), 5),
+        (stick(-0.7, -0.55, -0.9, -0.1, -1.0) + press("A"), 4),
     ],
 )
 def test_keyboard_and_gamepad_reach_every_answer(events, value):
@@ -53,20 +55,17 @@ def test_keyboard_and_gamepad_reach_every_answer(events, value):
 
 
 def test_nothing_is_answered_by_default():
-    assert answers(key("RETURN") + CONFIRM + key("0") + key("RETURN") + key("5")) == []
+    assert answers(key("RETURN") + press("A") + key("0") + key("RETURN") + key("5")) == []
 
 
-def test_a_gamepad_plugged_in_later_is_heard():
+@pytest.mark.parametrize("model", PADS)
+def test_a_gamepad_plugged_in_later_confirms_with_a_and_not_with_another_button(model):
     with closing(Window("rating")) as window:
-        maps = Path("/proc/self/maps").read_text().split()
-        sdl = ctypes.CDLL(next(word for word in maps if "libSDL2-2" in word))
-        sdl.SDL_JoystickFromInstanceID.restype = ctypes.c_void_p
-        index = sdl.SDL_JoystickAttachVirtual(0, 2, 4, 1)
+        pad = VirtualPad(bindings_of(PADS[model]))
         events = window.events()
-        # Found only if the window has opened it.
-        pad = sdl.SDL_JoystickFromInstanceID(sdl.SDL_JoystickGetDeviceInstanceID(index))
-        for hat_bits in (pygame.HAT_RIGHT, pygame.HAT_CENTERED) * 3:
-            sdl.SDL_JoystickSetVirtualHat(ctypes.c_void_p(pad), 0, hat_bits)
-            events += window.events()
-        sdl.SDL_JoystickSetVirtualButton(ctypes.c_void_p(pad), 0, 1)
+        for control in ("dpright", "b", "x", "dpright", "leftx", "a"):
+            for value in (1, 0):
+                pad.set(control, value)
+                events += window.events()
+        pad.unplug()
         assert answers(events + window.events()) == [Answer("engagement", 7)]

@@ -1,9 +1,10 @@
-"""`affect-teleop doctor`: what this computer has, and what its sensors deliver."""
+"""`affect-teleop doctor`: what this computer has, and what its gamepad and sensors deliver."""
 
 import argparse
 import sys
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from affect_teleop.cli.source_options import (
     add_source_options,
@@ -20,22 +21,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--duration", type=float, default=15.0, metavar="S", help="how long to listen (default 15)"
     )
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="read the gamepad with this parameter file"
+    )
+    parser.add_argument(
+        "--map-gamepad",
+        action="store_true",
+        help="ask for each control of a gamepad in turn, and print its mapping",
+    )
     add_source_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Status 1 says that the source which was named will not do."""
-    from affect_teleop.cli.doctor import computer, signals
+    from affect_teleop.cli.doctor import computer, gamepad_mapping, gamepads, signals
     from affect_teleop.models.model_file import load_model
 
     require(1 <= arguments.duration <= 600, "--duration must be from 1 to 600 s")
+    joystick = gamepads.joystick_settings(arguments.config)
+    if arguments.map_gamepad:
+        print(gamepad_mapping.ask_for_mapping(joystick.device_name, arguments.duration))
+        return 0
     settings = source_settings(arguments)
     model = load_model(arguments.model) if arguments.model else None
     is_named = bool(settings.source or settings.sensor or settings.recording)
     source = open_command_source(settings, arguments.namespace) if is_named else None
 
     streams, streams_text = computer.find_streams(settings.network)
-    print(computer.report(streams_text), flush=True)
+    print(computer.report(gamepads.describe(joystick), streams_text), flush=True)
+    if not is_named:
+        gamepads.show_presses(joystick, arguments.duration)
     if source is None and streams:
         source = open_command_source(replace(settings, source="lsl"))
     channels: dict[str, signals.ChannelCheck] = {}

@@ -19,10 +19,10 @@ _LOOK_S = 1.5
 _ROS_PROBE = "import rclpy.utilities as u; print(u.get_rmw_implementation_identifier())"
 
 
-def report(streams: list[str]) -> str:
+def report(gamepads: list[str], streams: list[str]) -> str:
     findings = {
         "ROS": [_ros()],
-        "Gamepads": _gamepads(),
+        "Gamepads": gamepads,
         "Serial ports": _serial_ports(),
         "Sound": [_sound()],
         "LSL streams": streams,
@@ -64,14 +64,6 @@ def _ros() -> str:
     if probe.returncode:
         return f"missing: source an installation, or {install_advice('ros')}"
     return f"{os.environ.get('ROS_DISTRO') or 'rclpy'} with {probe.stdout.strip()}"
-
-
-def _gamepads() -> list[str]:
-    pygame.joystick.init()
-    pads = [pygame.joystick.Joystick(index) for index in range(pygame.joystick.get_count())]
-    lines = [f"{p.get_name()}: {p.get_numaxes()} axes, {p.get_numbuttons()} buttons" for p in pads]
-    pygame.joystick.quit()
-    return lines or ["none: plug one in, or drive with the console's keys"]
 
 
 def _serial_ports() -> list[str]:
