@@ -1,12 +1,20 @@
 """`affect-teleop forget`."""
 
+from __future__ import annotations
+
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from affect_teleop.settings import require
 
+if TYPE_CHECKING:
+    from affect_teleop.study.forgetting.holdings import Reason
+
 _USUAL_STUDY = Path("study")
+_DECLINED, _FILES_STAY = 1, 3  # exit statuses
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,38 +26,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"a study, or any folder of drives and models (default: {_USUAL_STUDY})",
     )
     parser.add_argument("--yes", action="store_true", help="erase without asking")
+    parser.epilog = f"The exit status is {_FILES_STAY} if files stay that may hold their data."
 
 
 def run(arguments: argparse.Namespace) -> int:
     from affect_teleop.study.folder import StudyFolder
-    from affect_teleop.study.forgetting import erase, find_holdings
+    from affect_teleop.study.forgetting.erasing import erase
+    from affect_teleop.study.forgetting.holdings import find_holdings
 
-    person, root = arguments.person, (arguments.study or _USUAL_STUDY).expanduser()
+    person, root = arguments.person.strip(), (arguments.study or _USUAL_STUDY).expanduser()
+    require(bool(person), "the ID is empty: give --person one, such as P01")
     require(root.is_dir() or not arguments.study, f"there is no folder {root}: check --study")
-    study = StudyFolder(root)
-    holdings = find_holdings(study, person)
+    study = StudyFolder(root.resolve())
+    # A baseline that names no study may be that of another study's person with the same ID.
+    search = partial(find_holdings, study, person, owns_loose_baselines=not root.is_dir())
+    found = search()
     require(
-        bool(holdings.listing()),
+        bool(found.listing() or found.left),
         f"there is nothing of {person} in {root}: check the ID, and name the folder with --study",
     )
+    if not found.listing():
+        print(f"Nothing in {root} is surely {person}'s alone, so nothing is erased.")
+        _print_left(found.left, person)
+        return _FILES_STAY
+
     print(f"This erases, for good, what is kept of {person}:")
-    print(*(f"  {line}" for line in holdings.listing()), sep="\n")
-    for heading, paths in (
-        ("These are not the study's alone, and stay; erase them yourself:", holdings.left),
-        (
-            f"These models stay, and may have learnt from {person}; train them again:",
-            holdings.pupils,
-        ),
-    ):
-        if paths:
-            print(heading, *(f"  {path}" for path in paths), sep="\n")
-    print(f"Copies outside {root}, and reports of evaluate, are not known here.")
+    print(*(f"  {line}" for line in found.listing()), sep="\n")
+    _print_left(found.left, person)
+    print(f"Copies outside {root} are not known here.", flush=True)
     if not (arguments.yes or _is_confirmed()):
         print("nothing was erased; --yes erases without asking", file=sys.stderr)
-        return 1
-    erase(study, holdings)
-    print(f"{person} is erased{', but for the files named above' if holdings.left else ''}.")
+        return _DECLINED
+    left = erase(study, search).left
+    _print_left({path: reason for path, reason in left.items() if path not in found.left}, person)
+    if left:
+        print(f"Data of {person} may remain: see to the files named above, and run this again.")
+        return _FILES_STAY
+    print(f"{person} is erased.")
     return 0
+
+
+def _print_left(left: dict[Path, Reason], person: str) -> None:
+    from affect_teleop.study.forgetting.holdings import Reason
+
+    for reason in Reason:
+        if paths := [path for path, why in left.items() if why is reason]:
+            print(reason.value.format(person=person), *(f"  {path}" for path in paths), sep="\n")
 
 
 def _is_confirmed() -> bool:

@@ -21,12 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from affect_teleop.study.drives.log import DriveLog
     from affect_teleop.study.drives.report.page import write_report
+    from affect_teleop.study.outputs import Origin
 
     path = arguments.output or arguments.drive
     if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
         require(not path.is_file(), f"{path} exists and is no page: give -o a name ending in .html")
         path /= "report.html"
     log = DriveLog(arguments.drive)
-    write_report(log, path)
+    with Origin(drives=[log.folder]).writing(path) as draft:
+        write_report(log, draft)
     print(path)
     print_notes(log.notes)

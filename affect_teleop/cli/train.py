@@ -22,11 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from affect_teleop.models.model_file import check_replaceable, save_model
     from affect_teleop.models.training.fit import fit_model
+    from affect_teleop.study.outputs import Origin
 
     options = training_options(arguments)
     check_replaceable(arguments.output)
+    pools = [Path(name) for name in arguments.pool if name != "starter"]
+    origin = Origin(labels=[arguments.labels, *pools])
     model = fit_model(training_data(arguments), options)
-    save_model(model, arguments.output)
+    with origin.writing(arguments.output) as draft:
+        save_model(model, draft)
     print(f"wrote {arguments.output}: {model.summary}", file=sys.stderr)
     if arguments.rules:
         print(model.predictor.rules())

@@ -1,6 +1,7 @@
 """Runs a drive's trials, markers and rating prompts."""
 
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +26,8 @@ class TrialsNode(Shell):
         settings = self.declare_settings(TrialSettings())
         drive = DriveFolder(Path(settings.record))
         self._person = drive.manifest.person
+        self._claims = ExitStack()
+        self._claims.enter_context(drive.in_use())
         plan, earlier = load_plan(settings), earlier_drives(drive, settings.study)
         start = Start(settings.first_trial) if settings.first_trial else find_start(earlier, plan)
         rated = just_rated(earlier, time.time())
@@ -50,6 +53,7 @@ class TrialsNode(Shell):
         for keeper in self._keepers:
             if keeper.save() and not keeper.is_saved:
                 self.get_logger().error(f"not saved, so copy this from here: {keeper.journal}")
+        self._claims.close()
 
     def _now(self) -> Moment:
         return Moment(time.time(), time.monotonic(), self._signal_s)

@@ -6,7 +6,7 @@ from multiprocessing.pool import ThreadPool
 
 from affect_teleop.study.folder import StudyFolder, check_spelling
 from affect_teleop.study.journal import Journal, open_journal
-from affect_teleop.study.labelling import read_epochs
+from affect_teleop.study.labelling import labelled_people
 from affect_teleop.study.monitor import Monitor, Sensors
 from affect_teleop.study.procedure import Procedure
 from affect_teleop.study.protocol import Protocol
@@ -29,7 +29,7 @@ def calibrate(
     """None if the window was closed before the end."""
     # Replayed signals do not come from the person who rates, however real they are.
     is_synthetic = source.is_synthetic or not source.is_live
-    check_spelling(person, {epoch.person for epoch in read_epochs(study)})
+    check_spelling(person, labelled_people(study))
     with closing(Window("affect_teleop: calibration")) as window:
         study.prepare(is_synthetic=is_synthetic)
         with study.claimed(person):

@@ -6,23 +6,30 @@ recordings/<person>/day-<n>/      a calibration sitting's signals
 recordings/<person>/day-<n>.json  that sitting's plan and answers
 models/<person>.json
 drives/<person>/
+baselines/<person>@<setup>.json   the resting values of their latest drive
+outputs.json                      whose data each model, report and export holds
+unerased/<person>.json            what `forget` had to leave, until it has gone
 """
 
 import fcntl
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from affect_teleop.errors import UserError
+from affect_teleop.models.live.baselines import baseline_folder
 from affect_teleop.private_files import make_private_folder, write_private
 from affect_teleop.settings import require
+from affect_teleop.signals.bag.folder import DriveFolder
 from affect_teleop.signals.manifest import VERSION, read_manifest
 from affect_teleop.signals.person_ids import person_key
 
+_FORMAT = "affect_teleop study"
 _PERSON = re.compile(r"[^\W_][\w.-]{0,39}")
 _PER_PERSON_FOLDERS = ("recordings", "drives")
 
@@ -38,6 +45,26 @@ class StudyFolder:
     @property
     def manifest(self) -> Path:
         return self.root / "study.json"
+
+    @property
+    def outputs(self) -> Path:
+        return self.root / "outputs.json"
+
+    @property
+    def baselines(self) -> Path:
+        return baseline_folder(self.root)
+
+    @property
+    def unerased(self) -> Path:
+        return self.root / "unerased"
+
+    @property
+    def is_study(self) -> bool:
+        """Whether we made this folder as a study. A rated drive has a study's manifest too."""
+        is_ours = (
+            os.access(self.manifest, os.R_OK) and _FORMAT.encode() in self.manifest.read_bytes()
+        )
+        return is_ours and not DriveFolder(self.root).is_drive
 
     def recordings(self, person: str) -> Path:
         return self.root / "recordings" / self.check_person(person)
@@ -74,7 +101,7 @@ class StudyFolder:
             is_new = not (self.manifest.exists() or self.labels.exists())
             if is_new:
                 manifest = {
-                    "format": "affect_teleop study",
+                    "format": _FORMAT,
                     "version": VERSION,
                     "synthetic": is_synthetic,
                 }
@@ -97,15 +124,25 @@ class StudyFolder:
     @contextmanager
     def claimed(self, person: str) -> Iterator[None]:
         """Keeps other programs off this person's recordings, until it ends or its process dies."""
-        folder = make_private_folder(self.recordings(person))
+        with self.claimed_folder(make_private_folder(self.recordings(person))):
+            yield
+
+    @contextmanager
+    def claimed_folder(self, folder: Path) -> Iterator[None]:
         with ExitStack() as stack:
             try:
                 stack.enter_context(_flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
             except BlockingIOError:
                 raise UserError(
-                    f"{person} is being calibrated in another window: finish or close that first"
+                    f"{folder.name} is being calibrated in another window: "
+                    "finish or close that first"
                 ) from None
             yield
+
+
+def id_key(person: str) -> str:
+    """The same for all spellings of an ID, as typed or as a file system stores it. Never empty."""
+    return person_key(unicodedata.normalize("NFC", person)) or "0"
 
 
 def check_spelling(person: str, people: Collection[str]) -> None:

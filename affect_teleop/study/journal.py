@@ -9,7 +9,7 @@ from affect_teleop.private_files import write_private
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.manifest import VERSION
 from affect_teleop.study.folder import StudyFolder
-from affect_teleop.study.labelling import put_epoch, read_epochs
+from affect_teleop.study.labelling import labelled_days, put_epoch
 from affect_teleop.study.protocol import Protocol
 from affect_teleop.study.schedule import schedule
 from affect_teleop.study.signal_files import recorded_until_s
@@ -78,7 +78,7 @@ def open_journal(
     study: StudyFolder, person: str, protocol: Protocol, source: str, *, may_resume: bool = True
 ) -> Journal:
     """The person's unfinished sitting if it can go on, and otherwise their next day."""
-    epochs = read_epochs(study)
+    labelled = labelled_days(study, person)
     sittings = load_sittings(study.recordings(person))
     place = sittings[0].place if sittings else len(set(study.people()) - {person})
     if sittings and not sittings[-1].is_finished:
@@ -91,7 +91,7 @@ def open_journal(
             last.recording.with_suffix(".json").unlink()
             sittings.pop()
 
-    days = [each.day for each in sittings] + [each.day for each in epochs if each.person == person]
+    days = [each.day for each in sittings] + labelled
     day = max(days, default=0) + 1
     while (study.recordings(person) / f"day-{day}").exists():
         day += 1

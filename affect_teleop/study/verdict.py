@@ -19,6 +19,7 @@ from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.recording import Floats
 from affect_teleop.study.folder import StudyFolder
+from affect_teleop.study.outputs import Origin
 from affect_teleop.study.protocol import TARGET
 from affect_teleop.study.sitting import load_sittings
 from affect_teleop.ui.questions import SCALE
@@ -60,11 +61,13 @@ class Score:
 def train_and_judge(study: StudyFolder, person: str) -> Verdict:
     options, path = TrainingOptions(person=person), study.model(person)
     try:
+        origin = Origin(labels=[study.labels])
         data = load_training_data(read_labels(study.labels), TARGET, scale=(SCALE[0], SCALE[-1]))
         if person not in data.people:
             raise UserError(f"every question about {TARGET} was skipped: sit again, and answer it")
         model = fit_model(data, options)
-        save_model(model, path)
+        with origin.writing(path) as draft:
+            save_model(model, draft)
     except UserError as error:
         words = ["train", study.labels, "--target", TARGET, "--person", person, "-o", path]
         paragraphs = ["Your answers and signals are saved.", f"Training stopped: {error}."]

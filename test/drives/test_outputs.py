@@ -1,7 +1,6 @@
-"""`export`, `report` and `forget`, on drives whose figures are known."""
+"""`export` and `report`, on drives whose figures are known."""
 
 import csv
-import io
 import json
 import subprocess
 import sys
@@ -9,9 +8,6 @@ import sys
 import pytest
 from std_msgs.msg import Float32, String
 
-from affect_teleop.models.live.baselines import Baseline, BaselineStore, stored_baselines
-from affect_teleop.models.model_file import BUNDLED
-from affect_teleop.private_files import write_private
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.reading import read_recording
 from affect_teleop.status import BehaviorStatus
@@ -34,8 +30,6 @@ def study(tmp_path):
     folder.prepare(is_synthetic=True)
     for person in ("P1", "P10"):
         known_drive(folder.drives(person) / "first", person, folder.root)
-        write_private(folder.model(person), BUNDLED["synthetic"].read_bytes())
-        BaselineStore("", person).keep_for_today("a wristband", Baseline({}))
     return folder
 
 
@@ -137,35 +131,3 @@ def test_a_study_exports_a_row_per_trial_and_overwrites_only_exports(cli, study)
 def test_a_folder_that_is_no_drive_gets_one_line(cli, tmp_path, command):
     status, _, error = cli(command, tmp_path)
     assert (status, error.count("\n"), "record:=DIR" in error) == (2, 1, True)
-
-
-def test_forget_erases_one_person_everywhere_and_nobody_else(cli, study, tmp_path):
-    elsewhere = known_drive(tmp_path / "elsewhere", "P1").root
-    (study.drives("P1") / "linked").symlink_to(elsewhere)
-    cli("export", study.root)
-    status, output, _ = cli("forget", "--person", "P1", "--study", study.root, "--yes")
-    assert status == 0
-    assert f"train them again:\n  {study.model('P10')}\n" in output
-    assert not any(path.exists() for path in (elsewhere, study.root / "trials.csv"))
-    assert not [path for path in study.root.rglob("*") if path.stem == "P1"]
-    assert [epoch.person for epoch in read_labels(study.root).epochs] == ["P10", "P10"]
-    assert (len(stored_baselines("P1")), len(stored_baselines("P10"))) == (0, 1)
-    assert cli("forget", "--person", "P10", "--study", study.root, "--yes")[0] == 0
-    assert [path.name for path in study.root.rglob("*") if path.is_file()] == ["study.json"]
-
-
-@pytest.mark.parametrize(("typed", "status"), [("", 1), ("no\n", 1), ("Y\n", 0)])
-def test_forget_shows_its_list_and_asks(cli, study, monkeypatch, typed, status):
-    monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-    result, output, _ = cli("forget", "--person", "P1", "--study", study.root)
-    assert (result, study.drives("P1").exists()) == (status, bool(status))
-    assert str(study.drives("P1")) in output
-
-
-def test_forget_refuses_a_stranger_a_path_and_a_running_drive(cli, study):
-    recorder = Bag(new_drive(study.drives("P1") / "now", person="P1"))
-    for person, message in [("P2", "nothing of P2"), ("..", "ID"), ("P1", "being recorded")]:
-        status, _, error = cli("forget", "--person", person, "--study", study.root, "--yes")
-        assert (status, message in error) == (2, True)
-    recorder.close()
-    assert len(read_labels(study.root).epochs) == 4

@@ -131,6 +131,13 @@ def test_a_restart_goes_on_with_the_open_question_and_mends_the_labels(rated):
         assert (epoch.start_s, epoch.end_s, epoch.ratings) == (100, 150, {"engagement": 3})
 
 
+def test_a_drive_that_is_kept_from_erasers_still_saves_its_ratings(rated):
+    _, drive, keeper = rated
+    with drive.in_use():
+        assert keeper.save() == ""
+    assert read_labels(drive.root).epochs[0].ratings == {"engagement": 3}
+
+
 def test_a_rating_that_cannot_be_saved_is_reported_and_saved_later(rated):
     study, drive, keeper = rated
     drive.journal.mkdir()

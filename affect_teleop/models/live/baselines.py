@@ -1,20 +1,26 @@
-"""Baselines on disk: this launch's, for a restarted node, and each person's of today."""
+"""Baselines on disk: this launch's, for a restarted node, and each person's of today.
+
+An ID names a person only within one study, so a study keeps its people's baselines itself.
+"""
 
 import hashlib
 import json
 import os
+import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
-from affect_teleop.private_files import write_private
+from affect_teleop.private_files import finished_path, write_private
 from affect_teleop.settings import require
+from affect_teleop.signals.person_ids import person_key
 
 FORMAT = "affect_teleop baseline"
 VERSION = 1
+_FILE_NAME = re.compile(r"([^@]+)@[0-9a-f]{12}\.json")
 
 
 @dataclass(frozen=True)
@@ -25,14 +31,24 @@ class Baseline:
     day: str = ""
 
 
-def baseline_folder() -> Path:
+def baseline_folder(study: Path | None = None) -> Path:
+    if study:
+        return study / "baselines"
     home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
     return home / "affect_teleop" / "baselines"
 
 
 def stored_baselines(person: str) -> list[Path]:
-    """Every file that holds a baseline of this person."""
-    return sorted(baseline_folder().glob(f"{_file_prefix(person)}*.json"))
+    """The files and drafts outside any study that hold a baseline under this ID."""
+    owners = {path: baseline_owner(path) for path in sorted(baseline_folder().glob("*"))}
+    key = person_key(person)
+    return [path for path, owner in owners.items() if owner and person_key(owner) == key]
+
+
+def baseline_owner(path: Path) -> str:
+    """Empty if the name is not that of a stored baseline, or of its draft."""
+    name = _FILE_NAME.fullmatch(finished_path(path).name)
+    return unquote(name[1]) if name else ""
 
 
 def _file_prefix(person: str) -> str:
@@ -40,9 +56,10 @@ def _file_prefix(person: str) -> str:
 
 
 class BaselineStore:
-    def __init__(self, state_dir: str, person: str) -> None:
+    def __init__(self, state_dir: str, person: str, study: str = "") -> None:
         self._launch_file = Path(state_dir, "baseline.json") if state_dir else None
         self._person = person
+        self._folder = baseline_folder(Path(study) if study else None)
 
     def of_this_launch(self) -> Baseline | None:
         return _read(self._launch_file) if self._launch_file else None
@@ -64,7 +81,7 @@ class BaselineStore:
 
     def _persons_file(self, setup: str) -> Path:
         digest = hashlib.sha256(setup.encode()).hexdigest()[:12]
-        return baseline_folder() / f"{_file_prefix(self._person)}{digest}.json"
+        return self._folder / f"{_file_prefix(self._person)}{digest}.json"
 
 
 def _write(path: Path, baseline: Baseline) -> None:

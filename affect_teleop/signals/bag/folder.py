@@ -10,6 +10,8 @@ labels.csv         the ratings, as `train` reads them
 
 import fcntl
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +25,7 @@ from affect_teleop.signals.manifest import VERSION, read_manifest
 
 FORMAT = "affect_teleop drive"
 MANIFEST = "drive.json"
+_IN_USE = ".in-use"
 
 
 @dataclass(frozen=True)
@@ -85,10 +88,29 @@ class DriveFolder:
 
     def claim(self) -> BinaryIO:
         """Keeps recorders and erasers apart, until it is closed or its process dies."""
-        claim = (self.root / MANIFEST).open("rb")
+        return self._locked(self.root / MANIFEST, fcntl.LOCK_EX)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keeps erasers away, also while the recorder is restarting and holds no claim.
+
+        The folder itself cannot be the lock, since that guards the drive's labels.
+        """
+        path = self.root / _IN_USE
+        path.touch(mode=0o600)
+        with self._locked(path, fcntl.LOCK_SH):
+            yield
+            path.unlink(missing_ok=True)
+
+    def check_not_in_use(self) -> None:
+        with suppress(FileNotFoundError):
+            self._locked(self.root / _IN_USE, fcntl.LOCK_EX).close()
+
+    def _locked(self, path: Path, mode: int) -> BinaryIO:
+        file = path.open("rb")
         try:
-            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, mode | fcntl.LOCK_NB)
         except BlockingIOError:
-            claim.close()
+            file.close()
             raise UserError(f"{self.root} is being recorded: end that drive first") from None
-        return claim
+        return file

@@ -16,22 +16,23 @@ from affect_teleop.study.drives.filing import TRIALS_TABLE, drives_of
 from affect_teleop.study.drives.log import DriveLog
 from affect_teleop.study.drives.summary import Summary
 from affect_teleop.study.folder import StudyFolder
+from affect_teleop.study.outputs import Origin
 
 _BLOCK_ROWS = 5000
 
 
 def export_drive(log: DriveLog, folder: Path, *, with_samples: bool = False) -> Iterator[Path]:
     """Gives each file as it is written."""
-    summary = Summary(log)
-    yield _write_rows(folder / TRIALS_TABLE, _trial_rows(summary))
-    yield _write_table(folder / "timeline.csv", summary.timeline)
-    yield _write_table(folder / "estimates.csv", tables.estimates(log))
-    yield _write_table(folder / "events.csv", summary.events)
-    yield _write_table(folder / "ratings.csv", summary.ratings)
+    summary, origin = Summary(log), Origin(drives=[log.folder])
+    yield _write_rows(origin, folder / TRIALS_TABLE, _trial_rows(summary))
+    yield _write_table(origin, folder / "timeline.csv", summary.timeline)
+    yield _write_table(origin, folder / "estimates.csv", tables.estimates(log))
+    yield _write_table(origin, folder / "events.csv", summary.events)
+    yield _write_table(origin, folder / "ratings.csv", summary.ratings)
     for channel, signal in read_recording(log.folder.root).signals.items() if with_samples else ():
         times_s, values = signal.between(-math.inf, math.inf)
         rows = zip(times_s.tolist(), values.tolist(), strict=True)
-        yield _write(folder / f"samples_{channel}.csv", ["time_s", channel], rows)
+        yield _write(origin, folder / f"samples_{channel}.csv", ["time_s", channel], rows)
 
 
 def export_study(study: StudyFolder, path: Path, notes: list[str]) -> Path:
@@ -45,6 +46,7 @@ def export_study(study: StudyFolder, path: Path, notes: list[str]) -> Path:
         "name a folder that record:=DIR or study:=DIR wrote",
     )
     study.is_synthetic()  # refuses a newer version
+    origin = Origin(drives=drives)
     rows, lost = [], [link for link in study.root.glob("drives/*/*") if not link.exists()]
     notes += [f"left out {link}: it was recorded in {link.readlink()}, now gone" for link in lost]
     for drive in tqdm(drives, unit="drive", delay=2, leave=False):
@@ -55,19 +57,19 @@ def export_study(study: StudyFolder, path: Path, notes: list[str]) -> Path:
         rows += _trial_rows(Summary(log))
         notes += [f"{drive.root}: {note}" for note in log.notes]
     require(bool(rows), f"no drive of {study.root} holds any messages: record one")
-    return _write_rows(path, rows)
+    return _write_rows(origin, path, rows)
 
 
 def _trial_rows(summary: Summary) -> list[dict[str, Any]]:
     return summary.trials() or [summary.whole()]
 
 
-def _write_rows(path: Path, rows: list[dict[str, Any]]) -> Path:
-    return _write(path, list(rows[0]), (row.values() for row in rows))
+def _write_rows(origin: Origin, path: Path, rows: list[dict[str, Any]]) -> Path:
+    return _write(origin, path, list(rows[0]), (row.values() for row in rows))
 
 
-def _write_table(path: Path, table: pd.DataFrame) -> Path:
-    return _write(path, list(table.columns), _rows(table))
+def _write_table(origin: Origin, path: Path, table: pd.DataFrame) -> Path:
+    return _write(origin, path, list(table.columns), _rows(table))
 
 
 def _rows(table: pd.DataFrame) -> Iterator[list[object]]:
@@ -77,7 +79,7 @@ def _rows(table: pd.DataFrame) -> Iterator[list[object]]:
         yield from block.astype(object).where(block.notna(), None).to_numpy().tolist()
 
 
-def _write(path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> Path:
+def _write(origin: Origin, path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> Path:
     """It replaces an earlier export, and nothing else."""
     if path.exists():
         with path.open(errors="replace") as file:
@@ -86,5 +88,7 @@ def _write(path: Path, header: list[str], rows: Iterable[Iterable[object]]) -> P
             [name.strip() for name in opening] in (header[:3], [""]),
             f"{path} exists and is no export of ours: choose another place with -o",
         )
-    write_private(path, csv_text(header, rows))
+    text = csv_text(header, rows)
+    with origin.writing(path) as draft:
+        write_private(draft, text)
     return path

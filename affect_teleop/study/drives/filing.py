@@ -32,14 +32,14 @@ def model_of(study: StudyFolder, person: str) -> Path:
 
 def day_of(study: StudyFolder, person: str, today: date) -> int:
     """What was recorded on one date shares a day, or leaving a day out would leave too little."""
-    from affect_teleop.study.labelling import read_epochs
+    from affect_teleop.study.labelling import labelled_days
 
     dates = {}
     for sitting in map(read_manifest, study.recordings(person).glob("day-*.json")):
         dates[sitting["day"]] = date.fromtimestamp(sitting["started_unix_s"])
     for drive in drives_of(study, person):
         dates[drive.manifest.day] = datetime.fromisoformat(drive.manifest.started).date()
-    labelled = [epoch.day for epoch in read_epochs(study) if epoch.person == person]
+    labelled = labelled_days(study, person)
     todays = [day for day, when in dates.items() if when == today]
     return int(max(todays, default=max([0, *dates, *labelled]) + 1))
 

@@ -1,0 +1,1 @@
+"""Finding and erasing all that a study keeps of one person."""
