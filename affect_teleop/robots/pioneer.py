@@ -3,8 +3,9 @@
 Its watchdog keeps the last speeds, and any packet revives them. So every attempt to connect starts
 with STOP, and the keep-alive is the present speeds, never PULSE.
 
-MobileSim, the maker's simulator, takes that STOP for a step of the handshake and hangs up at the
-CLOSE. So after a socket has hung up on them, one attempt goes without, if no session can be heard.
+The one exception is the first attempt on a socket that stays silent, and so has no open session to
+revive. It may lead to MobileSim, the maker's simulator, which takes STOP for a step of the
+handshake, hangs up at the CLOSE, and may then move to another port.
 """
 
 import functools
@@ -16,7 +17,7 @@ from affect_teleop.robots.driver import Driver, LinkError
 from affect_teleop.robots.pioneer_frames import FrameReader, command
 from affect_teleop.robots.pioneer_models import MODELS, Model, find_model
 from affect_teleop.robots.pioneer_status import StatusDecoder
-from affect_teleop.robots.port import PORT_ERRORS, Port
+from affect_teleop.robots.port import Port
 from affect_teleop.robots.report import Pose, Report
 from affect_teleop.robots.settings import BridgeSettings
 
@@ -48,7 +49,7 @@ class PioneerDriver(Driver):
         self._search = itertools.cycle(self._bauds)
         self._heard_baud: int | None = None
         self._silent_attempts = 0
-        self._was_hung_up_on = False
+        self._tried_port: Port | None = None
         self._frames = FrameReader()
         self._decoder = StatusDecoder(MODELS["p3dx-sh"], Pose())  # until the robot names its own
         self._gripper_action = "hold"
@@ -57,15 +58,11 @@ class PioneerDriver(Driver):
 
     def connect(self, port: Port) -> str:
         baud = self._next_baud()
-        may_skip_stop, self._was_hung_up_on = self._was_hung_up_on, False
-        try:
-            if not may_skip_stop or any(port.read_for(_LISTEN_S)):
-                self._end_old_session(port, baud)
-            self._frames = FrameReader()
-            self._sync(port, baud, _SYNC0)
-        except PORT_ERRORS:
-            self._was_hung_up_on = port.is_socket
-            raise
+        is_new_socket, self._tried_port = port.is_socket and port is not self._tried_port, port
+        if not is_new_socket or any(port.read_for(_LISTEN_S)):
+            self._end_old_session(port, baud)
+        self._frames = FrameReader()
+        self._sync(port, baud, _SYNC0)
         self._sync(port, baud, _SYNC1)
         identity = self._sync(port, baud, _SYNC2).decode("ascii", "replace")
         name, _, subclass, *_ = f"{identity}\0\0".split("\0")

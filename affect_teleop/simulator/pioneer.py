@@ -100,12 +100,13 @@ class PioneerEmulator(Emulator):
 
     def _watch_for_stall(self, now_s: float) -> None:
         """The stall is reported until the robot moves again: the worst case for a driver."""
-        is_moving = bool(self.world.ahead.speed or self.world.turn.speed)
-        if is_moving or not (any(self.setpoint) and self._may_drive(now_s)):
+        ahead, turn = self.world.ahead, self.world.turn
+        is_moving = bool(ahead.speed or turn.speed)
+        if is_moving or not (ahead.goal or turn.goal):
             self._unhindered_s = now_s
         if self._drives_into_bump():
-            self.world.ahead.brake()
-            self.world.turn.brake()
+            ahead.brake()
+            turn.brake()
             self._is_stalled = True
         elif is_moving:
             self._is_stalled = False

@@ -56,41 +56,37 @@ def test_a_robot_with_a_laser_and_no_sonar_drives_and_promises_no_ranges(tmp_pat
         assert not bench.link.status().has_sonar
 
 
-def serve_as_mobilesim(server, sessions):
+def serve_as_mobilesim(server, emulator):
     """Until the handshake, MobileSim takes any command for a step of it. CLOSE hangs up."""
-    for emulator in sessions:
-        with server.accept()[0] as client:
-            heard, step, is_closed = bytearray(), 0, False
-            while not is_closed:
-                if select.select([client], [], [], 0.02)[0]:
-                    heard += (data := client.recv(1024))
-                    is_closed = not data
-                for number, argument in take_commands(heard):
-                    if step >= 3 and number == 2:
-                        is_closed = True
-                        break
-                    is_echoed = step < 3 and number != step
-                    step = number + 1 if step < 3 else step
-                    said = emulator.step(command(number, argument), time.monotonic())
-                    client.sendall(packet(bytes([number])) if is_echoed else said)
-                if not is_closed:
-                    client.sendall(emulator.step(b"", time.monotonic()))
+    with server.accept()[0] as client:
+        heard, step = bytearray(), 0
+        while True:
+            if select.select([client], [], [], 0.02)[0]:
+                if not (data := client.recv(1024)):
+                    return
+                heard += data
+            for number, argument in take_commands(heard):
+                if step >= 3 and number == 2:
+                    return
+                is_out_of_turn = step < 3 and number != step
+                step = number + 1 if step < 3 else step
+                said = emulator.step(command(number, argument), time.monotonic())
+                client.sendall(packet(bytes([number])) if is_out_of_turn else said)
+            client.sendall(emulator.step(b"", time.monotonic()))
 
 
-def test_mobilesim_which_hangs_up_on_the_first_stop_is_driven(tmp_path):
-    sessions = [PioneerEmulator(World()), PioneerEmulator(World())]
+def test_mobilesim_is_driven_on_the_first_connection(tmp_path):
+    emulator = PioneerEmulator(World())
     with Wire(tmp_path) as unused, socket.create_server(("127.0.0.1", 0)) as server:
-        simulator = threading.Thread(
-            target=serve_as_mobilesim, args=(server, sessions), daemon=True
-        )
-        simulator.start()
+        thread = threading.Thread(target=serve_as_mobilesim, args=(server, emulator), daemon=True)
+        thread.start()
         url = f"socket://127.0.0.1:{server.getsockname()[1]}"
         with Bench(unused, settings={"port": url}) as bench:
             bench.arm()
             bench.velocity = (0.3, 0.0)
-            wait_until(lambda: sessions[1].setpoint == (0.3, 0.0))
-        simulator.join()
-    assert sessions[1].setpoint == (0, 0)
+            wait_until(lambda: emulator.setpoint == (0.3, 0.0))
+        thread.join()
+    assert emulator.setpoint == (0, 0)
 
 
 def test_the_bridge_stops_for_its_bumper_whatever_is_commanded(tmp_path):

@@ -2,6 +2,7 @@ import os
 import select
 import socket
 import threading
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -68,10 +69,13 @@ class ModemlessLine(serial.Serial):
 @pytest.mark.realtime
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:serial")
 @pytest.mark.parametrize("scheme", ["socket", "rfc2217"])
-def test_a_robot_behind_a_url_hears_stop_first_and_drives(scheme, tmp_path):
+def test_a_robot_left_running_behind_a_url_hears_stop_first_and_drives(scheme, tmp_path):
     with Wire(tmp_path) as wire, socket.create_server(("127.0.0.1", 0)) as server:
         url = f"{scheme}://127.0.0.1:{server.getsockname()[1]}"
         check_port(BridgeSettings(port=url))
+        with wire.world():
+            old_session = b"".join(map(command, (0, 1, 2, 1))) + command(4, 1) + command(11, 300)
+            wire.emulator.step(old_session, time.monotonic())
         adapter = threading.Thread(target=serve, args=(server, wire, scheme), daemon=True)
         adapter.start()
         with Bench(wire, settings={"port": url}) as bench:
