@@ -139,7 +139,7 @@ def test_a_board_that_does_not_reset_is_stopped_as_soon_as_its_port_is_back(tmp_
             bench.wait_for(lambda status: not status.is_connected)
             wire.replug()
             wire.wait_for_zero(wire.commands[-1].time_s + 1e-6)
-            assert "waiting for the board" in bench.link.status().note
+            bench.wait_for(lambda status: "waiting for the board" in status.note)
 
 
 @pytest.mark.realtime
