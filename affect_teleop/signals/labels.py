@@ -32,7 +32,7 @@ _MAX_BYTES = 50 * 10**6
 # The end of a heading such as `stress (0 to 10)`, `Valence [-4:4]` or `load (1–5)`.
 _END = r"\s*([-+−]?\d+(?:[.,]\d+)?)\s*"
 _STATED_SCALE = re.compile(
-    rf"(?<=\S)\s*[(\[]{_END}(?:to|:|\.\.|[-–—…]){_END}[)\]]\s*$", re.IGNORECASE
+    rf"(?<=\S)\s*[(\[\uff08]{_END}(?:to|:|\.\.|[-–—…]){_END}[)\]\uff09]\s*$", re.IGNORECASE
 )
 
 Scale = tuple[float, float]
