@@ -1,13 +1,15 @@
 """Frozen dataclasses as ROS parameters: a field is a parameter, a nested dataclass a dotted prefix.
 
-Fields are bool, int, float, str, or a tuple of one of those. Each class checks its own values in
-`__post_init__`, so the launcher and the node refuse the same mistakes.
+Fields are bool, int, float, str, or a tuple of one of those. One that has no safe default may also
+be None, which ROS calls not set. Each class checks its own values in `__post_init__`, so the
+launcher and the node refuse the same mistakes.
 """
 
 import dataclasses
 import difflib
 import math
 from collections.abc import Iterable, Mapping
+from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from affect_teleop.errors import UserError
@@ -64,6 +66,8 @@ def _replace(settings: Any, values: Mapping[str, Any], prefix: str) -> Any:
 
 
 def _convert(name: str, value: Any, kind: Any) -> Any:
+    if isinstance(kind, UnionType):
+        return None if value is None else _convert(name, value, get_args(kind)[0])
     if get_origin(kind) is tuple:
         items = [value] if isinstance(value, str | int | float) else value or []
         return tuple(_convert(name, item, get_args(kind)[0]) for item in items)

@@ -79,6 +79,20 @@ class OperatorStatus(Status):
     is_estop_held: bool = False
     note: str = ""  # why the device cannot drive, or empty
     heartbeat_s: float | None = None  # the arbiter's latest heartbeat, echoed
+    sender: str = ""  # differs for each joystick node, and after each restart of one
+    max_linear_mps: float | None = None  # what a full stick asks for
+    max_angular_radps: float | None = None
+
+
+@dataclass(frozen=True)
+class OperatorCommand(OperatorStatus):
+    """All that a launched joystick node tells its arbiter, on a topic of their own run."""
+
+    linear_mps: float = 0.0
+    angular_radps: float = 0.0
+    gripper: str = ""  # empty leaves the gripper to what it is doing
+    acknowledges: bool = False
+    resets: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 # Every parameter at its default. Copy the file, keep what you change, and pass config:=FILE.
 # A launch argument may be written here too, under a node that uses it (the bridge's `port`, say);
-# the command line wins. Unknown names and unsafe values are refused before anything starts.
+# the command line wins, and only it can give network:=lan. Unknown names and unsafe values are
+# refused before anything starts. A section like /small/arbiter is for that namespace alone.
 
 /**/arbiter:
   ros__parameters:
@@ -33,9 +34,10 @@
     reaction_s: 0.5
     braking_mps2: 0.5
     half_width_m: 0.25            # of the lane that must be free
-    scan_yaw_deg: 0.0             # of a scanner that /tf_static lacks, counter-clockwise from ahead
+    # scan_yaw_deg: 0.0           # no default: where a scanner that /tf_static lacks faces,
+    #                               counter-clockwise from ahead
     range_timeout_s: 1.0          # a sensor silent for this long limits its way to creeping
-    range_sensors: []             # range, scan: missed even if never heard, as is one that you remap
+    range_sensors: []             # range, scan: nothing moves until these, and any you remap, are heard
 
     phrases:                      # changed ones need espeak-ng; empty text silences an announcement
       forward: Moving forward.
@@ -79,6 +81,7 @@
 /**/bridge:
   ros__parameters:
     baud: 0                       # 0 tries the protocol's usual rates
+    command_timeout_s: 0.25       # its own watchdog: the arbiter's timeout does not change it
     pioneer:
       subclass: ""                # treat the robot as this model; empty believes what it says
       acceleration_mps2: 0.6

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from affect_teleop.behavior.bumps import Bumps
 from affect_teleop.behavior.ladder import Ladder, Mode
 from affect_teleop.behavior.latches import Latches
 from affect_teleop.behavior.narrator import Narrator
@@ -11,7 +12,7 @@ from affect_teleop.behavior.request import Request
 from affect_teleop.behavior.settings import PolicySettings
 from affect_teleop.behavior.speed_limits import SpeedLimits
 from affect_teleop.behavior.surroundings import Surroundings
-from affect_teleop.status import BehaviorStatus, OperatorStatus
+from affect_teleop.status import BehaviorStatus, OperatorCommand, OperatorStatus, RobotStatus
 
 _OPERATOR = "operator"
 # Both are repeated several times a second by a living sender.
@@ -30,14 +31,27 @@ class Decision:
 
 
 class Policy:
-    """Inputs are the `observe_` methods and `surroundings`; `step` decides."""
+    """Inputs are the `observe_` methods and `surroundings`; `step` decides.
 
-    def __init__(self, settings: PolicySettings, now_s: float, latches: Latches = Latches()):
+    With `has_bridge`, nothing moves until the bridge has reported. Without, a bridge counts from
+    its first report.
+    """
+
+    def __init__(
+        self,
+        settings: PolicySettings,
+        now_s: float,
+        latches: Latches = Latches(),
+        *,
+        has_bridge: bool = False,
+    ) -> None:
         self._settings = settings
         self._now_s = now_s
         self._driving_s = 0.0  # the clock of engagement and stress; a hold pauses it
         self._held_until_s = -math.inf
-        self._robot_trusted_until_s = math.inf  # for ever, where no bridge reports
+        self._robot_trusted_until_s = -math.inf if has_bridge else math.inf
+        self._robot_fault = ""
+        self._operator_sender: str | None = None
         self._has_ended = False
         self._estop_sources = set(latches.estop_sources)
         self._engagement = Engagement(settings, self._driving_s)
@@ -45,6 +59,7 @@ class Policy:
         self._ladder = Ladder(settings, self._engagement, self._stress, adapt=settings.adapt)
         self._shadow = Ladder(settings, self._engagement, self._stress, adapt=True)
         self._request = Request(settings)
+        self._bumps = Bumps()
         self._narrator = Narrator(settings)
         self.surroundings = Surroundings(settings, latches.range_sensors)
         self._limits = SpeedLimits(settings, self._ladder, self.surroundings)
@@ -76,8 +91,7 @@ class Policy:
 
     def observe_bumper(self, now_s: float, sides: str) -> None:
         self._bumper = sides
-        for way in self.surroundings.ways:
-            way.observe_bumper(sides)
+        self._bumps.observe("bumper", sides)
         self._advance(now_s)
 
     def observe_engagement(self, now_s: float, index: float) -> None:
@@ -104,12 +118,28 @@ class Policy:
         self._request.observe_gripper(now_s, action)
 
     def observe_operator(self, now_s: float, status: OperatorStatus) -> None:
+        # The emergency button may have been pressed while no joystick node was there to read it.
+        if self._operator_sender not in (None, status.sender) and not self._is_estopped:
+            self._stop(Mode.STOP_START)
+        self._operator_sender = status.sender
+        self._limits.observe_cap(_OPERATOR, status.max_linear_mps, status.max_angular_radps)
         self._request.observe_operator(now_s, status)
         self.observe_estop(_OPERATOR, status.is_estop_held)
 
-    def observe_robot(self, now_s: float, is_connected: bool) -> None:
+    def observe_command(self, now_s: float, command: OperatorCommand) -> None:
+        """The stick and its status. The caller passes on the presses."""
+        self.observe_operator(now_s, command)
+        self.observe_velocity(now_s, command.linear_mps, command.angular_radps)
+        if command.gripper:
+            self.observe_gripper(now_s, command.gripper)
+
+    def observe_robot(self, now_s: float, status: RobotStatus) -> None:
         self._advance(now_s)
-        self._robot_trusted_until_s = now_s + _ROBOT_SILENT_S if is_connected else -math.inf
+        self._robot_trusted_until_s = now_s + _ROBOT_SILENT_S if status.is_connected else -math.inf
+        self._robot_fault = status.fault
+        self.surroundings.has_sonar = status.has_sonar
+        self._limits.observe_cap("robot", status.max_linear_mps, status.max_angular_radps)
+        self._bumps.observe("robot", status.bumper)
         self._advance(now_s)
 
     def observe_hold(self, now_s: float, is_held: bool) -> None:
@@ -138,6 +168,8 @@ class Policy:
     def velocity(self, now_s: float) -> tuple[float, float]:
         """What is allowed now."""
         self._advance(now_s)
+        if self._bump_objection():
+            return 0.0, 0.0
         return self._limits.allowed(*self._request.velocity)
 
     def step(self, now_s: float) -> Decision:
@@ -157,7 +189,7 @@ class Policy:
             level="unknown" if engagement.is_unsure else engagement.level.name.lower(),
             speed_share=self._limits.share,
             stop_in_s=ladder.stop_in_s(self._driving_s),
-            guard=guard or self._limits.obstacle,
+            guard=guard or self._bump_objection() or self._limits.obstacle,
             is_estopped=self._is_estopped,
             needs_acknowledgement=ladder.is_stopped,
             warnings=self._narrator.warnings,
@@ -187,7 +219,14 @@ class Policy:
     def _pause_reason(self) -> str:
         if self._now_s < self._held_until_s:
             return "held still for a rating"
-        return "the robot is not connected" if self._now_s > self._robot_trusted_until_s else ""
+        if self._now_s > self._robot_trusted_until_s:
+            return "the robot is not connected"
+        if unheard := self.surroundings.unheard_topics:
+            return f"the robot's range sensor has not been heard on {min(unheard)}"
+        return self._robot_fault
+
+    def _bump_objection(self) -> str:
+        return self._bumps.objection(*self._request.asked, self._settings.half_width_m)
 
     def _advance(self, now_s: float) -> None:
         step_s = now_s - self._now_s
@@ -202,7 +241,8 @@ class Policy:
             shadow.acknowledge(self._driving_s, may_leave_stop=True)
         shadow.advance(self._driving_s)
         if self._pause_reason():
-            self._request.interrupt()
+            self._request.interrupt(self._robot_fault)
         if ladder.is_stopped:
             self._request.hold_gripper()
-        self._limits.advance(now_s, step_s, self._request.asked[0])
+        self._bumps.advance(self._request.asked[0], is_centred=self._request.is_centred)
+        self._limits.advance(now_s, step_s, *self._request.asked)

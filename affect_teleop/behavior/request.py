@@ -14,6 +14,7 @@ class Request:
         self.asked = _STILL  # linear m/s and angular rad/s, even if they may not be acted on
         self._asked_at_s = -math.inf
         self._needs_centring = False
+        self._cause = ""  # of the need to centre, where it may be over before it can be read
         self._gripper = "hold"
         self._gripper_at_s = -math.inf
         self._operator: OperatorStatus | None = None  # none where other nodes send the commands
@@ -41,7 +42,7 @@ class Request:
         if self.is_link_late:
             return "the operator's commands are late or missing"
         if self._needs_centring:
-            return "centre the stick to go on"
+            return self._cause or "centre the stick to go on"
         return self._operator.note if self._operator else ""
 
     def advance(self, now_s: float) -> None:
@@ -57,9 +58,9 @@ class Request:
         if self.asked != _STILL and now_s - self._asked_at_s >= timeout_s:
             self._drop_velocity()
 
-    def interrupt(self) -> None:
+    def interrupt(self, cause: str = "") -> None:
         """After a fault nothing old comes back, and motion needs a centred stick."""
-        self._needs_centring = True
+        self._needs_centring, self._cause = True, cause or self._cause
         self.hold_gripper()
 
     def hold_gripper(self) -> None:
@@ -72,7 +73,7 @@ class Request:
             return
         self.asked, self._asked_at_s = (linear_mps, angular_radps), now_s
         if self._needs_centring and self.is_centred:
-            self._needs_centring = False
+            self._needs_centring, self._cause = False, ""
 
     def observe_gripper(self, now_s: float, action: str) -> None:
         action = action.strip().lower()

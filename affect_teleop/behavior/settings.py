@@ -66,9 +66,9 @@ class PolicySettings:
     reaction_s: float = 0.5  # a Pioneer's sonar reading can be 0.42 s old on arrival
     braking_mps2: float = 0.5
     half_width_m: float = 0.25
-    scan_yaw_deg: float = 0.0
+    scan_yaw_deg: float | None = None  # never guessed: many scanners are mounted turned
     range_timeout_s: float = 1.0
-    range_sensors: tuple[str, ...] = ()  # missed even if never heard; others count once heard
+    range_sensors: tuple[str, ...] = ()  # nothing moves until these have been heard
 
     phrases: Phrases = Phrases()
 
@@ -93,3 +93,8 @@ class PolicySettings:
 class ArbiterSettings(PolicySettings):
     stamped: bool = False
     state_dir: str = ""
+
+
+@dataclass(frozen=True)
+class WitnessSettings:
+    stamped: bool = False

@@ -1,9 +1,10 @@
 """From the state of every input device to one operator's request."""
 
+import uuid
 from dataclasses import dataclass
 
 from affect_teleop.behavior.joy_mapping import BUTTONS, JoystickSettings
-from affect_teleop.status import BehaviorStatus, Controls, OperatorStatus
+from affect_teleop.status import BehaviorStatus, Controls, OperatorCommand, OperatorStatus
 
 SCRIPT = "script"
 _SILENT_AFTER_S = 0.25
@@ -33,19 +34,25 @@ class Intent:
     resets: bool
     status: OperatorStatus
 
+    @property
+    def command(self) -> OperatorCommand:
+        motion = {name: value for name, value in vars(self).items() if name != "status"}
+        return OperatorCommand(**vars(self.status), **motion)
+
 
 class Stick:
     """Merges the gamepad, `joy`, the console's keys and the scripted driver."""
 
     def __init__(self, settings: JoystickSettings) -> None:
         self._settings = settings
+        self._sender = uuid.uuid4().hex
         self._devices: dict[str, _Device] = {}
         self._driver = ""
         self._loss = "no input device yet"
         self._has_human = False
         self._is_acknowledged = False
         self._is_estop_unconfirmed = False
-        self._owes_hold = False
+        self._is_lifting = False
         self._behavior = BehaviorStatus()
         self.heartbeat_s: float | None = None
 
@@ -69,7 +76,6 @@ class Stick:
         device.controls, device.heard_at_s, device.fault = controls, now_s, fault
         # A press is reported until the arbiter confirms it, so that no lost packet can lose it.
         self._is_estop_unconfirmed |= controls.estop
-        self._owes_hold |= bool(fault) and name == self._driver
 
         device.is_armed = device.is_centred or (device.is_armed and not fault)
         is_touched = any(getattr(controls, button) for button in BUTTONS)
@@ -80,7 +86,7 @@ class Stick:
 
     def unplug(self, name: str, why: str) -> None:
         if self._devices.pop(name, None) and name == self._driver:
-            self._loss, self._owes_hold = why, True
+            self._loss = why
 
     def intent(self, now_s: float) -> Intent:
         self._forget_silent(now_s)
@@ -98,6 +104,9 @@ class Stick:
             or any(each.controls.estop for each in self._devices.values()),
             note=self._note(),
             heartbeat_s=self.heartbeat_s,
+            sender=self._sender,
+            max_linear_mps=self._settings.max_linear_mps,
+            max_angular_radps=self._settings.max_angular_radps,
         )
         return Intent(
             controls.forward * self._settings.max_linear_mps,
@@ -130,14 +139,17 @@ class Stick:
         return "" if self._devices else self._loss
 
     def _gripper_action(self, controls: Controls) -> str:
-        """A tap opens or closes all the way; the lift moves only while it is asked to."""
-        owes_hold, self._owes_hold = self._owes_hold, False
+        """While the dead-man's switch is held, a tap opens or closes all the way.
+
+        The lift moves only while it is asked to.
+        """
+        was_lifting, self._is_lifting = self._is_lifting, False
         if controls.open != controls.close:
             return "open" if controls.open else "close"
         if abs(controls.lift) >= _LIFT_FROM:
-            self._owes_hold = True
+            self._is_lifting = True
             return "raise" if controls.lift > 0 else "lower"
-        return "hold" if owes_hold else ""
+        return "hold" if was_lifting or not controls.enable else ""
 
     def _take_reset(self, now_s: float) -> bool:
         for device in self._devices.values():

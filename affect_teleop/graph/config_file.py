@@ -1,8 +1,9 @@
 """Reads a ROS parameter file into parameters per node, refusing names that nothing would read."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -15,46 +16,120 @@ _MAX_DEPTH = 10
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service")
 
 
-def read_config(path: Path, defaults: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """A section is named for a node, in any namespace, or `/**` for each node that knows a name."""
-    require(path.is_file(), f"there is no parameter file {path}")
-    try:
-        document = yaml.safe_load(path.read_bytes()) or {}
-        entries = list(_leaves(document, ()))
-    except (yaml.YAMLError, RecursionError) as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    known = {node: {*flatten(settings), *ROS_PARAMETERS} for node, settings in defaults.items()}
-    parameters: dict[str, dict[str, Any]] = {node: {} for node in defaults}
-    # Wildcards go first, so that a node's own section wins.
-    for keys, value in sorted(entries, key=lambda entry: _section(entry[0]) in known):
-        if value is None:
-            continue
+class _Entry(NamedTuple):
+    section: str  # as written, such as /**/arbiter
+    name: str
+    value: Any
+
+    @property
+    def node(self) -> str:
+        """The last part of the section: a node's name, or a wildcard."""
+        return self.section.rpartition("/")[2]
+
+    def is_for(self, namespace: str, node: str) -> bool:
+        """As in ROS, `*` is one part of a name and `**` any number.
+
+        Unlike in ROS, a node's bare name counts in any namespace: the simulator's is /sim.
+        """
+        section = self.section if "/" in self.section else f"/**/{self.section}"
+        parts = {"*": r"/\w+", "**": r"(/\w+)*"}
+        pattern = "".join(
+            parts.get(part, f"/{re.escape(part)}") for part in section.strip("/").split("/")
+        )
+        return bool(re.fullmatch(pattern, f"{namespace.rstrip('/')}/{node}"))
+
+    @property
+    def precedence(self) -> tuple[bool, int]:
+        """A section that names the node outranks a wildcard, and then one that names more."""
+        named = [part for part in self.section.strip("/").split("/") if "*" not in part]
+        is_full_name = self.section.startswith("/") and "*" not in self.section
+        return "*" not in self.node, len(named) + is_full_name
+
+
+class ConfigFile:
+    """`defaults` are the settings of each of our nodes."""
+
+    def __init__(self, path: Path, defaults: Mapping[str, Any]) -> None:
+        require(path.is_file(), f"there is no parameter file {path}")
+        self._path = path
+        self._known = {node: {*flatten(each), *ROS_PARAMETERS} for node, each in defaults.items()}
+        try:
+            leaves = list(_leaves(yaml.load(path.read_bytes(), _PairLoader) or _Pairs(), ()))
+        except (yaml.YAMLError, RecursionError) as error:
+            raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        self._entries = [self._entry(keys, value) for keys, value in leaves if value is not None]
+        written: dict[tuple[str, str], Any] = {}
+        for section, name, value in self._entries:
+            require(
+                written.setdefault((section, name), value) == value,
+                f"{path}: {section} has two values of {name}: keep one",
+            )
+
+    def parameters(self, namespace: str) -> dict[str, dict[str, Any]]:
+        """What the file gives each node of a run in this namespace."""
+        parameters: dict[str, dict[str, Any]] = {node: {} for node in self._known}
+        for entry in sorted(self._entries, key=lambda entry: entry.precedence):
+            nodes = [node for node in self._known if entry.is_for(namespace, node)]
+            if not nodes and entry.is_for(namespace, entry.node):
+                remedy = suggest(entry.node, self._known)
+                raise UserError(f"{self._path}: there is no node {entry.node}: {remedy}")
+            owners = [node for node in nodes if entry.name in self._known[node]]
+            if nodes and not owners:
+                remedy = suggest(entry.name, {each for node in nodes for each in self._known[node]})
+                raise UserError(
+                    f"{self._path}: {entry.node} has no parameter {entry.name}: {remedy}"
+                )
+            for node in owners:
+                parameters[node][entry.name] = entry.value
+        return parameters
+
+    def sections_for_others(self, namespace: str) -> list[str]:
+        """Those that a run in this namespace passes over. They must not be all that there is."""
+        is_ours = {
+            entry.section: any(entry.is_for(namespace, node) for node in self._known)
+            for entry in self._entries
+        }
+        require(
+            any(is_ours.values()) or not is_ours,
+            f"{self._path} is for {', '.join(is_ours)}, but this run's namespace is {namespace}: "
+            "give that namespace:=NAME, or begin the sections with /**/",
+        )
+        return [section for section, applies in is_ours.items() if not applies]
+
+    def _entry(self, keys: tuple[str, ...], value: Any) -> _Entry:
         require(
             _PARAMETERS in keys[1:-1],
-            f"{path}: put {'.'.join(keys) or 'parameters'} under a node's name and {_PARAMETERS}",
+            f"{self._path}: put {'.'.join(keys) or 'parameters'} under a node's name and "
+            f"{_PARAMETERS}",
         )
-        section, name = _section(keys), ".".join(keys[keys.index(_PARAMETERS) + 1 :])
-        nodes = list(known) if section in ("*", "**") else [section]
-        if nodes[0] not in known:
-            raise UserError(f"{path}: there is no node {section}: {suggest(section, known)}")
-        owners = [node for node in nodes if name in known[node]]
-        if not owners:
-            remedy = suggest(name, {each for node in nodes for each in known[node]})
-            raise UserError(f"{path}: {section} has no parameter {name}: {remedy}")
-        for node in owners:
-            parameters[node][name] = value
-    return parameters
+        split = keys.index(_PARAMETERS)
+        section = re.sub("/+", "/", "/".join(keys[:split]))
+        return _Entry(section, ".".join(keys[split + 1 :]), value)
 
 
-def _section(keys: tuple[str, ...]) -> str:
-    names = keys[: keys.index(_PARAMETERS)] if _PARAMETERS in keys else keys
-    return "/".join(names).rpartition("/")[2]
+class _Pairs(list[tuple[Any, Any]]):
+    """A YAML mapping with every repeat of a key, of which a dictionary would keep only the last."""
+
+
+class _PairLoader(yaml.SafeLoader):
+    def construct_pairs_in_full(self, node: yaml.MappingNode) -> Iterator[_Pairs]:
+        pairs = _Pairs()
+        yield pairs
+        own = [pair for pair in node.value if pair[0].tag != "tag:yaml.org,2002:merge"]
+        self.flatten_mapping(node)
+        # What `<<` merges in gives way to the mapping's own keys.
+        own_keys = [key.value for key, _ in own]
+        node.value = [pair for pair in node.value if pair[0].value not in own_keys] + own
+        pairs.extend(self.construct_pairs(node))
+
+
+_PairLoader.add_constructor("tag:yaml.org,2002:map", _PairLoader.construct_pairs_in_full)
 
 
 def _leaves(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
     require(len(keys) <= _MAX_DEPTH, f"the parameter file nests deeper than {_MAX_DEPTH} levels")
-    if isinstance(value, dict):
-        for key, inner in value.items():
+    if isinstance(value, _Pairs):
+        for key, inner in value:
             yield from _leaves(inner, (*keys, str(key)))
     else:
         yield keys, value

@@ -2,87 +2,72 @@
 
 import os
 import sys
-from collections.abc import Mapping
+import uuid
+from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from affect_teleop.behavior.joy_mapping import JoystickSettings
-from affect_teleop.behavior.settings import RANGE_TOPICS, ArbiterSettings
-from affect_teleop.behavior.voice import SpeechSettings, check_phrases
-from affect_teleop.console.settings import ConsoleSettings
+from affect_teleop.behavior.settings import RANGE_TOPICS
+from affect_teleop.behavior.voice import check_phrases
 from affect_teleop.errors import UserError, install_advice
-from affect_teleop.graph.arguments import ARGUMENTS, Arguments, parse_texts
-from affect_teleop.graph.config_file import ROS_PARAMETERS, read_config
+from affect_teleop.graph import SIMULATED_PORT
+from affect_teleop.graph.arguments import parse_texts
+from affect_teleop.graph.configuration import DEFAULTS, Configuration
 from affect_teleop.graph.plan import NodePlan, Plan
 from affect_teleop.graph.recording import NewDrive
-from affect_teleop.models.live.settings import EngagementSettings
-from affect_teleop.robots.settings import BridgeSettings
-from affect_teleop.settings import flatten, require, updated
-from affect_teleop.signals.sources.settings import SourceSettings
-from affect_teleop.simulator.settings import SimulatorSettings
+from affect_teleop.settings import flatten, require
 from affect_teleop.study.drives.filing import model_of
-from affect_teleop.study.drives.settings import RecorderSettings
-from affect_teleop.study.trials.plan import TrialSettings, load_plan
-
-DEFAULTS: dict[str, Any] = {
-    "physiology": SourceSettings(),
-    "engagement": EngagementSettings(),
-    "joystick": JoystickSettings(),
-    "arbiter": ArbiterSettings(),
-    "bridge": BridgeSettings(),
-    "simulator": SimulatorSettings(),
-    "speech": SpeechSettings(),
-    "console": ConsoleSettings(),
-    "recorder": RecorderSettings(),
-    "trials": TrialSettings(),
-}
+from affect_teleop.study.trials.plan import load_plan
 
 
-def describe_graph(texts: Mapping[str, str], state_dir: Path) -> Plan:
-    """`texts` are the launch arguments as typed; `state_dir` lasts as long as the graph."""
-    graph = _Graph(parse_texts(texts), state_dir)
-    if graph.arguments.side != "operator":
+def describe_graph(
+    texts: Mapping[str, str],
+    state_dir: Path,
+    *,
+    outer_namespace: str = "",
+    claim: Callable[[Plan], None] = lambda plan: None,
+) -> Plan:
+    """`texts` are the launch arguments as typed; `state_dir` lasts as long as the graph.
+
+    `claim` may still refuse the finished plan, before a drive's folder is made.
+    """
+    configuration = Configuration(parse_texts(texts), state_dir, outer_namespace)
+    graph, arguments = _Graph(configuration), configuration.arguments
+    if arguments.side != "operator":
         graph.add_robot_side()
-    if graph.arguments.side != "robot":
+    if arguments.side != "robot":
         graph.add_signals()
         graph.add_operator_side()
     _check_rclpy()
-    graph.start_drive()
-    arguments = graph.arguments
-    # A demo must never reach a real base that listens to /cmd_vel.
-    namespace = arguments.namespace or ("sim" if arguments.robot == "sim" else "")
-    return Plan(
+    # The leading underscore hides a topic from ROS's tools. Two hosts cannot share a random name.
+    own_prefix = f"_run_{uuid.uuid4().hex[:8]}/"
+    command_topic = f"{own_prefix if arguments.side == 'both' else '_run_lan/'}command"
+    plan = Plan(
         nodes=graph.nodes,
-        namespace="/" + namespace.strip("/"),
+        namespace=configuration.namespace,
+        full_namespace=configuration.full_namespace,
         remappings=arguments.remappings,
         network=arguments.network,
         notes=graph.notes,
+        port=arguments.port if arguments.side != "operator" else "",
+        command_topic=command_topic if arguments.joystick != "none" else "",
+        bridge_prefix=own_prefix if arguments.robot != "none" else "",
     )
+    claim(plan)
+    graph.start_drive()
+    return plan
 
 
 class _Graph:
-    def __init__(self, given: Mapping[str, Any], state_dir: Path) -> None:
-        self._state_dir = state_dir
-        self._config = read_config(Path(given["config"]), DEFAULTS) if "config" in given else {}
-        # A parameter with an argument's name is that argument, so that all nodes agree on it.
-        from_config = {
-            name: value
-            for parameters in self._config.values()
-            for name, value in parameters.items()
-            if name in ARGUMENTS
-        }
-        values = from_config | dict(given)
-        if values.get("study"):
-            values.setdefault("scripted_driver", False)
-        if values.get("study") or values.get("record"):
-            values.setdefault("reuse_baseline", False)  # or it could not replay as it ran
-        self._given = set(values)
-        self.arguments = updated(Arguments(), values)
+    def __init__(self, configuration: Configuration) -> None:
+        self._configuration = configuration
+        self._settings = configuration.settings
+        self.arguments = configuration.arguments
         self._drive: NewDrive | None = None
         self._parameters: dict[str, dict[str, Any]] = {}
         self.nodes: list[NodePlan] = []
-        self.notes: list[str] = []
+        self.notes = list(configuration.notes)
 
     def add_robot_side(self) -> None:
         arguments = self.arguments
@@ -90,23 +75,15 @@ class _Graph:
         remapped = {old.rpartition("/")[2] for old, _ in arguments.remappings} & set(RANGE_TOPICS)
         configured = self._settings("arbiter").range_sensors
         self._add("arbiter", range_sensors=sorted({*configured, *remapped}))
-        self.nodes.append(NodePlan("witness", "witness", {}))
+        self._add("witness")
         if arguments.robot == "sim":
-            port = str(self._state_dir / "serial")
             has_script = arguments.scripted_driver and arguments.joystick == "gamepad"
-            self._add("simulator", port=port, scripted_driver=has_script)
-            self._add("bridge", port=port, robot=arguments.protocol)
+            self._add("simulator", port=SIMULATED_PORT, scripted_driver=has_script)
+            self._add("bridge", port=SIMULATED_PORT, robot=arguments.protocol)
         elif arguments.robot != "none":
             from affect_teleop.robots.port import check_port
 
-            bridge = self._add("bridge")
-            check_port(bridge)
-            is_measured = "arduino.ticks_per_m" in self._config.get("bridge", {})
-            if bridge.robot == "arduino" and not is_measured:
-                self.notes.append(
-                    f"assuming {bridge.arduino.ticks_per_m:g} encoder ticks a metre, and a base "
-                    "with fewer goes too fast: set arduino.ticks_per_m in config:=FILE"
-                )
+            check_port(self._add("bridge"))
 
     def add_signals(self) -> None:
         from affect_teleop.signals.sources.presets import resolved
@@ -120,7 +97,8 @@ class _Graph:
         )
         if arguments.source == "none":
             for name in ("recording", "model", "stress_model"):
-                require(name not in self._given, f"source:=none uses no {name}: drop one of them")
+                is_given = name in self._configuration.given
+                require(not is_given, f"source:=none uses no {name}: drop one of them")
             self._add_recording("none")
             return
         source = resolved(self._settings("physiology")).source
@@ -174,28 +152,11 @@ class _Graph:
         self.notes.append(f"using the bundled {bundled} model; model:=FILE names another")
         return bundled
 
-    def _settings(self, node: str, **chosen: Any) -> Any:
-        defaults = DEFAULTS[node]
-        shared = {name: getattr(self.arguments, name) for name in self._given}
-        shared["state_dir"] = str(self._state_dir)
-        configured = self._config.get("arbiter", {}) | self._config.get(node, {})
-        # What the arbiter shares with others, such as full speed, is written once.
-        values = {
-            name: value
-            for name, value in (configured | shared).items()
-            if name in flatten(defaults)
-        }
-        try:
-            return updated(defaults, values | chosen)
-        except UserError as error:
-            raise UserError(f"{node}: {error}") from None
-
     def _add(self, node: str, name: str = "", **chosen: Any) -> Any:
         settings, defaults = self._settings(node, **chosen), flatten(DEFAULTS[node])
         self._parameters[name or node] = values = flatten(settings)
         changed = {key: value for key, value in values.items() if value != defaults[key]}
-        configured = self._config.get(node, {})
-        changed |= {key: configured[key] is True for key in ROS_PARAMETERS if key in configured}
+        changed |= self._configuration.ros_parameters(node)
         self.nodes.append(NodePlan(name or node, node, changed))
         return settings
 

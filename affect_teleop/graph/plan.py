@@ -1,12 +1,16 @@
 """A checked graph, ready for either launcher."""
 
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from affect_teleop.graph import EXIT_USER_ERROR, LAUNCHER_PID_VARIABLE, STATE_DIR_VARIABLE
+from affect_teleop.graph import (
+    BRIDGE_PREFIX_VARIABLE,
+    COMMAND_TOPIC_VARIABLE,
+    EXIT_USER_ERROR,
+    STATE_DIR_VARIABLE,
+)
 from affect_teleop.graph.network import network_environment
 from affect_teleop.private_files import write_private
 
@@ -32,15 +36,20 @@ class NodePlan:
 class Plan:
     nodes: list[NodePlan]
     namespace: str
+    full_namespace: str  # with what an including launch file has pushed
     remappings: list[tuple[str, str]]
     network: str
     notes: list[str]
+    port: str  # of a real robot on this host, or empty
+    command_topic: str
+    bridge_prefix: str
 
     def environment(self, state_dir: Path) -> dict[str, str]:
         """What the nodes get on top of the launcher's own environment."""
         return network_environment(self.network) | {
-            LAUNCHER_PID_VARIABLE: str(os.getpid()),
             STATE_DIR_VARIABLE: str(state_dir),
+            COMMAND_TOPIC_VARIABLE: self.command_topic,
+            BRIDGE_PREFIX_VARIABLE: self.bridge_prefix,
             # Idle BLAS threads spin, and would take cores from the path to the motors.
             "OPENBLAS_NUM_THREADS": "1",
             "OMP_NUM_THREADS": "1",

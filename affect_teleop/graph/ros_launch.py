@@ -1,9 +1,10 @@
 """The graph as a description for `ros2 launch`."""
 
 import atexit
+import contextlib
 import sys
-import tempfile
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutd
 from launch_ros.actions import Node
 
 from affect_teleop.graph.arguments import ARGUMENTS, describe, split_words
+from affect_teleop.graph.claims import claim
 from affect_teleop.graph.description import describe_graph
 from affect_teleop.graph.plan import NodePlan, Plan
+from affect_teleop.graph.state_dir import new_state_dir
 
 
 def launch_description(file: str, fixed: Mapping[str, str]) -> Any:
@@ -35,10 +38,16 @@ def _actions(context: Any, file_name: str, fixed: Mapping[str, str]) -> list[Any
     typed = split_words(context.argv) if is_top_file else {}
     given = context.launch_configurations
     texts = typed | {name: given[name] for name in ARGUMENTS if name in given}
-    folder = tempfile.TemporaryDirectory(prefix="affect-teleop-")
-    atexit.register(folder.cleanup)
-    plan = describe_graph(texts | dict(fixed), Path(folder.name))
-    nodes = [_node_action(node, plan, Path(folder.name)) for node in plan.nodes]
+    held = contextlib.ExitStack()
+    atexit.register(held.close)
+    state_dir = held.enter_context(new_state_dir())
+    plan = describe_graph(
+        texts | dict(fixed),
+        state_dir,
+        outer_namespace=given.get("ros_namespace", ""),
+        claim=partial(claim, held=held),
+    )
+    nodes = [_node_action(node, plan, state_dir) for node in plan.nodes]
     return [*(LogInfo(msg=note) for note in plan.notes), *nodes]
 
 

@@ -6,13 +6,15 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
+from affect_teleop.graph.claims import claim
 from affect_teleop.graph.description import describe_graph
 from affect_teleop.graph.plan import NodePlan, Plan
+from affect_teleop.graph.state_dir import new_state_dir
 from affect_teleop.process import catch_ending_signals
 
 _POLL_S = 0.05
@@ -61,8 +63,9 @@ class _Child:
 
 def run_graph(texts: Mapping[str, str], duration_s: float = math.inf) -> int:
     """Run until a signal, the console's closing or the time's end; gives the exit status."""
-    with tempfile.TemporaryDirectory(prefix="affect-teleop-") as folder:
-        plan = describe_graph(texts, Path(folder))
+    with contextlib.ExitStack() as held:
+        state_dir = held.enter_context(new_state_dir())
+        plan = describe_graph(texts, state_dir, claim=partial(claim, held=held))
         for note in plan.notes:
             _say(note)
         signals = catch_ending_signals()
@@ -72,7 +75,7 @@ def run_graph(texts: Mapping[str, str], duration_s: float = math.inf) -> int:
             for is_later in (False, True):
                 time.sleep(_HEAD_START_S * is_later)
                 nodes = (node for node in plan.nodes if (node.module in _STARTS_LATER) == is_later)
-                children.extend(_Child(node, plan, Path(folder)) for node in nodes)
+                children.extend(_Child(node, plan, state_dir) for node in nodes)
             while not signals and time.monotonic() < end_s:
                 for child in children:
                     if (status := child.process.poll()) is None:

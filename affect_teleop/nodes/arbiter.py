@@ -1,6 +1,7 @@
 """Passes on what the policy allows of the operator's commands."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,20 +16,28 @@ from affect_teleop.behavior.estop_senders import UNKNOWN_SENDER
 from affect_teleop.behavior.latches import LatchFile
 from affect_teleop.behavior.policy import Decision, Policy
 from affect_teleop.behavior.settings import ArbiterSettings
+from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE, COMMAND_TOPIC_VARIABLE
 from affect_teleop.nodes.estop import MISSED_TOPIC, EstopTopic
+from affect_teleop.nodes.publishers import SolePublisher, strangers_on
 from affect_teleop.nodes.senses import subscribe_senses
 from affect_teleop.nodes.shell import EVENTS, KEPT, LATEST, NEWEST, SENSOR, Shell, run_node
 from affect_teleop.nodes.velocity import (
-    bypass,
     subscribe_velocity,
     type_mismatch,
     velocity_publisher,
 )
 from affect_teleop.settings import flatten, require
-from affect_teleop.status import BehaviorStatus, KeyControls, OperatorStatus, RobotStatus
+from affect_teleop.status import (
+    BehaviorStatus,
+    KeyControls,
+    OperatorCommand,
+    OperatorStatus,
+    RobotStatus,
+)
 
 _STEP_S = 0.04
 _REPEAT_S = 0.1
+_UNDRIVEN_SHOWN_S = 2.0
 
 
 class ArbiterNode(Shell):
@@ -39,7 +48,14 @@ class ArbiterNode(Shell):
         )
         require(bool(settings.state_dir), "the arbiter needs a state_dir to keep its latches in")
         self._latch_file = LatchFile(Path(settings.state_dir))
-        self._policy = policy = Policy(settings, time.monotonic(), self._latch_file.latches)
+        self._command_topic = os.environ.get(COMMAND_TOPIC_VARIABLE, "")
+        self._bridge_prefix = os.environ.get(BRIDGE_PREFIX_VARIABLE, "")
+        self._policy = policy = Policy(
+            settings,
+            time.monotonic(),
+            self._latch_file.latches,
+            has_bridge=bool(self._bridge_prefix),
+        )
         self._changed_parameters = self._latch_file.latches.parameters
         self.set_parameters_atomically(
             [Parameter(name, value=value) for name, value in self._changed_parameters.items()]
@@ -48,33 +64,36 @@ class ArbiterNode(Shell):
         self._sent_velocity = (0.0, 0.0)
         self._heartbeat_s = -math.inf
         self._mistake = ""
+        self._undriven, self._undriven_at_s = "", -math.inf
         self._listeners = 0
 
-        self._send_velocity = velocity_publisher(self, "cmd_vel", stamped=settings.stamped)
+        # Our own bridge is served first. The public topics are for another base, and to watch.
+        prefixes = dict.fromkeys([self._bridge_prefix, ""])
+        self._velocity_senders = [
+            velocity_publisher(self, f"{each}cmd_vel", stamped=settings.stamped)
+            for each in prefixes
+        ]
+        self._grippers = [
+            self.create_publisher(String, f"{each}gripper", NEWEST) for each in prefixes
+        ]
         self._send_status = self.status_publisher(BehaviorStatus)
-        self._gripper = self.create_publisher(String, "gripper", NEWEST)
         self._behavior = self.create_publisher(String, "behavior", KEPT)
         self._shadow = self.create_publisher(String, "behavior/shadow", KEPT)
         self._speech = self.create_publisher(String, "speech", EVENTS)
         self._heartbeat = self.create_publisher(Float64, "heartbeat", NEWEST)
 
-        subscribe_velocity(
-            self, "operator/cmd_vel", self._velocity_callback, stamped=settings.stamped
-        )
-        self._listen(Float32, "engagement", policy.observe_engagement, SENSOR)
-        self._listen(Float32, "stress", policy.observe_stress, SENSOR)
+        self._subscribe_operator()
+        self._estimates = [
+            self._listen_to_one("engagement", policy.observe_engagement),
+            self._listen_to_one("stress", policy.observe_stress),
+        ]
         self._listen(Bool, "engagement/ended", policy.observe_ended, KEPT)
         self._listen(Bool, "hold", policy.observe_hold, LATEST)
         self._listen(Bool, "adapt", policy.observe_adapt, KEPT)
-        # Best effort: a press that the network lost must not be delivered later.
-        self._listen(String, "operator/gripper", policy.observe_gripper, SENSOR)
-        self.create_subscription(Empty, "operator/acknowledge", self._acknowledge_callback, SENSOR)
-        self.create_subscription(Empty, "operator/reset", self._reset_callback, SENSOR)
         self._listen(String, "bumper", policy.observe_bumper, SENSOR)
         subscribe_senses(self, policy.surroundings, self._send_if_changed)
         self._estop = EstopTopic(self, self._estop_callback)
         self.create_subscription(Bool, MISSED_TOPIC, self._missed_estop_callback, LATEST)
-        self.subscribe_status(OperatorStatus, self._operator_callback, LATEST)
         self.subscribe_status(KeyControls, self._keys_callback, SENSOR)
         self.subscribe_status(RobotStatus, self._robot_callback, LATEST)
         self._step()
@@ -85,8 +104,8 @@ class ArbiterNode(Shell):
             self.get_logger().info("the velocity topics are TwistStamped")
 
     def close(self) -> None:
-        self._send_velocity(0.0, 0.0)
-        self._gripper.publish(String(data="hold"))
+        self._send((0.0, 0.0))
+        self._send_gripper("hold")
         self._behavior.publish(String(data="stop"))
         self._latch_file.close()
 
@@ -99,6 +118,36 @@ class ArbiterNode(Shell):
         self._settings = settings
         self._policy.configure(settings)
 
+    def _subscribe_operator(self) -> None:
+        """All best effort: a press that the network lost must not be delivered later."""
+        if self._command_topic:
+            self.subscribe_status(
+                OperatorCommand, self._command_callback, SENSOR, self._command_topic
+            )
+            return
+        subscribe_velocity(
+            self,
+            "operator/cmd_vel",
+            self._velocity_callback,
+            self._undriven_callback,
+            stamped=self._settings.stamped,
+        )
+        self._listen(String, "operator/gripper", self._policy.observe_gripper, SENSOR)
+        self.create_subscription(Empty, "operator/acknowledge", self._acknowledge_callback, SENSOR)
+        self.create_subscription(Empty, "operator/reset", self._reset_callback, SENSOR)
+        self.subscribe_status(OperatorStatus, self._operator_callback, LATEST)
+
+    def _listen_to_one(self, topic: str, observe: Callable[[float, float], None]) -> SolePublisher:
+        """While two publishers take turns, the estimate is unknown."""
+        sole = SolePublisher(self, topic)
+
+        def receive(message: Any) -> None:
+            observe(time.monotonic(), math.nan if sole.conflict else message.data)
+            self._send_if_changed()
+
+        sole.subscribe(Float32, receive, SENSOR)
+        return sole
+
     def _listen(
         self, kind: Any, topic: str, observe: Callable[[float, Any], None], qos: Any
     ) -> None:
@@ -109,9 +158,25 @@ class ArbiterNode(Shell):
         self.create_subscription(kind, topic, receive, qos)
 
     def _velocity_callback(self, linear_mps: float, angular_radps: float) -> None:
-        now_s = time.monotonic()
-        self._policy.observe_velocity(now_s, linear_mps, angular_radps)
-        velocity = self._policy.velocity(now_s)
+        self._policy.observe_velocity(time.monotonic(), linear_mps, angular_radps)
+        self._send_unless_standing()
+
+    def _undriven_callback(self, mistake: str) -> None:
+        self._undriven, self._undriven_at_s = mistake, time.monotonic()
+
+    def _command_callback(self, command: OperatorCommand) -> None:
+        self._policy.observe_command(time.monotonic(), command)
+        if command.is_estop_held:
+            self._step()
+        else:
+            self._send_unless_standing()
+        if command.acknowledges:
+            self._acknowledge_callback(command)
+        if command.resets:
+            self._reset_callback(command)
+
+    def _send_unless_standing(self) -> None:
+        velocity = self._policy.velocity(time.monotonic())
         if any(velocity) or any(self._sent_velocity):  # the steps repeat a standstill often enough
             self._send(velocity)
 
@@ -148,11 +213,17 @@ class ArbiterNode(Shell):
             self._step()
 
     def _robot_callback(self, status: RobotStatus) -> None:
-        self._policy.observe_robot(time.monotonic(), status.is_connected)
+        self._policy.observe_robot(time.monotonic(), status)
+        self._send_if_changed()
 
     def _send(self, velocity: tuple[float, float]) -> None:
-        self._send_velocity(*velocity)
+        for send in self._velocity_senders:
+            send(*velocity)
         self._sent_velocity = velocity
+
+    def _send_gripper(self, action: str) -> None:
+        for publisher in self._grippers:
+            publisher.publish(String(data=action))
 
     def _send_if_changed(self) -> None:
         """Bad news acts at once. A robot that stands can wait for the next step."""
@@ -172,7 +243,7 @@ class ArbiterNode(Shell):
             self._heartbeat_s = now_s
             self._heartbeat.publish(Float64(data=now_s))
         if not before or decision.gripper != before.gripper:
-            self._gripper.publish(String(data=decision.gripper))
+            self._send_gripper(decision.gripper)
         if decision.sentence:
             self._speech.publish(String(data=decision.sentence))
         if not before or status.behavior != before.status.behavior:
@@ -183,21 +254,39 @@ class ArbiterNode(Shell):
 
     def _repeat(self) -> None:
         assert self._decision
-        self._gripper.publish(String(data=self._decision.gripper))
-        self._send_status(self._decision.status)
+        self._send_gripper(self._decision.gripper)
+        status = self._decision.status
+        self._send_status(replace(status, guard=status.guard or self._input_mistake()))
         # A late joiner that does not ask for kept messages is told too.
         listeners, self._listeners = self._listeners, self._behavior.get_subscription_count()
         if self._listeners > listeners:
             self._behavior.publish(String(data=self._decision.status.behavior))
 
+    def _input_mistake(self) -> str:
+        """What is wrong with the messages that arrive, or empty."""
+        if time.monotonic() - self._undriven_at_s < _UNDRIVEN_SHOWN_S:
+            return self._undriven
+        return next((each.conflict for each in self._estimates if each.conflict), "")
+
+    def _graph_mistake(self) -> str:
+        """What is wrong with the other nodes on our topics, or empty."""
+        if names := strangers_on(self, "cmd_vel", ("arbiter", "witness")):
+            effect = "our bridge ignores it" if self._bridge_prefix else "it bypasses the policy"
+            return (
+                f"{names} publishes cmd_vel, and {effect}: "
+                "publish operator/cmd_vel, and launch with joystick:=none"
+            )
+        if self._command_topic and (names := strangers_on(self, "operator/cmd_vel", ("joystick",))):
+            return f"{names} publishes operator/cmd_vel, which is obeyed only with joystick:=none"
+        stamped = self._settings.stamped
+        return type_mismatch(self, "cmd_vel", stamped=stamped) or type_mismatch(
+            self, "operator/cmd_vel", stamped=stamped
+        )
+
     def _report(self) -> None:
         assert self._decision
         status = self._decision.status
-        mistake = (
-            bypass(self, "cmd_vel")
-            or type_mismatch(self, "cmd_vel", stamped=self._settings.stamped)
-            or type_mismatch(self, "operator/cmd_vel", stamped=self._settings.stamped)
-        )
+        mistake = self._input_mistake() or self._graph_mistake()
         if mistake and mistake != self._mistake:
             self.get_logger().error(mistake)
         self._mistake = mistake

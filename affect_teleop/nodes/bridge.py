@@ -1,5 +1,6 @@
 """`cmd_vel` and `gripper` go down a serial line, and the robot's senses come back."""
 
+import os
 import sys
 from dataclasses import replace
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import Bool, String
 
+from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE
+from affect_teleop.graph.state_dir import device_of
 from affect_teleop.nodes.robot_topics import RobotTopics
 from affect_teleop.nodes.shell import EVENTS, LATEST, Shell, run_node
 from affect_teleop.nodes.velocity import subscribe_velocity, type_mismatch
@@ -23,12 +26,19 @@ class BridgeNode(Shell):
         super().__init__("bridge")
         self._settings = settings = self.declare_settings(BridgeSettings())
         require(bool(settings.port), "the bridge needs a port: set `port` to a serial device")
-        self._link = Link(settings, RobotTopics(self).publish)
+        self._link = Link(
+            replace(settings, port=device_of(settings.port)), RobotTopics(self).publish
+        )
         self._publish_status = self.status_publisher(RobotStatus)
         self._is_estopped = False
         self._logged = self._mismatch = ""
-        subscribe_velocity(self, "cmd_vel", self._drive, stamped=settings.stamped)
-        self.create_subscription(String, "gripper", self._grip, LATEST)
+        # In a launched graph only its own arbiter knows the prefix. Alone, it obeys anybody.
+        prefix = os.environ.get(BRIDGE_PREFIX_VARIABLE, "")
+        self._velocity_topic = f"{prefix}cmd_vel"
+        subscribe_velocity(
+            self, self._velocity_topic, self._drive, self._report, stamped=settings.stamped
+        )
+        self.create_subscription(String, f"{prefix}gripper", self._grip, LATEST)
         self.create_subscription(Bool, "estop", self._brake, EVENTS)
         self.subscribe_status(BehaviorStatus, self._follow_latch, LATEST)
         self.every(0.1, lambda: self._publish_status(self._status()))
@@ -43,6 +53,9 @@ class BridgeNode(Shell):
         if not self._link.drive(linear_mps, angular_radps):
             self.get_logger().warning("ignoring cmd_vel that is NaN or infinite", once=True)
 
+    def _report(self, mistake: str) -> None:
+        self.get_logger().warning(mistake, once=True)
+
     def _grip(self, message: Any) -> None:
         if not self._link.grip("hold" if self._is_estopped else message.data):
             self.get_logger().warning(f"gripper takes only {', '.join(GRIPPER_ACTIONS)}", once=True)
@@ -52,7 +65,7 @@ class BridgeNode(Shell):
             self._link.brake()
 
     def _follow_latch(self, status: BehaviorStatus) -> None:
-        """While the arbiter's emergency stop is latched, no other publisher is obeyed either."""
+        """An emergency stop brakes harder than a zero command does."""
         if status.is_estopped and not self._is_estopped:
             self._link.brake()
         self._is_estopped = status.is_estopped
@@ -68,7 +81,7 @@ class BridgeNode(Shell):
     def _check_health(self) -> None:
         if not self._link.is_alive:
             raise RuntimeError("a thread of the serial link has died")
-        if mismatch := type_mismatch(self, "cmd_vel", stamped=self._settings.stamped):
+        if mismatch := type_mismatch(self, self._velocity_topic, stamped=self._settings.stamped):
             self.get_logger().error(mismatch, once=True)
         self._mismatch = mismatch
         status = self._status()

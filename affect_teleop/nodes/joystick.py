@@ -1,6 +1,7 @@
 """Turns the gamepad or `joy`, the console's keys and the scripted driver into `operator/*`."""
 
 import math
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,12 +15,15 @@ from std_msgs.msg import Empty, Float64, String
 from affect_teleop.behavior.gamepad import Gamepad
 from affect_teleop.behavior.joy_mapping import JoyMapping, JoystickSettings
 from affect_teleop.behavior.stick import SCRIPT, Stick
+from affect_teleop.graph import COMMAND_TOPIC_VARIABLE
+from affect_teleop.nodes.publishers import SolePublisher
 from affect_teleop.nodes.shell import EVENTS, LATEST, SENSOR, Shell, run_node
 from affect_teleop.nodes.velocity import velocity_publisher
 from affect_teleop.status import (
     BehaviorStatus,
     Controls,
     KeyControls,
+    OperatorCommand,
     OperatorStatus,
     ScriptedControls,
 )
@@ -34,10 +38,13 @@ class JoystickNode(Shell):
         self._settings = settings = self.declare_settings(JoystickSettings())
         self._stick = Stick(settings)
         self._mapping = JoyMapping(settings)
-        self._status = OperatorStatus()
+        self._intent = self._stick.intent(time.monotonic())
         self._warnings = 0
         self._is_driving, self._published_at_s = False, -math.inf  # zeros are repeated less often
         self._pad_state: tuple[list[float], list[int]] | None = None
+        # A launched arbiter obeys only this topic. The public ones are then for those who watch.
+        topic = os.environ.get(COMMAND_TOPIC_VARIABLE)
+        self._send_command = topic and self.status_publisher(OperatorCommand, EVENTS, topic)
         self._send_velocity = velocity_publisher(self, "operator/cmd_vel", stamped=settings.stamped)
         self._send_status = self.status_publisher(OperatorStatus)
         self._gripper = self.create_publisher(String, "operator/gripper", EVENTS)
@@ -53,22 +60,30 @@ class JoystickNode(Shell):
                 ScriptedControls, partial(self._controls_callback, SCRIPT), SENSOR
             )
         else:
-            self.create_subscription(Joy, "joy", self._joy_callback, SENSOR)
+            self._joy = SolePublisher(self, "joy")
+            self._joy.subscribe(Joy, self._joy_callback, SENSOR)
         self.create_subscription(Float64, "heartbeat", self._heartbeat_callback, LATEST)
         self.subscribe_status(BehaviorStatus, self._behavior_callback, LATEST)
         self.every(_REPEAT_S, self._repeat)
         self.every(1.0, self._report)
 
     def close(self) -> None:
+        if self._send_command:
+            self._send_command(OperatorCommand(**vars(self._intent.status), gripper="hold"))
         self._send_velocity(0.0, 0.0)
         self._gripper.publish(String(data="hold"))
 
     def _joy_callback(self, message: Any) -> None:
-        self._observe_joy("joy", message.axes, message.buttons)
+        self._observe_joy("joy", message.axes, message.buttons, self._joy.conflict)
 
-    def _observe_joy(self, device: str, axes: Sequence[float], buttons: Sequence[int]) -> None:
+    def _observe_joy(
+        self, device: str, axes: Sequence[float], buttons: Sequence[int], device_fault: str = ""
+    ) -> None:
         now_s = time.monotonic()
-        self._stick.observe(now_s, device, *self._mapping.read(now_s, axes, buttons))
+        controls, fault = self._mapping.read(now_s, axes, buttons)
+        if device_fault:
+            controls, fault = Controls(estop=controls.estop), device_fault
+        self._stick.observe(now_s, device, controls, fault)
         self._publish()
 
     def _controls_callback(self, device: str, controls: Controls) -> None:
@@ -77,8 +92,12 @@ class JoystickNode(Shell):
 
     def _heartbeat_callback(self, message: Any) -> None:
         self._stick.heartbeat_s = message.data
-        self._status = replace(self._status, heartbeat_s=message.data)
-        self._send_status(self._status)
+        status = replace(self._intent.status, heartbeat_s=message.data)
+        # The stick is repeated with the echo, but no press is.
+        self._intent = replace(self._intent, status=status, acknowledges=False, resets=False)
+        if self._send_command:
+            self._send_command(self._intent.command)
+        self._send_status(status)
 
     def _behavior_callback(self, status: BehaviorStatus) -> None:
         self._stick.observe_behavior(status)
@@ -111,14 +130,16 @@ class JoystickNode(Shell):
 
     def _publish(self) -> None:
         self._published_at_s = time.monotonic()
-        intent = self._stick.intent(self._published_at_s)
+        before, intent = self._intent, self._stick.intent(self._published_at_s)
+        self._intent = intent
+        if self._send_command:
+            self._send_command(intent.command)
         self._is_driving = bool(intent.linear_mps or intent.angular_radps)
         # The arbiter judges a press by the command and status that it has, so those go first.
         self._send_velocity(intent.linear_mps, intent.angular_radps)
-        if intent.status != self._status:
-            self._status = intent.status
+        if intent.status != before.status:
             self._send_status(intent.status)
-        if intent.gripper:
+        if intent.gripper and not intent.gripper == before.gripper == "hold":
             self._gripper.publish(String(data=intent.gripper))
         if intent.acknowledges:
             self._acknowledge.publish(Empty())
@@ -126,9 +147,9 @@ class JoystickNode(Shell):
             self._reset.publish(Empty())
 
     def _report(self) -> None:
-        note = self._status.note
+        note = self._intent.status.note
         level = DiagnosticStatus.WARN if note else DiagnosticStatus.OK
-        self.diagnose(note or "armed", {"device": self._status.device}, level=level)
+        self.diagnose(note or "armed", {"device": self._intent.status.device}, level=level)
 
 
 def main() -> None:

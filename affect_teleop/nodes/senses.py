@@ -27,6 +27,7 @@ def subscribe_senses(node: Shell, surroundings: Surroundings, on_news: Callable[
             scan.ranges,
             first_rad=scan.angle_min,
             step_rad=scan.angle_increment,
+            min_range_m=scan.range_min,
         )
         on_news()
 

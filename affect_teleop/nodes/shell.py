@@ -1,8 +1,6 @@
 """What every node shares: parameters from a dataclass, steady timers, QoS and a clean exit."""
 
 import functools
-import os
-import shutil
 import signal
 import sys
 from collections.abc import Callable, Mapping
@@ -19,7 +17,8 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from affect_teleop.errors import UserError
-from affect_teleop.graph import EXIT_USER_ERROR, LAUNCHER_PID_VARIABLE, STATE_DIR_VARIABLE
+from affect_teleop.graph import EXIT_USER_ERROR
+from affect_teleop.graph.state_dir import Launcher
 from affect_teleop.process import catch_ending_signals
 from affect_teleop.settings import flatten, updated
 from affect_teleop.status import AnyStatus, Status
@@ -85,22 +84,27 @@ class Shell(Node):  # type: ignore[misc]
         topic: str,
         callback: Callable[[Any, dict[str, Any]], None],
         qos: Any,
-        *,
-        raw: bool = False,
+        **options: Any,
     ) -> None:
         @functools.wraps(callback)  # rclpy reads from the signature that the info is wanted
         def receive(*taken: Any) -> None:
             # The events executor passes the message and its info as one tuple, the others as two.
             callback(*(taken[0] if len(taken) == 1 else taken))
 
-        self.create_subscription(kind, topic, receive, qos, raw=raw)
+        self.create_subscription(kind, topic, receive, qos, **options)
 
-    def status_publisher(self, kind: type[Status], qos: Any = NEWEST) -> Callable[[Status], None]:
-        publisher = self.create_publisher(String, kind.TOPIC, qos)
+    def status_publisher(
+        self, kind: type[Status], qos: Any = NEWEST, topic: str = ""
+    ) -> Callable[[Status], None]:
+        publisher = self.create_publisher(String, topic or kind.TOPIC, qos)
         return lambda status: publisher.publish(String(data=status.to_json()))
 
     def subscribe_status(
-        self, kind: type[AnyStatus], callback: Callable[[AnyStatus], None], qos: Any = NEWEST
+        self,
+        kind: type[AnyStatus],
+        callback: Callable[[AnyStatus], None],
+        qos: Any = NEWEST,
+        topic: str = "",
     ) -> None:
         def receive(message: Any) -> None:
             try:
@@ -111,7 +115,7 @@ class Shell(Node):  # type: ignore[misc]
             else:
                 callback(status)
 
-        self.create_subscription(String, kind.TOPIC, receive, qos)
+        self.create_subscription(String, topic or kind.TOPIC, receive, qos)
 
     def diagnostic(
         self, name: str, message: str, values: Mapping[str, object], *, level: bytes
@@ -142,11 +146,7 @@ def run_node(make_node: Callable[[], Shell]) -> None:
     signals = catch_ending_signals()
     # Ctrl-Z would freeze the bridge with the motors running.
     signal.signal(signal.SIGTSTP, signal.SIG_IGN)
-    launcher_pid = int(os.environ.get(LAUNCHER_PID_VARIABLE, 0))
-
-    def is_orphaned() -> bool:
-        return launcher_pid not in (0, os.getppid())
-
+    launcher = Launcher()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
@@ -154,7 +154,7 @@ def run_node(make_node: Callable[[], Shell]) -> None:
             # Unlike the default executor, its cost per message does not grow with the topics.
             executor = EventsExecutor()
             executor.add_node(node)
-            while not (signals or node.is_finished or is_orphaned()):
+            while not (signals or node.is_finished or launcher.has_ended()):
                 executor.spin_once(timeout_sec=_EXIT_CHECK_S)
         finally:
             node.close()
@@ -164,7 +164,7 @@ def run_node(make_node: Callable[[], Shell]) -> None:
         sys.exit(EXIT_USER_ERROR)
     finally:
         rclpy.try_shutdown()
-    if is_orphaned():
-        shutil.rmtree(os.environ[STATE_DIR_VARIABLE], ignore_errors=True)
-    if launcher_pid and signals and signal.SIGINT not in signals:
+    if launcher.has_ended():
+        launcher.remove_state_dir()
+    if launcher.exists and signals and signal.SIGINT not in signals:
         sys.exit(128 + signals[0])  # the launcher takes 0 for the user's wish to end

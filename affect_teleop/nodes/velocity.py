@@ -10,7 +10,6 @@ from affect_teleop.nodes.shell import NEWEST, Shell
 
 # Deep enough that a zero, which re-arms after a stop, is not overwritten by the next command.
 _COMMANDS = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
-_NAME_NOT_YET_KNOWN = "_NODE_NAME_UNKNOWN_"
 
 SendVelocity = Callable[[float, float], None]  # linear_mps, angular_radps
 
@@ -32,20 +31,21 @@ def velocity_publisher(node: Shell, topic: str, *, stamped: bool) -> SendVelocit
     return send
 
 
-def subscribe_velocity(node: Shell, topic: str, callback: SendVelocity, *, stamped: bool) -> None:
+def subscribe_velocity(
+    node: Shell, topic: str, callback: SendVelocity, report: Callable[[str], None], *, stamped: bool
+) -> None:
+    """`report` is told of each command that asks for what a wheeled base cannot do."""
+
     def receive(message: Any) -> None:
         twist = message.twist if stamped else message
-        callback(twist.linear.x, twist.angular.z)
+        linear, angular = twist.linear, twist.angular
+        callback(linear.x, angular.z)
+        if linear.y:
+            report(f"{topic} asks for linear.y, but the robot cannot move sideways")
+        elif linear.z or angular.x or angular.y:
+            report(f"{topic} asks for more than linear.x and angular.z, which alone are driven")
 
     node.create_subscription(TwistStamped if stamped else Twist, topic, receive, _COMMANDS)
-
-
-def bypass(node: Shell, topic: str) -> str:
-    """Who else publishes what only this node should; empty if nobody does."""
-    for end in node.get_publishers_info_by_topic(node.resolve_topic_name(topic)):
-        if end.node_name not in (node.get_name(), _NAME_NOT_YET_KNOWN):
-            return f"{end.node_name} bypasses the policy on {topic}: use operator/{topic}"
-    return ""
 
 
 def type_mismatch(node: Shell, topic: str, *, stamped: bool) -> str:

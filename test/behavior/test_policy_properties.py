@@ -107,7 +107,8 @@ def check_motion(history, before, now):
         assert allowed == asked
     if history.range_m < 0.25 or history.now_s - history.range_at_s >= 1:
         assert allowed[0] <= 0.05 + SLACK
-    assert {"front": allowed[0] <= 0, "rear": allowed[0] >= 0, "": True}[history.inputs["bumper"]]
+    if sign := {"front": 1, "rear": -1}.get(history.inputs["bumper"]):
+        assert all(sign * (allowed[0] + allowed[1] * end_m) <= SLACK for end_m in (-0.25, 0.25))
 
 
 def check_behavior(history, before, now):

@@ -9,8 +9,9 @@ import pytest
 
 from affect_teleop.errors import UserError
 from affect_teleop.graph.arguments import ARGUMENTS, split_words
-from affect_teleop.graph.config_file import read_config
-from affect_teleop.graph.description import DEFAULTS, describe_graph
+from affect_teleop.graph.config_file import ConfigFile
+from affect_teleop.graph.configuration import DEFAULTS, FROM_ARBITER
+from affect_teleop.graph.description import describe_graph
 from affect_teleop.models.model_file import BUNDLED
 from affect_teleop.private_files import write_private
 from affect_teleop.settings import flatten
@@ -35,10 +36,14 @@ def plan(tmp_path):
 
 
 def test_the_shipped_file_has_every_parameter_at_its_default():
-    written = read_config(SHIPPED, DEFAULTS)
+    written = ConfigFile(SHIPPED, DEFAULTS).parameters("/")
     for node, settings in DEFAULTS.items():
-        elsewhere = {*ARGUMENTS, "state_dir", *(written["arbiter"] if node != "arbiter" else ())}
-        expected = {key: value for key, value in flatten(settings).items() if key not in elsewhere}
+        elsewhere = {*ARGUMENTS, "state_dir", *FROM_ARBITER.get(node, ())}
+        expected = {
+            name: value
+            for name, value in flatten(settings).items()
+            if name.partition(".")[0] not in elsewhere and value is not None
+        }
         assert written[node] == expected, node
 
 
@@ -68,10 +73,12 @@ def test_a_remapped_range_sensor_is_missed_even_if_it_is_never_heard(plan):
     assert nodes["arbiter"]["range_sensors"] == ["scan"]
 
 
-def test_an_arduino_base_whose_wheels_were_not_measured_is_pointed_out(plan):
+def test_an_arduino_base_whose_wheels_were_not_measured_is_refused(plan):
     words = "robot:=arduino port:=/dev/null source:=none"
-    assert "ticks_per_m" in plan(words)[0].notes[0]
-    assert not plan(words, "bridge: {ros__parameters: {arduino: {ticks_per_m: 2000}}}")[0].notes
+    with pytest.raises(UserError, match="ticks_per_m"):
+        plan(words)
+    config = "bridge: {ros__parameters: {arduino: {ticks_per_m: 500, track_m: 0.3}}}"
+    assert plan(words, config)[1]["bridge"]["arduino.ticks_per_m"] == 500
 
 
 def test_an_rclpy_that_is_too_old_is_refused(plan, tmp_path, monkeypatch):
@@ -100,8 +107,71 @@ def test_full_speed_is_written_once_and_the_command_line_outranks_the_file(plan)
 def test_what_ros2_param_dump_wrote_serves_as_the_parameter_file(plan, tmp_path):
     own = {"use_sim_time": True, "start_type_description_service": True}
     dumped = flatten(DEFAULTS["arbiter"]) | own | {"creep_mps": 0.1, "state_dir": "/gone"}
-    nodes = plan("source:=none", json.dumps({"/r1/arbiter": {"ros__parameters": dumped}}))[1]
+    nodes = plan("source:=none", json.dumps({"/sim/arbiter": {"ros__parameters": dumped}}))[1]
     assert nodes["arbiter"] == own | {"creep_mps": 0.1, "state_dir": str(tmp_path)}
+
+
+@pytest.mark.parametrize("namespace", ["", "namespace:=r1"])
+@pytest.mark.parametrize("robot", ["protocol:=arduino", "robot:=pioneer port:=/dev/null"])
+def test_every_nodes_dump_starts_the_same_graph_again(plan, robot, namespace):
+    described, nodes = plan(f"{robot} {namespace} source:=synthetic model:=synthetic")
+    prefix = described.namespace.rstrip("/")
+    dumps = {
+        f"{prefix}/{name}": {"ros__parameters": flatten(DEFAULTS[name]) | parameters}
+        for name, parameters in nodes.items()
+        if name in DEFAULTS
+    }
+    assert plan(namespace, json.dumps(dumps))[1] == nodes
+    bridge = {f"{prefix}/bridge": dumps[f"{prefix}/bridge"]}
+    assert plan(f"{namespace} source:=none", json.dumps(bridge))[1]["bridge"] == nodes["bridge"]
+
+
+FLEET = """
+/small/arbiter: {ros__parameters: {max_linear_mps: 0.2}}
+big:
+  arbiter: {ros__parameters: {max_linear_mps: 1.2}}
+  controller_server: {ros__parameters: {anything: 1}}
+/*/arbiter: {ros__parameters: {max_linear_mps: 0.3}}
+/arbiter: {ros__parameters: {max_linear_mps: 0.4}}
+/**: {ros__parameters: {max_linear_mps: 0.1}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("namespace", "speed_mps"), [("small", 0.2), ("other", 0.3), ("/", 0.4), ("lab/small", 0.1)]
+)
+def test_a_section_applies_only_in_the_namespaces_that_it_matches(plan, namespace, speed_mps):
+    described, nodes = plan(f"source:=none namespace:={namespace}", FLEET)
+    assert nodes["arbiter"]["max_linear_mps"] == speed_mps
+    assert "big/arbiter" in described.notes[0]
+
+
+def test_a_namespace_that_an_including_file_pushed_chooses_the_sections(tmp_path):
+    (tmp_path / "fleet.yaml").write_text(FLEET)
+    texts = {"robot": "none", "source": "none", "config": str(tmp_path / "fleet.yaml")}
+    described = describe_graph(texts, tmp_path, outer_namespace="/small")
+    assert described.nodes[0].parameters["max_linear_mps"] == 0.2
+
+
+def test_repeated_sections_are_merged_and_a_merged_anchor_gives_way(plan):
+    config = """
+    /**/arbiter: {ros__parameters: &limits {max_linear_mps: 0.2, command_timeout_s: 0.5}}
+    /**/arbiter: {ros__parameters: {creep_mps: 0.01}}
+    /**/bridge: {ros__parameters: {<<: *limits, command_timeout_s: 0.3}}
+    """
+    nodes = plan("source:=none", config)[1]
+    assert (nodes["arbiter"]["max_linear_mps"], nodes["arbiter"]["creep_mps"]) == (0.2, 0.01)
+    assert nodes["bridge"]["command_timeout_s"] == 0.3
+
+
+def test_nothing_is_shared_by_a_coincidence_of_names(plan):
+    config = """
+    arbiter: {ros__parameters: {command_timeout_s: 1.0, phrases: {halt: ""}}}
+    physiology: {ros__parameters: {network: lan}}
+    """
+    described, nodes = plan("", config)
+    assert "command_timeout_s" not in nodes["bridge"]
+    assert (described.network, nodes["speech"]) == ("local", {"phrases.halt": ""})
 
 
 def make_study(root, *, is_synthetic):
@@ -196,6 +266,15 @@ def test_a_mistake_gets_one_line(cli, words, message):
         ("arbiter: {stop_after_s: 5}", "ros__parameters"),
         ("/**: {ros__parameters: {low_below: 8}}", "under high_from"),
         ("arbiter: {ros__parameters: {phrases: {stop_low: ''}}}", "cannot be empty"),
+        ("/smal/arbiter: {ros__parameters: {max_linear_mps: 0.2}}", "this run's namespace is /sim"),
+        (
+            "arbiter: {ros__parameters: {creep_mps: 0.01, creep_mps: 0.1}}",
+            "two values of creep_mps",
+        ),
+        (
+            "arbiter: {ros__parameters: {stamped: on}}\nbridge: {ros__parameters: {stamped: off}}",
+            "another stamped",
+        ),
         ("arbiter: [", "not valid YAML"),
         ("&loop {again: *loop}", "nests deeper"),
     ],

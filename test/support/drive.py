@@ -12,9 +12,9 @@ HIGH, MEDIUM, LOW, UNKNOWN = 8.0, 5.0, 2.0, float("nan")
 class Drive:
     """Inputs persist from one `run` to the next; None is silence."""
 
-    def __init__(self, latches=Latches(), **settings):
+    def __init__(self, latches=Latches(), has_bridge=False, **settings):
         self.ticks = 0
-        self.policy = Policy(PolicySettings(**settings), 0.0, latches)
+        self.policy = Policy(PolicySettings(**settings), 0.0, latches, has_bridge=has_bridge)
         self.inputs = {"engagement": None, "stress": None, "stick": CENTRED, "each_tick": None}
         self.decisions = [self.policy.step(0.0)]
 
@@ -34,6 +34,10 @@ class Drive:
     @property
     def velocity(self):
         return self.decisions[-1].linear_mps, self.decisions[-1].angular_radps
+
+    @property
+    def guard(self):
+        return self.decisions[-1].status.guard
 
     @property
     def said(self):

@@ -1,0 +1,58 @@
+"""The folder that lasts as long as a run, and by which its nodes know that their launcher lives.
+
+The launcher holds a lock on the folder, which the system releases however the launcher ends. A
+node's parent would not tell: under `timeout`, `gdb` or `xterm -e` it is another process.
+"""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from affect_teleop.graph import SIMULATED_PORT, STATE_DIR_VARIABLE
+
+
+@contextlib.contextmanager
+def new_state_dir() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="affect-teleop-") as folder:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield Path(folder)
+        finally:
+            os.close(descriptor)
+
+
+def device_of(port: str) -> str:
+    """The device that a node's `port` parameter means."""
+    folder = os.environ.get(STATE_DIR_VARIABLE)
+    return os.path.join(folder, "serial") if folder and port == SIMULATED_PORT else port
+
+
+class Launcher:
+    """A node's view of its launcher. A node that was started alone has none, and never loses it."""
+
+    def __init__(self) -> None:
+        self._folder = os.environ.get(STATE_DIR_VARIABLE, "")
+        self._descriptor: int | None = None
+        with contextlib.suppress(FileNotFoundError):
+            self._descriptor = os.open(self._folder, os.O_RDONLY)
+
+    @property
+    def exists(self) -> bool:
+        return bool(self._folder)
+
+    def has_ended(self) -> bool:
+        if self._descriptor is None:
+            return self.exists  # its folder has been removed already
+        try:
+            fcntl.flock(self._descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def remove_state_dir(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
