@@ -15,7 +15,7 @@ from support.rig import PadHand, Rig, SplitRig
 
 
 def measure_s(rig, fault):
-    rig.drive()
+    rig.drive(stick=fault.stick)
     time.sleep(random.uniform(0.2, 0.4))  # any phase of the timers
     stop_s = faults.time_to_stop_s(rig, fault)
     fault.mend(rig)
@@ -40,6 +40,14 @@ def main():
     with bench() as (ros, wire):
         rig = Rig(ros, wire, hand=PadHand(ros))
         report(faults.UNPLUGGED, [measure_s(rig, faults.UNPLUGGED) for _ in repeats])
+    for fault, parameters in faults.LASTING_FAULTS.items():
+        times_s = []
+        for _ in repeats:
+            with bench() as (ros, wire):
+                config = ros.folder / "config.yaml"
+                config.write_text(parameters)
+                times_s.append(measure_s(Rig(ros, wire, f"config:={config}"), fault))
+        report(fault, times_s)
     for fault in faults.ENDINGS:
         times_s = []
         for _ in repeats:

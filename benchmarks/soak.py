@@ -24,7 +24,8 @@ def soak(rig, minutes):
     while (now_s := time.monotonic()) < start_s + minutes * 60:
         kills = now_s > start_s + minutes * 60 * KILLS_FROM
         pool = [fault for fault in faults.RECOVERABLE if kills or "killed" not in fault.name]
-        rig.drive()
+        fault = random.choice(pool)
+        rig.drive(stick=fault.stick)
         since_s = time.monotonic()
         if kills and random.random() < 0.2:
             os.kill(rig.pid(random.choice(BYSTANDERS)), signal.SIGKILL)
@@ -34,7 +35,6 @@ def soak(rig, minutes):
             counts["false stops"] += 1
             print(f"false stop: {rig.status.guard}", flush=True)
             continue
-        fault = random.choice(pool)
         stop_s = faults.time_to_stop_s(rig, fault)
         counts["faults"] += 1
         if fault.limit_s and stop_s > fault.limit_s:
@@ -44,7 +44,15 @@ def soak(rig, minutes):
             counts["restarted"] += faults.moves_by_itself(rig, fault, watch_s=1.2)
         else:
             fault.mend(rig)
-        for log in (rig.wire.commands, rig.wire.received, rig.wire.sent, rig.statuses, rig.details):
+        wire = rig.wire
+        for log in (
+            wire.commands,
+            wire.received,
+            wire.sent,
+            rig.statuses,
+            rig.operators,
+            rig.details,
+        ):
             del log[:-100]
         if now_s >= report_s:
             report_s += minutes * 6

@@ -21,7 +21,7 @@
     caution_share: 0.5            # of full speed, while engagement is unknown or stress is high
     estimate_timeout_s: 3.0       # this much silence is unknown
     unknown_allowance_s: 30.0     # this much unknown is low
-    stress_above: 0.8
+    stress_above: 0.8             # for another publisher of stress: our models bring their own
     stress_below: 0.7
     stress_hold_s: 10.0           # beyond either, before anything changes
 
@@ -62,8 +62,9 @@
 /**/joystick:
   ros__parameters:
     device_name: ""               # part of the gamepad's name; empty takes the first
-    deadzone: 0.05                # raise it if a worn stick never counts as centred
-    # Indices as in sensor_msgs/Joy, where a hat adds two axes. These suit an Xbox pad.
+    # deadzone: 0.24              # unless stated, 0.24 for a stick and 0.05 for a program on joy
+    layout: auto                  # whose indices these are: auto, game_controller or raw
+    # An Xbox pad's indices in sensor_msgs/Joy, which serve every pad that SDL knows.
     axis_linear: 1
     axis_angular: 0
     axis_lift: 7                  # -1: none
@@ -83,13 +84,13 @@
     baud: 0                       # 0 tries the protocol's usual rates
     command_timeout_s: 0.25       # its own watchdog: the arbiter's timeout does not change it
     pioneer:
-      subclass: ""                # treat the robot as this model; empty believes what it says
+      subclass: ""                # the robot's model, if it does not name it rightly itself
       acceleration_mps2: 0.6
       deceleration_mps2: 1.0
       turn_acceleration_radps2: 3.0
     arduino:
-      ticks_per_m: 2000.0         # encoder ticks per wheel turn / (pi x wheel diameter)
-      track_m: 0.36               # between the wheels
+      ticks_per_m: 0.0            # must be stated: encoder ticks per wheel turn / (pi x wheel diameter)
+      track_m: 0.0                # must be stated: between the wheels
       servo: 0                    # the gripper's: 0, 1, or -1 for none
       open_deg: 30
       closed_deg: 150

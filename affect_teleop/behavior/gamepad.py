@@ -12,7 +12,6 @@ PadState = tuple[list[float], list[int]]  # axes and buttons, signed as in a `Jo
 
 _RUMBLE_MS = 600
 _FULL_AXIS = 32767
-_DEFAULTS = JoystickSettings()
 _DEVICE_EVENTS = (pygame.JOYDEVICEADDED, pygame.JOYDEVICEREMOVED)
 _STICK_SETTINGS = ("axis_linear", "axis_angular")
 _NEEDED_SETTINGS = (*_STICK_SETTINGS, "enable_button", "acknowledge_button", "estop_button")
@@ -75,6 +74,19 @@ class Pad:
             axes += [-right, up]
         return axes, [device.get_button(index) for index in range(device.get_numbuttons())]
 
+    def presses(self, events: list[pygame.event.Event]) -> set[int]:
+        """The buttons that went down in these events, numbered as `read` numbers them."""
+        kind = pygame.JOYBUTTONDOWN if self.is_raw else pygame.CONTROLLERBUTTONDOWN
+        own_id = self.device.get_instance_id()
+        down = {each.button for each in events if each.type == kind and each.instance_id == own_id}
+        if self.is_raw:
+            return down
+        _, buttons = xbox_layout.from_sdl_order(
+            [0.0] * xbox_layout.SDL_AXIS_COUNT,
+            [button in down for button in range(xbox_layout.SDL_BUTTON_COUNT)],
+        )
+        return {index for index, is_down in enumerate(buttons) if is_down}
+
     def close(self) -> None:
         if self._controller:
             self._controller.quit()
@@ -82,11 +94,10 @@ class Pad:
 
 
 class Gamepad:
-    """Holds the first usable pad whose name contains `name`. Use it from one thread only."""
+    """Holds the first usable pad that suits `device_name`. Use it from one thread only."""
 
-    def __init__(self, name: str = "", settings: JoystickSettings = _DEFAULTS) -> None:
+    def __init__(self, settings: JoystickSettings) -> None:
         start_sdl()
-        self._wanted_name = name
         self._settings = settings
         self._is_search_due = True
         self.pad: Pad | None = None
@@ -112,7 +123,11 @@ class Gamepad:
                 self.pad.close()
                 self.pad, self._is_search_due = None, True
                 return None
-        return self.pad.read()
+        axes, buttons = self.pad.read()
+        # An emergency press that began and ended while this process was held up still counts.
+        if events and (estop := self._settings.estop_button) in self.pad.presses(events):
+            buttons[estop] = 1
+        return axes, buttons
 
     def rumble(self) -> None:
         if self.pad:
@@ -120,7 +135,7 @@ class Gamepad:
 
     def _search(self) -> None:
         self._is_search_due, self.refusal = False, ""
-        for index, device in find_devices(self._wanted_name).items():
+        for index, device in find_devices(self._settings.device_name).items():
             try:
                 self.pad, self.refusal = Pad(index, device, self._settings), ""
                 return

@@ -16,7 +16,6 @@ LAYOUTS = ("auto", "game_controller", "raw")
 
 STICK_DEADZONE = 0.24  # XInput's figure for where a released left stick may rest: 7849 of 32767
 _PROGRAM_DEADZONE = 0.05  # a program means the values that it sends
-_BY_DEVICE = -1.0
 _DRIVER_FRAME = "joy"  # `joy_node`, `game_controller_node` and `joy_linux` all sign with this
 # The sizes of a message, as (axes, buttons).
 _XBOX_SIZE = len(xbox_layout.AXIS_NAMES), len(xbox_layout.BUTTON_NAMES)
@@ -35,9 +34,10 @@ class JoystickSettings:
 
     joystick: str = "gamepad"
     stamped: bool = False
+    scripted_driver: bool = True  # the launcher allows it only on the simulator
     device_name: str = ""
     layout: str = "auto"
-    deadzone: float = _BY_DEVICE
+    deadzone: float | None = None  # unless it is stated, it suits the device
     max_linear_mps: float = 0.5  # full stick; the launcher copies the arbiter's
     max_angular_radps: float = 1.0
     invert_linear: bool = False
@@ -58,8 +58,7 @@ class JoystickSettings:
         if self.layout not in LAYOUTS:
             raise UserError(f"there is no layout {self.layout}: {suggest(self.layout, LAYOUTS)}")
         require(
-            0 <= self.deadzone <= 0.5 or self.deadzone == _BY_DEVICE,
-            "deadzone must be from 0 to 0.5, or -1 to suit the device",
+            self.deadzone is None or 0 <= self.deadzone <= 0.5, "deadzone must be from 0 to 0.5"
         )
         for name in ("frozen_after_s", "joy_frozen_after_s"):
             require(getattr(self, name) >= 0, f"{name} must be 0 (off) or more")
@@ -104,7 +103,7 @@ class JoyMapping:
         if settings.layout == "game_controller" and not (self._is_ours or layout_fault):
             axes, buttons = xbox_layout.from_sdl_order(axes, buttons)
         deadzone = settings.deadzone
-        if deadzone == _BY_DEVICE:
+        if deadzone is None:
             is_stick = self._is_ours or is_driver or settings.layout == "game_controller"
             deadzone = STICK_DEADZONE if is_stick else _PROGRAM_DEADZONE
         if (state := [*axes, *buttons]) != self._state:

@@ -7,7 +7,7 @@ from affect_teleop.behavior.bumps import Bumps
 from affect_teleop.behavior.ladder import Ladder, Mode
 from affect_teleop.behavior.latches import Latches
 from affect_teleop.behavior.narrator import Narrator
-from affect_teleop.behavior.operator_state import Engagement, Stress
+from affect_teleop.behavior.operator_state import Engagement, Stress, StressLimits
 from affect_teleop.behavior.request import Request
 from affect_teleop.behavior.settings import PolicySettings
 from affect_teleop.behavior.speed_limits import SpeedLimits
@@ -102,6 +102,10 @@ class Policy:
     def observe_stress(self, now_s: float, probability: float) -> None:
         self._advance(now_s)
         self._stress.observe(self._driving_s, probability)
+
+    def observe_stress_limits(self, now_s: float, limits: StressLimits) -> None:
+        self._advance(now_s)
+        self._stress.observe_limits(self._driving_s, limits)
 
     def observe_ended(self, now_s: float, has_ended: bool) -> None:
         if has_ended and not self._has_ended:

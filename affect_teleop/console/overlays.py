@@ -7,11 +7,11 @@ from affect_teleop.ui.box import Box
 from affect_teleop.ui.canvas import Canvas
 
 _DRIVING_HELP = [
-    ("Drive", "hold arrows or W A S D", "left stick, holding button 4"),
-    ("Go on after a stop", "Enter", "button 0"),
-    ("Emergency stop", "Space or Esc", "button 1"),
-    ("Clear it", "hold Enter for 2 s", "hold button 0 for 2 s"),
-    ("Grip, release", "Q, E", "buttons 2, 3"),
+    ("Drive", "hold arrows or W A S D", "left stick, holding LB"),
+    ("Go on after a stop", "Enter", "A"),
+    ("Emergency stop", "Space or Esc", "B"),
+    ("Clear it", "hold Enter for 2 s", "hold A for 2 s"),
+    ("Grip, release", "Q, E", "X, Y"),
     ("Raise, lower", "R, F", "pad up, down"),
 ]
 _TRIAL_HELP = [

@@ -17,8 +17,8 @@ BEHAVIOR_COLOURS = {
 }
 SYMBOLS = {"follow": "▶", "announce": "♪", "slow": "▼", "stop": "■"}
 _DEVICES = {"gamepad": "gamepad", "keys": "keyboard", "joy": "joy topic", "script": "script"}
-_GO_ON = "Let go of the controls, then press Enter or the gamepad's first button."
-_RESET = "Let go of the controls, then hold Enter or the gamepad's first button for 2 s."
+_GO_ON = "Let go of the controls, then press Enter or the gamepad's A."
+_RESET = "Let go of the controls, then hold Enter or the gamepad's A for 2 s."
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,10 @@ class Arguments:
         return bool(self.record or self.study)
 
     @property
+    def has_script(self) -> bool:
+        return self.scripted_driver and self.robot == "sim" and self.joystick == "gamepad"
+
+    @property
     def remappings(self) -> list[tuple[str, str]]:
         return [rule.partition("=")[::2] for rule in self.remap]
 

@@ -44,8 +44,7 @@ _NEVER_FROM_THE_FILE = ("network",)
 class Configuration:
     """`typed` are the launch arguments; `outer_namespace` is what an including file has pushed."""
 
-    def __init__(self, typed: Mapping[str, Any], state_dir: Path, outer_namespace: str) -> None:
-        self._state_dir = state_dir
+    def __init__(self, typed: Mapping[str, Any], outer_namespace: str = "") -> None:
         self._outer_namespace = outer_namespace
         self._parameters: dict[str, dict[str, Any]] = {node: {} for node in DEFAULTS}
         self.notes: list[str] = []
@@ -60,7 +59,7 @@ class Configuration:
         self.full_namespace = self._full_namespace(values)
 
     def settings(self, node: str, **chosen: Any) -> Any:
-        """`chosen` outranks the command line, and that outranks the file."""
+        """`chosen` outranks the command line, and that the file. Others' names are passed over."""
         defaults = DEFAULTS[node]
         inherited = {
             name: value
@@ -68,11 +67,10 @@ class Configuration:
             if name.startswith(FROM_ARBITER.get(node, ()))
         }
         arguments = {name: getattr(self.arguments, name) for name in self.given}
-        values = inherited | self._parameters[node] | arguments
-        values["state_dir"] = str(self._state_dir)
+        values = inherited | self._parameters[node] | arguments | chosen
         known = {name: value for name, value in values.items() if name in flatten(defaults)}
         try:
-            return updated(defaults, known | chosen)
+            return updated(defaults, known)
         except UserError as error:
             raise UserError(f"{node}: {error}") from None
 

@@ -4,6 +4,7 @@ import os
 import sys
 import uuid
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from affect_teleop.graph.configuration import DEFAULTS, Configuration
 from affect_teleop.graph.plan import NodePlan, Plan
 from affect_teleop.graph.recording import NewDrive
 from affect_teleop.settings import flatten, require
+from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
 from affect_teleop.study.drives.filing import model_of
 from affect_teleop.study.trials.plan import load_plan
 
@@ -32,8 +34,8 @@ def describe_graph(
 
     `claim` may still refuse the finished plan, before a drive's folder is made.
     """
-    configuration = Configuration(parse_texts(texts), state_dir, outer_namespace)
-    graph, arguments = _Graph(configuration), configuration.arguments
+    configuration = Configuration(parse_texts(texts), outer_namespace)
+    graph, arguments = _Graph(configuration, state_dir), configuration.arguments
     if arguments.side != "operator":
         graph.add_robot_side()
     if arguments.side != "robot":
@@ -60,9 +62,9 @@ def describe_graph(
 
 
 class _Graph:
-    def __init__(self, configuration: Configuration) -> None:
+    def __init__(self, configuration: Configuration, state_dir: Path) -> None:
         self._configuration = configuration
-        self._settings = configuration.settings
+        self._settings = partial(configuration.settings, state_dir=str(state_dir))
         self.arguments = configuration.arguments
         self._drive: NewDrive | None = None
         self._parameters: dict[str, dict[str, Any]] = {}
@@ -77,9 +79,9 @@ class _Graph:
         self._add("arbiter", range_sensors=sorted({*configured, *remapped}))
         self._add("witness")
         if arguments.robot == "sim":
-            has_script = arguments.scripted_driver and arguments.joystick == "gamepad"
-            self._add("simulator", port=SIMULATED_PORT, scripted_driver=has_script)
-            self._add("bridge", port=SIMULATED_PORT, robot=arguments.protocol)
+            self._add("simulator", port=SIMULATED_PORT, scripted_driver=arguments.has_script)
+            emulated: dict[str, Any] = {"robot": arguments.protocol, **BRIDGE_PARAMETERS}
+            self._add("bridge", port=SIMULATED_PORT, **emulated)
         elif arguments.robot != "none":
             from affect_teleop.robots.port import check_port
 
@@ -113,7 +115,7 @@ class _Graph:
     def add_operator_side(self) -> None:
         arguments = self.arguments
         if arguments.joystick != "none":
-            self._add("joystick")
+            self._add("joystick", scripted_driver=arguments.has_script)
         elif arguments.side == "operator":
             self.nodes.append(NodePlan("echo", "echo", {}))
         if arguments.speech:

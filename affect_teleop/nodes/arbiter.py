@@ -14,6 +14,7 @@ from std_msgs.msg import Bool, Empty, Float32, Float64, String
 
 from affect_teleop.behavior.estop_senders import UNKNOWN_SENDER
 from affect_teleop.behavior.latches import LatchFile
+from affect_teleop.behavior.operator_state import StressLimits
 from affect_teleop.behavior.policy import Decision, Policy
 from affect_teleop.behavior.settings import ArbiterSettings
 from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE, COMMAND_TOPIC_VARIABLE
@@ -87,6 +88,9 @@ class ArbiterNode(Shell):
             self._listen_to_one("engagement", policy.observe_engagement),
             self._listen_to_one("stress", policy.observe_stress),
         ]
+        self.subscribe_status(
+            StressLimits, lambda it: policy.observe_stress_limits(time.monotonic(), it), LATEST
+        )
         self._listen(Bool, "engagement/ended", policy.observe_ended, KEPT)
         self._listen(Bool, "hold", policy.observe_hold, LATEST)
         self._listen(Bool, "adapt", policy.observe_adapt, KEPT)
@@ -145,7 +149,7 @@ class ArbiterNode(Shell):
             observe(time.monotonic(), math.nan if sole.conflict else message.data)
             self._send_if_changed()
 
-        sole.subscribe(Float32, receive, SENSOR)
+        self.create_subscription(Float32, topic, sole.watching(receive), SENSOR)
         return sole
 
     def _listen(

@@ -3,7 +3,6 @@
 import math
 import os
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -51,17 +50,18 @@ class JoystickNode(Shell):
         self._acknowledge = self.create_publisher(Empty, "operator/acknowledge", EVENTS)
         self._reset = self.create_publisher(Empty, "operator/reset", EVENTS)
 
-        self._pad = Gamepad(settings.device_name) if settings.joystick == "gamepad" else None
+        self._pad = Gamepad(settings) if settings.joystick == "gamepad" else None
+        self._refusal = ""
         if self._pad:
             self._fast_poll = self.every(_POLL_S, self._poll_pad)
             self._fast_poll.cancel()  # until there is a pad
             self.subscribe_status(KeyControls, partial(self._controls_callback, "keys"), SENSOR)
-            self.subscribe_status(
-                ScriptedControls, partial(self._controls_callback, SCRIPT), SENSOR
-            )
+            if settings.scripted_driver:
+                on_script = partial(self._controls_callback, SCRIPT)
+                self.subscribe_status(ScriptedControls, on_script, SENSOR)
         else:
             self._joy = SolePublisher(self, "joy")
-            self._joy.subscribe(Joy, self._joy_callback, SENSOR)
+            self.create_subscription(Joy, "joy", self._joy.watching(self._joy_callback), SENSOR)
         self.create_subscription(Float64, "heartbeat", self._heartbeat_callback, LATEST)
         self.subscribe_status(BehaviorStatus, self._behavior_callback, LATEST)
         self.every(_REPEAT_S, self._repeat)
@@ -73,17 +73,12 @@ class JoystickNode(Shell):
         self._send_velocity(0.0, 0.0)
         self._gripper.publish(String(data="hold"))
 
-    def _joy_callback(self, message: Any) -> None:
-        self._observe_joy("joy", message.axes, message.buttons, self._joy.conflict)
-
-    def _observe_joy(
-        self, device: str, axes: Sequence[float], buttons: Sequence[int], device_fault: str = ""
-    ) -> None:
+    def _joy_callback(self, joy: Any) -> None:
         now_s = time.monotonic()
-        controls, fault = self._mapping.read(now_s, axes, buttons)
-        if device_fault:
-            controls, fault = Controls(estop=controls.estop), device_fault
-        self._stick.observe(now_s, device, controls, fault)
+        controls, fault = self._mapping.read(now_s, joy.axes, joy.buttons, joy.header.frame_id)
+        if conflict := self._joy.conflict:
+            controls, fault = Controls(estop=controls.estop), conflict
+        self._stick.observe(now_s, "joy", controls, fault)
         self._publish()
 
     def _controls_callback(self, device: str, controls: Controls) -> None:
@@ -109,6 +104,9 @@ class JoystickNode(Shell):
         assert self._pad
         previous, state = self._pad_state, self._pad.poll()
         self._pad_state = state
+        if self._pad.refusal not in ("", self._refusal):
+            self.get_logger().warning(self._pad.refusal)
+        self._refusal = self._pad.refusal
         if state is None and previous is not None:
             self._fast_poll.cancel()
             self._mapping = JoyMapping(self._settings)
@@ -119,7 +117,9 @@ class JoystickNode(Shell):
             if previous is None:
                 self._fast_poll.reset()
                 self.get_logger().info(f"using the gamepad {self._pad.name}")
-            self._observe_joy("gamepad", *state)
+            now_s = time.monotonic()
+            self._stick.observe(now_s, "gamepad", *self._mapping.read(now_s, *state))
+            self._publish()
 
     def _repeat(self) -> None:
         if self._pad:
@@ -131,6 +131,8 @@ class JoystickNode(Shell):
     def _publish(self) -> None:
         self._published_at_s = time.monotonic()
         before, intent = self._intent, self._stick.intent(self._published_at_s)
+        if self._refusal and not intent.status.device:
+            intent = replace(intent, status=replace(intent.status, note=self._refusal))
         self._intent = intent
         if self._send_command:
             self._send_command(intent.command)

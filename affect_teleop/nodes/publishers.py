@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from affect_teleop.nodes.shell import Shell
+from affect_teleop.nodes.shell import with_info
 from affect_teleop.turns import Turns
 
 _NAME_NOT_YET_KNOWN = "_NODE_NAME_UNKNOWN_"
 _NAME_AGAIN_AFTER_S = 1.0
 
 
-def publishers_of(node: Shell, topic: str) -> list[str]:
+def publishers_of(node: Any, topic: str) -> list[str]:
     """The full name of each publisher's node."""
     ends = node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
     return sorted(
@@ -21,7 +21,7 @@ def publishers_of(node: Shell, topic: str) -> list[str]:
     )
 
 
-def strangers_on(node: Shell, topic: str, ours: tuple[str, ...]) -> str:
+def strangers_on(node: Any, topic: str, ours: tuple[str, ...]) -> str:
     """A topic's publishers other than these nodes of our namespace; empty if there are none."""
     own = {f"{node.get_namespace().rstrip('/')}/{name}" for name in ours}
     return ", ".join(name for name in publishers_of(node, topic) if name not in own)
@@ -30,7 +30,7 @@ def strangers_on(node: Shell, topic: str, ours: tuple[str, ...]) -> str:
 class SolePublisher:
     """Watches a topic's messages for two publishers that take turns."""
 
-    def __init__(self, node: Shell, topic: str) -> None:
+    def __init__(self, node: Any, topic: str) -> None:
         self._node, self._topic = node, topic
         self._turns = Turns()
         self._conflict, self._named_at_s = "", 0.0
@@ -47,11 +47,13 @@ class SolePublisher:
             self._named_at_s = now_s
         return self._conflict
 
-    def subscribe(self, kind: Any, callback: Callable[[Any], None], qos: Any, **more: Any) -> None:
+    def watching(self, callback: Callable[[Any], None]) -> Callable[..., None]:
+        """The callback to subscribe with."""
+
         def receive(message: Any, info: dict[str, Any]) -> None:
             gid = info.get("publisher_gid")
             publisher_id = bytes(gid["data"]) if gid else None
             self._turns.observe(time.monotonic(), publisher_id, info["publication_sequence_number"])
             callback(message)
 
-        self._node.subscribe_with_info(kind, self._topic, receive, qos, **more)
+        return with_info(receive)

@@ -44,7 +44,7 @@ def recorded_topics(settings: RecorderSettings) -> dict[str, tuple[Any, Any]]:
         (String, ANYBODYS, "operator/gripper gripper bumper operator/status robot/status"),
         (String, ANYBODYS, "console/controls simulator/controls simulator/world"),
         (String, OURS, "speech behavior/detail physiology/quality engagement/progress"),
-        (String, OURS, "trial/status trial/command trial/answer"),
+        (String, OURS, "trial/status trial/command trial/answer stress/limits"),
         (String, WITH_PAST, "behavior behavior/shadow physiology/status"),
         (DiagnosticArray, WITH_PAST, "engagement/detail"),
         (Float64MultiArray, ANYBODYS, samples),

@@ -10,6 +10,7 @@ from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
+from affect_teleop.nodes.publishers import SolePublisher
 from affect_teleop.nodes.shell import SAMPLES
 from affect_teleop.signals.channels import CHANNELS
 from affect_teleop.signals.recording import Floats
@@ -47,12 +48,17 @@ class SamplePublisher:
 
 def subscribe_samples(
     node: Any, receive: Callable[[str, Floats, Floats], None], source: str = ""
-) -> None:
-    for channel in CHANNELS:
-        _subscribe(node, sample_topic(channel, source), partial(receive, channel), SAMPLES)
+) -> list[SolePublisher]:
+    """Gives the watch over each channel's topic."""
+    return [
+        _subscribe(node, sample_topic(channel, source), partial(receive, channel))
+        for channel in CHANNELS
+    ]
 
 
-def _subscribe(node: Any, topic: str, receive: Callable[[Floats, Floats], None], qos: Any) -> None:
+def _subscribe(node: Any, topic: str, receive: Callable[[Floats, Floats], None]) -> SolePublisher:
+    sole = SolePublisher(node, topic)
+
     def unpack(message: Any) -> None:
         numbers = np.frombuffer(message.data)
         if len(numbers) % 2:
@@ -63,8 +69,10 @@ def _subscribe(node: Any, topic: str, receive: Callable[[Floats, Floats], None],
 
     def settle_for_best_effort(event: Any) -> None:
         """Sensor drivers often offer no more."""
-        if qos is SAMPLES and event.total_count == event.total_count_change:
-            _subscribe(node, topic, receive, BEST_EFFORT_SAMPLES)
+        if event.total_count == event.total_count_change:
+            node.create_subscription(Float64MultiArray, topic, callback, BEST_EFFORT_SAMPLES)
 
+    callback = sole.watching(unpack)
     events = SubscriptionEventCallbacks(incompatible_qos=settle_for_best_effort)
-    node.create_subscription(Float64MultiArray, topic, unpack, qos, event_callbacks=events)
+    node.create_subscription(Float64MultiArray, topic, callback, SAMPLES, event_callbacks=events)
+    return sole

@@ -36,6 +36,17 @@ SAMPLES = QoSProfile(depth=2000)  # physiology: rides out a busy subscriber
 _EXIT_CHECK_S = 0.1
 
 
+def with_info(callback: Callable[[Any, dict[str, Any]], None]) -> Callable[..., None]:
+    """A subscription's callback that is given each message's info too, on any executor."""
+
+    @functools.wraps(callback)  # rclpy reads from the signature that the info is wanted
+    def receive(*taken: Any) -> None:
+        # The events executor passes the message and its info as one tuple, the others as two.
+        callback(*(taken[0] if len(taken) == 1 else taken))
+
+    return receive
+
+
 class Shell(Node):  # type: ignore[misc]
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -84,14 +95,10 @@ class Shell(Node):  # type: ignore[misc]
         topic: str,
         callback: Callable[[Any, dict[str, Any]], None],
         qos: Any,
-        **options: Any,
+        *,
+        raw: bool = False,
     ) -> None:
-        @functools.wraps(callback)  # rclpy reads from the signature that the info is wanted
-        def receive(*taken: Any) -> None:
-            # The events executor passes the message and its info as one tuple, the others as two.
-            callback(*(taken[0] if len(taken) == 1 else taken))
-
-        self.create_subscription(kind, topic, receive, qos, **options)
+        self.create_subscription(kind, topic, with_info(callback), qos, raw=raw)
 
     def status_publisher(
         self, kind: type[Status], qos: Any = NEWEST, topic: str = ""

@@ -7,6 +7,7 @@ from typing import Any
 from std_msgs.msg import Empty
 from visualization_msgs.msg import Marker, MarkerArray
 
+from affect_teleop.graph.state_dir import device_of
 from affect_teleop.nodes.frames import fill_pose, frame_name
 from affect_teleop.nodes.shell import EVENTS, NEWEST, Shell, run_node
 from affect_teleop.simulator import script
@@ -23,7 +24,7 @@ class SimulatorNode(Shell):
         settings = self.declare_settings(SimulatorSettings())
         world = World()
         emulator = pkgutil.resolve_name(EMULATORS[settings.protocol])(world)
-        self._terminal = Terminal(emulator, Path(settings.port))
+        self._terminal = Terminal(emulator, Path(device_of(settings.port)))
         self._publish_world = self.status_publisher(WorldStatus)
         self._markers = self.create_publisher(MarkerArray, "simulator/markers", NEWEST)
         self.create_subscription(Empty, "simulator/reset", self._reset, EVENTS)

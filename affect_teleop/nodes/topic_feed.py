@@ -13,10 +13,12 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.validate_namespace import validate_namespace
 
 from affect_teleop.errors import UserError
+from affect_teleop.nodes.publishers import SolePublisher
 from affect_teleop.nodes.samples import BEST_EFFORT_SAMPLES, SamplePublisher, subscribe_samples
 from affect_teleop.signals.sources.settings import SourceSettings
 from affect_teleop.signals.sources.streams import Stream
 from affect_teleop.signals.sources.topics import PURDUE_STREAMS, TopicFeed
+from affect_teleop.signals.sources.wiring import Delivery
 
 
 class NodeFeed(TopicFeed):
@@ -24,10 +26,22 @@ class NodeFeed(TopicFeed):
         super().__init__(settings, SamplePublisher(node).publish)
         # Stamps look like Unix time, but a step of the wall clock does not move them.
         self._unix_minus_steady_s = time.time() - time.monotonic()
-        subscribe_samples(node, self.add_stamped)
+        self._channels_heard: set[str] = set()
+        self._topics = subscribe_samples(node, self.add_stamped)
         for stream in PURDUE_STREAMS:
             kind, receive = getattr(std_msgs.msg, stream.type), partial(self._receive, stream)
-            node.create_subscription(kind, stream.id, receive, BEST_EFFORT_SAMPLES)
+            sole = SolePublisher(node, stream.id)
+            node.create_subscription(kind, stream.id, sole.watching(receive), BEST_EFFORT_SAMPLES)
+            self._topics.append(sole)
+
+    def poll(self, now_s: float) -> Delivery:
+        delivery = super().poll(now_s)
+        self._channels_heard.update(channel for channel, *_ in delivery.chunks)
+        if conflict := next((each.conflict for each in self._topics if each.conflict), ""):
+            # Two people may be publishing, and nothing says whose the other channels are.
+            delivery.chunks = []
+            delivery.faults = delivery.faults | dict.fromkeys(self._channels_heard, conflict)
+        return delivery
 
     def _receive(self, stream: Stream, message: Any) -> None:
         self.add_bare(stream, message.data, time.monotonic() + self._unix_minus_steady_s)

@@ -5,6 +5,7 @@ import pytest
 from affect_teleop.behavior.gamepad import Gamepad
 from affect_teleop.behavior.joy_mapping import JoyMapping, JoystickSettings
 from affect_teleop.behavior.stick import Stick
+from affect_teleop.sdl import pygame
 from affect_teleop.status import Controls
 from support.sdl_pads import PADS, XBOX_WIRED, VirtualPad, bindings_of, sdl_table
 
@@ -37,7 +38,7 @@ class Bench:
 
     def configure(self, **values):
         settings = JoystickSettings(**values)
-        self.gamepad, self.mapping = Gamepad(settings.device_name, settings), JoyMapping(settings)
+        self.gamepad, self.mapping = Gamepad(settings), JoyMapping(settings)
 
     def plug(self, bindings="", **options):
         self.pads.append(VirtualPad(bindings, **options))
@@ -71,6 +72,18 @@ def test_each_control_does_the_same_on_every_common_pad(bench, model):
     pad = bench.plug(bindings_of(PADS[model]) if model in PADS else HIDAPI)
     assert bench.controls() == Controls()
     assert {press: bench.tap(pad.set, *press) for press in MEANINGS} == MEANINGS
+
+
+@pytest.mark.parametrize("settings", [{}, {"layout": "raw", "estop_button": 2, "close_button": 1}])
+def test_an_emergency_press_between_two_polls_is_not_lost_and_no_other_is_replayed(bench, settings):
+    bench.configure(**settings)
+    pad = bench.plug(bindings_of(F710_D))
+    bench.controls()
+    for value in (1, 0):
+        for control in ("a", "b", "leftshoulder"):
+            pad.set(control, value)
+        pygame.event.pump()
+    assert [bench.controls(), bench.controls()] == [Controls(estop=True), Controls()]
 
 
 def test_every_pad_in_sdls_table_stops_and_enables_rightly_or_does_not_drive(bench):

@@ -47,6 +47,14 @@ def test_releasing_the_dead_mans_switch_stops_wheels_and_lift(pad):
     assert (intent.linear_mps, intent.gripper, intent.status.is_centred) == (0, "hold", False)
 
 
+def test_releasing_the_dead_mans_switch_halts_a_gripper_that_a_tap_started(pad):
+    assert [pad.send(*keys).gripper for keys in ([ENABLE, OPEN], [ENABLE], [])] == [
+        "open",
+        "",
+        "hold",
+    ]
+
+
 def test_a_tap_closes_the_gripper_and_letting_go_does_not_halt_it(pad):
     assert [pad.send(ENABLE, *keys).gripper for keys in ([CLOSE], [], [OPEN, CLOSE])] == [
         "close",

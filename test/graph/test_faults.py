@@ -18,7 +18,7 @@ from geometry_msgs.msg import Twist, Vector3
 from std_msgs.msg import Bool
 
 from support import faults
-from support.rig import ACKNOWLEDGE, CLOSE, ENABLE, ESTOP, PadHand, Rig
+from support.rig import ACKNOWLEDGE, CLOSE, ENABLE, ESTOP, PadHand, Rig, set_parameter
 from support.ros import wait_until
 
 pytestmark = pytest.mark.realtime
@@ -27,7 +27,7 @@ FAKETIME = glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
 
 
 def check(rig, fault):
-    rig.drive()
+    rig.drive(stick=fault.stick)
     stop_s = faults.time_to_stop_s(rig, fault)
     assert stop_s < WATCHDOG_S or fault.limit_s in (None, WATCHDOG_S), fault.name
     if fault.needs_centring:
@@ -36,7 +36,9 @@ def check(rig, fault):
         fault.mend(rig)
 
 
-@pytest.mark.parametrize("group", ["OPERATOR", "SENSE", "PROCESS", "LINK"])
+@pytest.mark.parametrize(
+    "group", ["OPERATOR", "MOVEMENT", "STRANGER", "SENSE", "ROBOT", "PROCESS", "LINK"]
+)
 def test_each_fault_stops_the_robot_and_the_gripper_keeps_its_load(ros, wire, group):
     rig = Rig(ros, wire).drive()
     rig.hand.set(ENABLE, CLOSE)
@@ -46,6 +48,26 @@ def test_each_fault_stops_the_robot_and_the_gripper_keeps_its_load(ros, wire, gr
     rig.drive()
     assert {command.value for command in wire.since(closed_s, "gripper")} <= {"close", "hold"}
     assert "Traceback" not in rig.launcher.output
+
+
+def test_releasing_the_dead_mans_switch_halts_the_gripper(ros, wire):
+    check(Rig(ros, wire, "adapt:=false"), faults.GRIPPER_RELEASED)
+
+
+def test_a_stall_and_the_stop_button_are_told_by_the_arbiter(ros, wire):
+    rig = Rig(ros, wire, "adapt:=false")
+    for fault, word in zip(faults.ROBOT_FAULTS, ("stall", "STOP button"), strict=True):
+        faults.time_to_stop_s(rig.drive(), fault)
+        time.sleep(0.5)
+        wait_until(lambda word=word: word in rig.status.guard, what=word)
+        fault.mend(rig)
+
+
+def test_slow_is_slow_after_full_speed_was_raised(ros, wire):
+    rig = Rig(ros, wire).drive()
+    assert set_parameter(ros, "max_linear_mps", 3.0)
+    rig.engagement = 2.0
+    wait_until(lambda: wire.setpoint == pytest.approx((0.1, 0.0), abs=0.002))
 
 
 def test_a_gamepad_unplugged_at_full_speed_stops_the_robot_and_works_again_when_back(ros, wire):
@@ -112,7 +134,7 @@ def test_an_emergency_stop_while_the_arbiter_is_down_is_not_lost(ros, wire):
     time.sleep(0.3)
     since_s = time.monotonic()
     ros.repeat(Twist, "cmd_vel", lambda: Twist(linear=Vector3(x=0.4)))
-    wait_until(lambda: "probe bypasses the policy" in rig.launcher.output)
+    wait_until(lambda: "/probe publishes cmd_vel" in rig.launcher.output)
     time.sleep(0.5)
     assert not any(command.is_motion for command in wire.since(since_s))
 
@@ -176,4 +198,4 @@ def test_a_step_of_the_wall_clock_changes_nothing(ros, wire, tmp_path):
         wait_until(partial(has_reached_every_node, step_s), what="the step of the clock")
         time.sleep(0.5)
     assert {command.linear_mps for command in wire.since(since_s, "velocity")} == {0.5}
-    assert faults.time_to_stop_s(rig, faults.OPERATOR_FAULTS[3]) < WATCHDOG_S
+    assert faults.time_to_stop_s(rig, faults.SILENT_JOY) < WATCHDOG_S

@@ -9,6 +9,7 @@ import pytest
 from support import faults
 from support.hosts import Link, can_make_hosts, stock_environment
 from support.rig import ENABLE, QUIET, JoyHand, ProcessHand, SplitRig, drive_off
+from support.ros import wait_until
 from support.wire import Wire
 
 pytestmark = pytest.mark.realtime
@@ -60,6 +61,19 @@ def test_delay_stops_the_robot_also_when_other_nodes_send_the_commands(link, ros
     wire.wait_for_zero(since_s, timeout_s=2)
     link.delay_s = 0.0
     rig.drive()
+
+
+def test_a_second_run_on_another_host_is_refused(link, ros, wire):
+    def start(host, *words):
+        words = (*words, "network:=lan", *QUIET)
+        command = (*host.prefix, sys.executable, "-m", "affect_teleop", *words)
+        return ros.start(*command, env=stock_environment())
+
+    first = start(link.robot, *run_words(wire))
+    wait_until(lambda: "stop: waiting" in first.output)
+    second = start(link.operator, "run", "robot:=none", "source:=none")
+    assert (second.wait(30), second.output.count("\n")) == (2, 1)
+    assert "another run on the network" in second.output
 
 
 def test_by_default_nothing_leaves_the_machine_and_no_other_host_is_obeyed(link, ros, wire):

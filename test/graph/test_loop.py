@@ -9,15 +9,14 @@ import time
 
 import pytest
 from geometry_msgs.msg import Quaternion, TransformStamped, Twist, TwistStamped
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from sensor_msgs.msg import LaserScan
-from std_msgs.msg import Header, String
+from std_msgs.msg import Empty, Float32, Header, String
 
+from affect_teleop.behavior.operator_state import StressLimits
 from affect_teleop.nodes.shell import KEPT
 from affect_teleop.signals.labels import read_labels, write_labels
 from affect_teleop.status import BehaviorStatus
-from support.rig import ACKNOWLEDGE, ENABLE, QUIET, JoyHand, Rig
+from support.rig import ACKNOWLEDGE, ENABLE, QUIET, JoyHand, Rig, set_parameter
 from support.ros import wait_until
 
 pytestmark = pytest.mark.realtime
@@ -104,20 +103,15 @@ def test_a_foreign_base_takes_stamped_commands_and_its_scanner_slows_it(ros):
 
     scan = LaserScan(angle_min=-0.1, angle_increment=0.1, range_min=0.05, ranges=[3.0, 3.0, 3.0])
     ros.repeat(LaserScan, "/base/scan", lambda: scan)
-    wait_until(lambda: press_and_push() or drives_at(0.5))
-
-    change = ros.node.create_client(SetParameters, "arbiter/set_parameters")
-    assert change.wait_for_service(20)
-
-    def is_accepted(name, value):
-        request = SetParameters.Request(
-            parameters=[Parameter(name, value=value).to_parameter_msg()]
-        )
-        return change.call(request, timeout_sec=20).results[0].successful
+    statuses = ros.listen_status(BehaviorStatus)
+    wait_until(lambda: press_and_push() or drives_at(0.05))
+    wait_until(lambda: statuses and "scan_yaw_deg" in statuses[-1].guard)
+    assert set_parameter(ros, "scan_yaw_deg", 0.0)
+    wait_until(lambda: drives_at(0.5))
 
     refused = {"command_timeout_s": 60.0, "low_below": 8.0, "creep_mps": math.nan, "stamped": False}
-    assert not any(is_accepted(name, value) for name, value in refused.items())
-    assert is_accepted("max_linear_mps", 0.3)
+    assert not any(set_parameter(ros, name, value) for name, value in refused.items())
+    assert set_parameter(ros, "max_linear_mps", 0.3)
     wait_until(lambda: drives_at(0.3))
 
     # Another program's status under one of our names changes nothing; nor does a restart.
@@ -131,6 +125,10 @@ def test_a_foreign_base_takes_stamped_commands_and_its_scanner_slows_it(ros):
 
     scan.ranges[1] = 0.3
     wait_until(lambda: drives_at(0.05))
+
+    # Many bases keep their last command for ever, so a frozen arbiter is stood in for.
+    os.kill(launcher.nodes()["arbiter"], signal.SIGSTOP)
+    wait_until(lambda: drives_at(0.0))
 
 
 def test_a_scanner_that_is_mounted_backwards_guards_the_way_ahead(request):
@@ -146,6 +144,20 @@ def test_a_scanner_that_is_mounted_backwards_guards_the_way_ahead(request):
     statuses = ros.listen_status(BehaviorStatus)
     ros.start_node("arbiter", state_dir=ros.folder)
     wait_until(lambda: statuses and statuses[-1].guard == "obstacle ahead")
+
+
+def test_the_stress_rule_takes_a_models_own_limits_for_as_long_as_they_are_sent(ros):
+    limits = [String(data=StressLimits(above=0.62, below=0.57).to_json())]
+    ros.repeat(String, StressLimits.TOPIC, lambda: limits[0], 5.0)
+    for topic, value in (("stress", 0.65), ("engagement", 8.0)):
+        ros.repeat(Float32, topic, lambda value=value: Float32(data=value), 5.0)
+    ros.repeat(Empty, "operator/acknowledge", Empty, 2.0)
+    statuses = ros.listen_status(BehaviorStatus)
+    times_s = {"stress_hold_s": 0.5, "rise_hold_s": 0.5, "estimate_timeout_s": 1.5}
+    ros.start_node("arbiter", state_dir=ros.folder, **times_s)
+    wait_until(lambda: statuses and statuses[-1].reason == "stress is high")
+    limits[0] = None
+    wait_until(lambda: statuses[-1].behavior == "follow")
 
 
 def test_a_base_that_expects_another_velocity_type_is_reported(ros):

@@ -7,10 +7,12 @@ import time
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import Joy
 from std_msgs.msg import Float32
 
-from affect_teleop.status import BehaviorStatus
+from affect_teleop.status import BehaviorStatus, OperatorStatus
 from support.hosts import stock_environment
 from support.ros import wait_until
 
@@ -64,19 +66,28 @@ class PadHand(ProcessHand):
         self.tell(plugged=True)
 
 
-def drive_off(hand, wire, speed_mps=0.5, timeout_s=40.0):
+def drive_off(hand, wire, speed_mps=0.5, timeout_s=40.0, stick=(1.0, 0.0)):
     """As an operator would: centre, acknowledge, push the stick, and try again if nothing moves."""
     deadline_s = time.monotonic() + timeout_s
     while time.monotonic() < deadline_s:
         for pressed in ((), (ACKNOWLEDGE,), ()):
             hand.set(*pressed)
             time.sleep(0.15)
-        hand.set(ENABLE, forward=1.0)
+        hand.set(ENABLE, forward=stick[0], left=stick[1])
         for _ in range(150):
             time.sleep(0.01)
-            if wire.setpoint[0] >= speed_mps:
+            linear_mps, angular_radps = wire.setpoint
+            if linear_mps * stick[0] >= speed_mps or (not stick[0] and abs(angular_radps) > 0.99):
                 return
     raise AssertionError(f"the robot never reached {speed_mps} m/s; it is at {wire.setpoint}")
+
+
+def set_parameter(ros, name, value):
+    """Whether the arbiter accepted it."""
+    client = ros.node.create_client(SetParameters, "arbiter/set_parameters")
+    assert client.wait_for_service(20)
+    request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
+    return client.call(request, timeout_sec=20).results[0].successful
 
 
 class Rig:
@@ -86,10 +97,12 @@ class Rig:
         self.ros, self.wire = ros, wire
         self.hand = hand or JoyHand(ros)
         self.engagement = 8.0
+        self._strangers = {}
         if not any(str(word).startswith(("source:=", "recording:=")) for word in words):
             words += ("source:=none",)
             ros.repeat(Float32, "engagement", lambda: Float32(data=self.engagement), 5.0)
         self.statuses = ros.listen_status(BehaviorStatus)
+        self.operators = ros.listen_status(OperatorStatus)
         self.details = ros.listen(DiagnosticArray, "engagement/detail")
         self.launcher = ros.start_command(
             *("run", f"robot:={robot}", f"port:={wire.port}", self.hand.argument, *QUIET, *words),
@@ -107,15 +120,31 @@ class Rig:
     def pid(self, node):
         return wait_until(lambda: self.launcher.nodes().get(node), what=f"the {node} process")
 
-    def drive(self, speed_mps=0.5):
+    def speak_as_stranger(self, topic, message):
+        """Repeats the message on the topic, until None takes its place."""
+        if topic not in self._strangers:
+            self.ros.repeat(type(message), topic, lambda: self._strangers.get(topic))
+        self._strangers[topic] = message
+
+    def wait_for_joystick(self):
+        """Until a living joystick node hears both the arbiter and the hand."""
+        self.operators.clear()
+        wait_until(
+            lambda: any(each.device and each.heartbeat_s for each in self.operators[2:]),
+            what="the joystick node",
+        )
+
+    def drive(self, speed_mps=0.5, stick=(1.0, 0.0)):
+        self.stick = stick
         seen = len(self.statuses)
         wait_until(lambda: len(self.statuses) > seen + 1, what="the arbiter's present state")
         if self.status.is_estopped:
             self.hand.set()
+            self.wait_for_joystick()
             time.sleep(0.15)
             self.hand.set(ACKNOWLEDGE)
             wait_until(lambda: not self.status.is_estopped, what="the reset")
-        drive_off(self.hand, self.wire, speed_mps)
+        drive_off(self.hand, self.wire, speed_mps, stick=stick)
         return self
 
 
@@ -135,6 +164,7 @@ class SplitRig:
             ros, "remote_hand.py", *link.operator.prefix, words=[joystick], env=stock_environment()
         )
 
-    def drive(self):
-        drive_off(self.hand, self.wire)
+    def drive(self, stick=(1.0, 0.0)):
+        self.stick = stick
+        drive_off(self.hand, self.wire, stick=stick)
         return self

@@ -127,15 +127,28 @@ class Wire(Terminal):
         with self.world() as world:
             middle = world.pose.ahead(0, 0, math.radians(bearing_deg)).ahead(0.27 + distance_m)
             world.walls.append((*middle.ahead(0, 1)[:2], *middle.ahead(0, -1)[:2]))
+        return self._wait_for_echo(distance_m + 0.13)
 
+    def place_echo(self, range_m, bearing_deg):
+        """Only the sonar at that bearing sees something, however the robot moves."""
+
+        def sonar_range_m(mount):
+            return range_m if round(math.degrees(mount.heading_rad)) == bearing_deg else math.inf
+
+        with self.world() as world:
+            world.sonar_range_m = sonar_range_m
+        return self._wait_for_echo(range_m + 0.01)
+
+    def _wait_for_echo(self, within_m):
         def has_echo(frame):
             starts = range(24, 24 + 3 * frame[22], 3)
-            return any(frame[at] + 256 * frame[at + 1] < 1000 * distance_m + 130 for at in starts)
+            return any(frame[at] + 256 * frame[at + 1] < 1000 * within_m for at in starts)
 
         return self._wait_for_status(has_echo)
 
     def clear_obstacles(self):
         with self.world() as world:
+            vars(world).pop("sonar_range_m", None)
             world.walls = [(-1e4, -1.0, -1e4, 1.0)]
 
     def give_can(self):

@@ -83,7 +83,7 @@ CHECK_IN_A_NEW_PROCESS = """
 import sys, support.sdl_pads as pads
 from affect_teleop.behavior.gamepad import Gamepad
 from affect_teleop.behavior.joy_mapping import JoyMapping, JoystickSettings
-gamepad = Gamepad()
+gamepad = Gamepad(JoystickSettings())
 pad = pads.VirtualPad(name=sys.argv[1], product=int(sys.argv[2]))
 gamepad.poll()
 for binding in ("b7", "+a5", "a3", "h0.1"):

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     from affect_teleop.models.model_file import load_model
 
     require(1 <= arguments.duration <= 600, "--duration must be from 1 to 600 s")
-    joystick = gamepads.joystick_settings(arguments.config)
+    joystick = gamepads.joystick_settings(arguments.config, arguments.namespace)
     if arguments.map_gamepad:
         print(gamepad_mapping.ask_for_mapping(joystick.device_name, arguments.duration))
         return 0

@@ -2,13 +2,11 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from affect_teleop.behavior.gamepad import Gamepad, Pad, PadState, find_devices, start_sdl
 from affect_teleop.behavior.joy_mapping import BUTTONS, JoyMapping, JoystickSettings
 from affect_teleop.errors import UserError
-from affect_teleop.settings import updated
 
 _POLL_S = 0.01
 _PUSHED = 0.5  # of an axis, counted from where it was at first
@@ -30,16 +28,15 @@ _AXIS_LABELS = (
 )
 
 
-def joystick_settings(config: Path | None) -> JoystickSettings:
+def joystick_settings(config: Path | None, namespace: str) -> JoystickSettings:
     """As the joystick node would have them, if it read the gamepad itself."""
     if config is None:
         return JoystickSettings()
-    from affect_teleop.graph.config_file import ROS_PARAMETERS, read_config
-    from affect_teleop.graph.description import DEFAULTS
+    from affect_teleop.graph.configuration import Configuration
 
-    stated = read_config(config, DEFAULTS)["joystick"]
-    values = {name: value for name, value in stated.items() if name not in ROS_PARAMETERS}
-    return replace(updated(JoystickSettings(), values), joystick="gamepad")
+    typed = {"config": str(config), "namespace": namespace}
+    settings: JoystickSettings = Configuration(typed).settings("joystick", joystick="gamepad")
+    return settings
 
 
 def describe(settings: JoystickSettings) -> list[str]:
@@ -58,7 +55,7 @@ def describe(settings: JoystickSettings) -> list[str]:
 
 def show_presses(settings: JoystickSettings, duration_s: float) -> None:
     """Watches the pad that would drive, if there is one."""
-    gamepad = Gamepad(settings.device_name, settings)
+    gamepad = Gamepad(settings)
     gamepad.poll()
     state = gamepad.poll()
     if state is None or gamepad.pad is None:
