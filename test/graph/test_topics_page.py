@@ -23,6 +23,7 @@ def running(node):
         if topic in ROS_OWN:
             continue
         name = re.sub(f"^physiology/({'|'.join(CHANNELS)})$", "physiology/<channel>", topic[1:])
+        name = re.sub(r"^_run_\w+", "_run_<id>", name)
         ends = node.get_publishers_info_by_topic(topic)
         if not ends and name == "physiology/<channel>":
             continue

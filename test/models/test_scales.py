@@ -1,6 +1,5 @@
 """A rating's scale is stated or known, and never taken from the ratings that were given."""
 
-import json
 from dataclasses import replace
 from itertools import cycle
 
@@ -40,8 +39,6 @@ def labelled(epochs, tmp_path):
 @pytest.mark.parametrize(
     ("name", "ratings"),
     [
-        ("engagement", (3, 4, 5)),
-        ("engagement", (1, 4, 7)),
         ("focus", (1, 5, 9)),
         ("stress", (0, 1)),
         ("demand", (1, 2)),
@@ -67,6 +64,7 @@ def test_a_scale_that_nothing_states_is_asked_for(cli, labelled, tmp_path, name,
         ("valence (-4 - +4)", (-1, 2), (-4, 4)),
         ("valence (−1,5..1,5)", (-1, 1), (-1.5, 1.5)),
         ("engagement", (3, 8), (1, 9)),
+        ("engagement", (3, 4, 5), (1, 9)),
         ("demand", (0, 1), (0, 1)),
         ("demand", (0, 1, 2), (0, 2)),
     ],
@@ -76,12 +74,6 @@ def test_a_heading_states_the_scale_or_the_name_has_one(labelled, heading, ratin
     (name,) = labels.columns
     assert name.replace("_", "").isalpha()
     assert load_training_data(labels, name).target.scale == scale
-
-
-def test_in_a_study_of_ours_the_five_states_run_from_1_to_9(labelled):
-    labels = labelled("engagement", (3, 4, 5))
-    labels.path.with_name("study.json").write_text(json.dumps({"version": 1}))
-    assert load_training_data(labels, "engagement").target.scale == (1, 9)
 
 
 @pytest.mark.parametrize(

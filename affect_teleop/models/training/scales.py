@@ -7,7 +7,6 @@ from affect_teleop.signals.formats.contents import blaming
 from affect_teleop.signals.labels import STUDY_MANIFEST, Labels, Scale
 
 _RATED_STATES = ("engagement", "anxiety", "boredom", "frustration", "anger")
-_SEVEN_POINT_TOP = 7
 # `demand` is no rating but a code: 0 is rest, 1 is a task, and 2 is a harder task.
 _DEMAND_CODES = ({0, 1}, {0, 2}, {0, 1, 2})
 
@@ -26,7 +25,7 @@ def scale_of(labels: Labels, name: str, given: Scale | None, option: str) -> Sca
                 f"its heading gives {name} the scale {stated[0]:g}:{stated[1]:g}, but {option} "
                 f"says {given[0]:g}:{given[1]:g}: mend the heading, or leave out {option}"
             )
-        scale = given or stated or _known_scale(labels, name, set(ratings.values()))
+        scale = given or stated or _known_scale(name, set(ratings.values()))
         if scale is None:
             raise UserError(
                 f"nothing says on which scale {name} was rated: give its ends with {option} "
@@ -49,11 +48,8 @@ def states_scale(labels: Labels, name: str) -> bool:
     return name in labels.scales or (is_our_study and name in _RATED_STATES)
 
 
-def _known_scale(labels: Labels, name: str, ratings: set[float]) -> Scale | None:
+def _known_scale(name: str, ratings: set[float]) -> Scale | None:
     """That of the columns which this package defines, where the column can be one of those."""
     if name == "demand" and ratings in _DEMAND_CODES:
         return 0.0, max(ratings)
-    # Other people ask about the same states on five or seven points.
-    if name in _RATED_STATES and (states_scale(labels, name) or max(ratings) > _SEVEN_POINT_TOP):
-        return INDEX_SCALE
-    return None
+    return INDEX_SCALE if name in _RATED_STATES else None
