@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from affect_teleop.study.folder import StudyFolder
     from affect_teleop.study.forgetting.erasing import erase
-    from affect_teleop.study.forgetting.holdings import find_holdings
+    from affect_teleop.study.forgetting.search import find_holdings
 
     person, root = arguments.person.strip(), (arguments.study or _USUAL_STUDY).expanduser()
     require(bool(person), "the ID is empty: give --person one, such as P01")

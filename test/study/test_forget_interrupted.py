@@ -2,6 +2,9 @@
 
 import itertools
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +14,7 @@ from affect_teleop.study import verdict
 from affect_teleop.study.drives import exporting
 from affect_teleop.study.drives.report import page
 from affect_teleop.study.folder import StudyFolder
+from support.calibration import write_protocol
 from support.drives import known_drive
 from support.forgetting import (
     FILES_STAY,
@@ -21,6 +25,8 @@ from support.forgetting import (
     run_until_killed,
     train_words,
 )
+
+TESTS = Path(__file__).parents[1]
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 
@@ -60,6 +66,23 @@ def test_nothing_stays_of_a_training_that_was_killed_at_any_point(cli, tmp_path,
             break
         assert (forget(cli, copy, "S02"), set(contents(copy.root))) == ((0, set()), expected)
     assert count > 1
+
+
+def test_nothing_stays_of_a_sitting_that_was_killed_and_it_troubles_nobody_else(cli, tmp_path):
+    study, protocol = rated_study(tmp_path / "study", people=2), write_protocol(tmp_path)
+    for count in (1, 6):  # each leaves a draft
+        words = ["calibrate", "--person", "P1", "--study", study.root, "--protocol", protocol]
+        script = (
+            "import sys; from support.forgetting import run_until_killed; "
+            f"sys.exit(not run_until_killed([*sys.argv[1:], '--rehearse'], ['replace'], {count}))"
+        )
+        subprocess.run([sys.executable, "-c", script, *words], cwd=TESTS, check=True)
+    assert forget(cli, study, "S01") == (0, set())
+    assert forget(cli, study, "P1") == (0, set())
+    assert {name for name in contents(study.root) if "S02" not in name} == {
+        "study.json",
+        "labels.csv",
+    }
 
 
 def test_drafts_that_the_study_has_no_note_of_are_erased(cli, tmp_path):

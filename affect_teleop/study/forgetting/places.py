@@ -56,7 +56,8 @@ class Places:
 
     def is_filed(self, path: Path) -> bool:
         """Whether it is part of a drive, sitting or recording, and not just put beside them."""
-        is_sitting = path.match("day-*.json") or any(each.match("day-*") for each in path.parents)
+        goal = finished_path(path)
+        is_sitting = any(each.match("day-*") for each in (goal, *goal.parents))
         places = (place for place in (path, *path.parents) if place in self._owners)
         return is_sitting or any(place not in self._personal_folders for place in places)
 
