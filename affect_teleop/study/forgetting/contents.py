@@ -89,6 +89,9 @@ class Contents:
 
     @property
     def is_trials_table(self) -> bool:
+        lines = self.head.lower().splitlines()
+        if not any("person" in line and "synthetic" in line for line in lines):
+            return False  # which spares parsing most files of a study
         return self.sheet is not None and _TRIAL_COLUMNS.issubset(self.sheet.names)
 
     @property
