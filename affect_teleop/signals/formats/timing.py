@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from affect_teleop.errors import UserError
+from affect_teleop.signals.bursts import Bursts, find_bursts, mean_step_s
 from affect_teleop.signals.formats.contents import Timing
 from affect_teleop.signals.recording import Floats
 
@@ -14,8 +15,9 @@ EARLIEST_DATE_S = 3e8  # 1979; a clock that reads less counts from some start of
 RESET_BREAK_S = 300.0  # the usual longest window, so that none spans a reset
 _RESET_AHEAD_S = DAY_S
 _MAX_RESETS = 50
-_JITTER_S = 0.25  # radios deliver in bursts up to this long
+_JITTER_S = 0.25  # a stamp may be this far out, where each sample has one of its own
 _JUDGED_STEPS = 20_000
+_BURST_ERROR_S = 0.02  # how well stamps of arrival give the length of a recording
 
 
 def unix_s(start: datetime | None) -> float:
@@ -30,14 +32,18 @@ def event_timing(stamps_s: Floats, notes: list[str]) -> Timing:
 
 
 def sampled_timing(stamps_s: Floats, notes: list[str]) -> Timing:
-    """Measure the rate, and even out rounding and jitter. Gaps stay gaps."""
+    """Measure the rate, and even out rounding, jitter and bursts. Gaps stay gaps."""
     events = event_timing(stamps_s, notes)
     times_s = events.stamps_s
     assert times_s is not None
     if len(times_s) < 2:
         return events
     steps_s = np.diff(times_s)
-    slack_s = _longest_usual_step_s(steps_s)
+    # From both ends, since times that are written to so many digits get coarser as they grow.
+    judged_s = np.concatenate([steps_s[:_JUDGED_STEPS], steps_s[_JUDGED_STEPS:][-_JUDGED_STEPS:]])
+    if _come_in_bursts(judged_s) and (bursts := find_bursts(times_s)):
+        return _burst_timing(bursts, events.start_s)
+    slack_s = _longest_usual_step_s(judged_s)
     gaps = np.flatnonzero(steps_s > 1.5 * slack_s)
     start_s = events.start_s
     if 2 * np.count_nonzero(steps_s[:_JUDGED_STEPS]) < len(steps_s[:_JUDGED_STEPS]):
@@ -75,9 +81,25 @@ def _rising(times_s: Floats, notes: list[str]) -> Floats:
     return np.maximum.accumulate(times_s) if backward else times_s
 
 
-def _longest_usual_step_s(steps_s: Floats) -> float:
-    # From both ends, since times that are written to so many digits get coarser as they grow.
-    judged_s = np.concatenate([steps_s[:_JUDGED_STEPS], steps_s[_JUDGED_STEPS:][-_JUDGED_STEPS:]])
+def _come_in_bursts(steps_s: Floats) -> bool:
+    """Samples also share a stamp where it is rounded, but then it moves on by equal steps."""
+    if 3 * np.count_nonzero(steps_s < mean_step_s(steps_s) / 4) <= len(steps_s):
+        return False
+    short_s, long_s = np.quantile(steps_s[steps_s > 0], [0.05, 0.95])
+    return bool(long_s > 1.01 * short_s or long_s < mean_step_s(steps_s) / 4)
+
+
+def _burst_timing(bursts: Bursts, start_s: float) -> Timing:
+    times_s = bursts.times_s(bursts.period_s)
+    start_s += float(times_s[0])
+    times_s -= times_s[0]
+    steps_s = np.diff(times_s)
+    is_even = bool(np.ptp(steps_s) < 1e-6 * bursts.period_s)
+    tolerance = min(2e-3, _BURST_ERROR_S / (len(steps_s) * bursts.period_s))
+    return Timing(_roundest(1 / bursts.period_s, tolerance), start_s, None if is_even else times_s)
+
+
+def _longest_usual_step_s(judged_s: Floats) -> float:
     forward_s = judged_s[judged_s > 0]
     if not len(forward_s):
         raise UserError("its time stands still: export the times with all their digits")

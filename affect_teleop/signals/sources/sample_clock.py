@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from affect_teleop.signals.bursts import LONGEST_WAIT_S, SHORTEST_GAP_S, find_bursts
 from affect_teleop.signals.recording import Floats
 
 _RATE_TOLERANCE = 0.03  # a declared rate that is further from the measured one is wrong
 JUMP_BACK_S = 1.0  # stamps that step back by less are jitter
 _MEASURE_S = 3.0
-_GAP_S = 0.25
 _MOST_HELD = 200_000
 _SETTLE_S = 10.0  # a timing error is worked off over this long
 _TRUST_S = 30.0  # a declared rate that holds up weighs as much as a measurement this long
@@ -57,7 +57,7 @@ class SampleClock:
             self._is_even = False
         span_s = len(stamps) * self._period_s
         error_s = stamps[-1] - self._last_s - span_s
-        if abs(error_s) > _GAP_S + self._period_s:
+        if abs(error_s) > SHORTEST_GAP_S + self._period_s:
             return None
         span_s += error_s * min(span_s / _SETTLE_S, 1.0)
         self._span_s += span_s
@@ -68,7 +68,7 @@ class SampleClock:
     def _measure(self) -> Floats | None:
         """Starts an unbroken stretch, once enough of it is there."""
         steps_s = np.diff(self._stamps)
-        breaks = np.flatnonzero((steps_s < -JUMP_BACK_S) | (steps_s > 2 * _MEASURE_S))
+        breaks = np.flatnonzero((steps_s < -JUMP_BACK_S) | (steps_s > LONGEST_WAIT_S))
         if len(breaks):
             self._stamps, steps_s = self._stamps[breaks[-1] + 1 :], steps_s[breaks[-1] + 1 :]
             self._rows = [np.concatenate(self._rows)[-len(self._stamps) :]]
@@ -80,17 +80,13 @@ class SampleClock:
         if self._is_even:
             self._believe(steps_s[steps_s < 1.5 * usual_s].mean(), for_s=_TRUST_S)
             return stamps
-        # The last sample of a burst has waited least, so its stamp is the truest.
-        ends = np.flatnonzero(steps_s > steps_s.mean() / 2)
-        if len(ends) < 3:
+        if (bursts := find_bursts(stamps)) is None:
             return None
-        period_s = np.polyfit(ends, stamps[ends] - stamps[0], 1)[0]
-        if is_same_rate(self._declared_hz, 1 / period_s):
+        if is_same_rate(self._declared_hz, 1 / bursts.period_s):
             self._believe(1 / self._declared_hz, for_s=_TRUST_S)
         else:
-            self._believe(period_s, for_s=_MEASURE_S)
-        counted_s = np.arange(len(stamps)) * self._period_s
-        return counted_s + float(np.median((stamps - counted_s)[ends]))
+            self._believe(bursts.period_s, for_s=_MEASURE_S)
+        return bursts.times_s(self._period_s)
 
     def _believe(self, period_s: float, *, for_s: float) -> None:
         self._period_s, self._span_s, self._count = period_s, for_s, for_s / period_s

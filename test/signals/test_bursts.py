@@ -1,0 +1,78 @@
+"""Stamps of arrival give the times at which samples were taken, in files as they do live."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from affect_teleop.signals.formats.timing import RESET_BREAK_S, sampled_timing
+from affect_teleop.signals.reading import read_recording
+from affect_teleop.signals.sources.sample_clock import SampleClock
+
+
+def stamped_on_arrival(true_s, size, seed=0, stall_share=0.0):
+    """A stalled packet comes up to a second late, along with those that queued behind it."""
+    chance = np.random.default_rng(seed)
+    sent_s = true_s[size - 1 :: size]
+    delays_s = chance.uniform(0.01, 0.05, len(sent_s))
+    delays_s[:-20] += (chance.random(len(sent_s)) < stall_share)[:-20] * chance.random()
+    arrived_s = np.maximum.accumulate(sent_s + delays_s).repeat(size)
+    return np.maximum.accumulate(arrived_s + np.tile(np.arange(size) * 1e-5, len(sent_s)))
+
+
+def file_times_s(stamps_s):
+    timing = sampled_timing(stamps_s.copy(), [])
+    even_s = np.arange(len(stamps_s)) / timing.rate_hz
+    return timing.start_s + (even_s if timing.stamps_s is None else timing.stamps_s)
+
+
+def test_a_real_programs_bursts_are_neither_gaps_nor_a_higher_rate(data):
+    signal = read_recording(data / "field/brainflow_bursts/ppg.csv").signals["ppg"]
+    assert (signal.rate_hz, signal.stamps_s) == (100, None)
+
+
+@settings(max_examples=40)
+@given(
+    st.sampled_from([25, 64, 130.4, 500]),
+    st.floats(0.1, 2),
+    st.sampled_from([0, 0.05]),
+    st.sampled_from([3, 6]),
+    st.integers(0, 1000),
+)
+def test_bursts_of_any_length_with_stalls_lose_nothing(rate_hz, burst_s, stalls, decimals, seed):
+    size = round(rate_hz * burst_s) + 1
+    true_s = np.arange(size * round(120 / burst_s)) / rate_hz
+    times_s = file_times_s(stamped_on_arrival(true_s, size, seed, stalls).round(decimals))
+    assert np.abs(times_s - true_s - 0.03).max() < 0.1
+    assert np.abs(np.diff(times_s) * rate_hz - 1).max() < 0.005
+
+
+def test_a_file_and_a_live_stream_get_the_same_times_and_gaps():
+    true_s = np.arange(73 * 200) / 130
+    kept = ~np.isin(np.arange(len(true_s)) // 73, [40, 90, 91, 92, *range(140, 160)])
+    stamps_s = stamped_on_arrival(true_s, 73)[kept]
+    clock = SampleClock(130)
+    live_s = np.concatenate([clock.time(burst, burst)[0] for burst in stamps_s.reshape(-1, 73)])
+    times_s = file_times_s(stamps_s)
+    assert np.abs(times_s - live_s).max() < 0.03
+    assert np.abs(times_s - true_s[kept] - 0.03).max() < 0.02
+    assert np.count_nonzero(np.diff(times_s) > 0.01) == 3
+
+
+def test_a_rate_that_wanders_is_followed():
+    even_s = np.arange(73 * 3000) / 130
+    true_s = even_s + 0.4 * np.sin(even_s / 300)
+    assert np.abs(file_times_s(stamped_on_arrival(true_s, 73)) - true_s - 0.03).max() < 0.05
+
+
+def test_a_reset_among_bursts_starts_a_new_stretch():
+    stamps_s = np.tile(stamped_on_arrival(np.arange(7300) / 130, 73), 2)
+    steps_s = np.diff(file_times_s(stamps_s))
+    assert steps_s[7299] == pytest.approx(RESET_BREAK_S, abs=1)
+    np.testing.assert_allclose(np.delete(steps_s, 7299), 1 / 130, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("on_s", "period_s"), [(10, 60), (2, 4)])
+def test_a_logger_that_pauses_keeps_its_own_stamps(on_s, period_s):
+    stamps_s = np.flatnonzero(np.arange(60_000) % (100 * period_s) < 100 * on_s) / 100
+    np.testing.assert_allclose(file_times_s(stamps_s), stamps_s)
