@@ -23,6 +23,7 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     add("--stream", default="", help="only streams with this name, type or source_id")
     add("--sensor-port", default="", metavar="DEVICE", help="of a serial sensor")
     add("--sensor-baud", type=int, default=SourceSettings.sensor_baud, metavar="BAUD")
+    add("--sensor-host", default="", metavar="HOST", help="another computer that sends LSL")
     add("--recording", default="", metavar="PATH", help="play this instead of reading sensors")
     add("--namespace", default="", help="the ROS namespace of the source topics")
     add("--network", choices=("local", "lan"), default="local", help="lan looks beyond this host")
@@ -30,12 +31,14 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
 
 
 def source_settings(arguments: argparse.Namespace) -> SourceSettings:
+    names_only_a_host = arguments.sensor_host and not (arguments.sensor or arguments.recording)
     return SourceSettings(
-        source=arguments.source,
+        source=arguments.source or ("lsl" if names_only_a_host else ""),
         sensor=arguments.sensor,
         stream=arguments.stream,
         sensor_port=arguments.sensor_port,
         sensor_baud=arguments.sensor_baud,
+        sensor_host=arguments.sensor_host,
         recording=arguments.recording,
         network=arguments.network,
         channels=tuple(arguments.channel),

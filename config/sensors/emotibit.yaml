@@ -1,5 +1,6 @@
 # EmotiBit Oscilloscope: one stream for each signal, and no units declared.
 # With two devices in the room, add stream:=source_id:<the serial number>.
+# If the Oscilloscope runs on another computer, name that with sensor_host:=ADDRESS.
 source: lsl
 channels:
   - "eda=name:EDA"

@@ -86,7 +86,7 @@ def check_live(settings: SourceSettings) -> None:
     if settings.source == "lsl":
         from affect_teleop.signals.sources.lsl.library import load_pylsl
 
-        load_pylsl(settings.network)
+        load_pylsl(settings.network, settings.sensor_host)
     elif settings.source == "serial":
         from affect_teleop.signals.sources.serial_lines import open_port
 

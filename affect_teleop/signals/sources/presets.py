@@ -20,9 +20,8 @@ def resolved(settings: SourceSettings) -> SourceSettings:
     """With the preset's values wherever the user gave none, and `source` always named."""
     if settings.sensor:
         settings = _with_preset(settings)
-    return replace(
-        settings, source=settings.source or ("replay" if settings.recording else "synthetic")
-    )
+    implied = "replay" if settings.recording else "lsl" if settings.sensor_host else "synthetic"
+    return replace(settings, source=settings.source or implied)
 
 
 def _with_preset(settings: SourceSettings) -> SourceSettings:

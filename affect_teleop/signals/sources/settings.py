@@ -14,6 +14,7 @@ _LAUNCH_ARGUMENTS = {
     "--rate": "rate",
     "--stream": "stream",
     "--sensor-port": "sensor_port",
+    "--sensor-host": "sensor_host",
     "--baseline": "baseline",
 }
 
@@ -37,8 +38,9 @@ class SourceSettings:
     seed: int = 0  # of the synthetic operator
     sensor_port: str = ""  # the serial sensor's device or pyserial URL
     sensor_baud: int = 115200
+    sensor_host: str = ""  # another computer that sends LSL streams, or several with commas
     silence_s: float = 1.5  # a live channel that is overdue by this long is stale
-    network: str = "local"  # lan lets LSL look for streams on other machines
+    network: str = "local"  # lan lets LSL search the whole network, if no sensor_host is named
     state_dir: str = ""  # what must survive a restart of the node
 
     def __post_init__(self) -> None:
@@ -58,6 +60,11 @@ class SourceSettings:
         require(
             not self.recording or (self.source in ("", "replay") and not self.sensor),
             f"a recording and {self.sensor or self.source} cannot both be the source: drop one",
+        )
+        require(
+            not self.sensor_host or (self.source in ("", "lsl") and not self.recording),
+            f"sensor_host names a computer that sends LSL, but the source is "
+            f"{self.source or 'a recording'}: drop one",
         )
         self.read_options()
 

@@ -16,7 +16,7 @@ class LslFeed:
     def __init__(self, settings: SourceSettings) -> None:
         self.label = f"live LSL {settings.sensor or 'streams'}"
         self.wiring = Wiring(settings)
-        self._pylsl = load_pylsl(settings.network)
+        self._pylsl = load_pylsl(settings.network, settings.sensor_host)
         self._finder = StreamFinder(self._pylsl, lambda uid: uid in self.wiring.used_ids)
 
     def poll(self, now_s: float) -> Delivery:
