@@ -1,7 +1,7 @@
 """Our channels: their units, their plausible values, and the labels that files give them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from affect_teleop.signals.units import Unit, find_unit
 # Where a long signal is sampled to judge its size. Steps of the golden ratio cannot fall in step
 # with the heart or the mains, as a plain stride could.
 _JUDGED_PLACES = np.sort(np.arange(2000) * (5**0.5 - 1) / 2 % 1)
+_MOST_STRETCHES, _SHORTEST_STRETCH = 16, 2500  # in samples, which hold a beat at any usual rate
 
 
 def _median_size(values: Floats) -> float:
@@ -36,24 +37,30 @@ class Channel:
     size: Callable[[Floats], float] = _median_size
     gives_only_times: bool = False  # so that a wrong scale cannot change a result
 
+    @property
+    def is_sized_by_swing(self) -> bool:
+        return self.size is _swing
+
 
 def _muscle(name: str, labels: str) -> Channel:
     return Channel(f"emg_{name}", "mV", labels, units.VOLTAGE, (0.002, 15.0), _swing)
 
 
 def _axis(axis: str) -> Channel:
-    labels = rf"acc(el(eration|erometer)?)? ?(\w+ )?{axis}|^{axis} (axis$|acc\w*)"
+    labels = rf"acc(el(eration|erometer)?)?( \w+ | ?){axis}|^{axis} (axis$|acc\w*)"
     return Channel(f"acc_{axis}", "g", labels, units.ACCELERATION, (0.0, 3.0))
 
 
 _LEAD = r"(ml ?)?i{1,3}|av[rlf]|(v|mcl)( [1-6])?"
+_LETTER_LEAD = re.compile(r"\W*(i|v[\W_]?[1-6]?)\W*", re.IGNORECASE)
 _SKIN = "eda|gsr|s[cr]l|electrodermal|galvanic|skin ?(conductance|res(istance)?)|^sc$|^conductance"
 CHANNELS = {
     channel.name: channel
     for channel in (
         Channel("ibi", "ms", "r ?ri?(?! interval)$|^rr|r r|rr intervals?|ibi|inter ?beat",
                 units.DURATION[:2], (250.0, 2500.0)),
-        Channel("hr", "1/min", "hr|heart ?rate|pulse ?rate|^bpm$", units.FREQUENCY, (25.0, 230.0)),
+        Channel("hr", "1/min", "hr|heart ?rate|pulse ?(rate|bpm)|^bpm$",
+                units.FREQUENCY, (25.0, 230.0)),
         Channel("icg", "Ω/s", "icg|d ?z ?dt", units.IMPEDANCE_RATE, gives_only_times=True),
         Channel("ecg", "mV", f"ecg|ekg|electrocardiogram|^(lead )?({_LEAD})$",
                 units.VOLTAGE, (0.02, 20.0), _swing, gives_only_times=True),
@@ -74,7 +81,20 @@ CHANNELS = {
 _NOT_THE_SIGNAL = re.compile(
     r"\b(differentiated|derivative|phasic|tonic|scr|range|quality|status|valid|confidence|peaks?"
     r"|onsets?|markers?|events?|(?<!heart )(?<!pulse )rate|amplitude|variability|std|sd|transit"
-    r"|pressure|ambient|room|air|board|cpu|motor|battery|time|timestamp)\b"
+    r"|pressure|ambient|room|air|board|cpu|motor|battery|time|timestamp"
+    r"|rt|keys?|correct|started|stopped|trials?|condition|label|id|count|index(?! finger)|flag"
+    r"|width|duration|latency|delay|depth|slope|power|freq|frequency|rmssd|sdnn|var|variance"
+    r"|max|maximum|^min|minimum|zone|target|threshold|setpoint|gain|offset|current|enabled"
+    r"|error|lost|contact|sqi|snr|art[ie]facts?|colou?r|water|chip|gpu|imu|outside)\b"
+)
+# These also mean a response, or the pulse of a motor or a stimulator. No check of the values would
+# notice, so they name a signal only among words that describe one.
+_EVERYDAY_NAMES = re.compile(r"resp|rsp|breathing|pulse")
+_DESCRIBES_A_SIGNAL = re.compile(
+    r"raw|cal|uncal|clean(ed)?|filt(ered)?|signal|wave(form)?|data|values?|ch(annel)?|\d+|[a-d]"
+    r"|sensor|belt|band|effort|flow|airflow|force|volume|blood|ox|oximeter|ir|red|green|analog"
+    r"|chest|thorax|thoracic|abd(o|omen|ominal)?|nasal|oro|finger|ear|wrist|left|right"
+    r"|[mu]?v|volts?|adc|counts|au|biopac|bitalino|plux|shimmer|zephyr|vernier"
 )
 
 
@@ -88,12 +108,40 @@ def guess_channel(label: str, unit: str = "") -> str | None:
     """Our channel for a common label. A bare `EMG` has none, since it names no muscle."""
     # PLUX's software calls a BITalino's sensors ECGBIT, EDABITREV and so on.
     words = re.sub(r"\Bbit(rev)?\b", "", label_words(units.split_unit(label)[0]))
-    if _NOT_THE_SIGNAL.search(words) or label == "i":  # an index, not lead I
+    if _NOT_THE_SIGNAL.search(words) or _is_doubtful_lead(label, unit):
         return None
     if find_unit(unit, units.FREQUENCY[:1]):  # a rate, of the pulse or else of breathing
         return "hr" if re.search(r"\b(hr|heart|pulse|bpm)", words) else None
-    matches = (name for name, c in CHANNELS.items() if re.search(rf"\b({c.labels})\b", words))
-    return next(matches, None)
+    others = [word for word in words.split() if not _EVERYDAY_NAMES.fullmatch(word)]
+    has_foreign_word = not all(map(_DESCRIBES_A_SIGNAL.fullmatch, others))
+    for name, channel in CHANNELS.items():
+        found = (match[0] for match in re.finditer(rf"\b({channel.labels})\b", words))
+        if any(not (has_foreign_word and _EVERYDAY_NAMES.fullmatch(each)) for each in found):
+            return name
+    return None
+
+
+def guess_channels(columns: Sequence[tuple[str, str]]) -> list[str | None]:
+    """For the labels and units of one device, where a letter may be a lead among other leads."""
+    channels = [guess_channel(label, unit) for label, unit in columns]
+    has_plain_lead = any(
+        is_ecg_lead(label) and not _LETTER_LEAD.fullmatch(label) for label, _ in columns
+    )
+    is_numbered_by_r = ("V1", "") in columns  # R calls unnamed columns V1, V2 and so on
+    for place, (label, unit) in enumerate(columns):
+        if _LETTER_LEAD.fullmatch(label) and label not in ("i", "v") and not unit:
+            if has_plain_lead:
+                channels[place] = "ecg"
+            elif is_numbered_by_r:
+                channels[place] = None
+    return channels
+
+
+def _is_doubtful_lead(label: str, unit: str) -> bool:
+    """Alone, such a letter is as likely an index, a current, a speed or a voltage."""
+    if not _LETTER_LEAD.fullmatch(label) or re.fullmatch("V[2-6]", label):
+        return False
+    return label in ("i", "v") or not find_unit(unit, units.VOLTAGE[:2])
 
 
 def is_ecg_lead(label: str) -> bool:
@@ -109,6 +157,13 @@ def judged(values: Floats) -> Floats:
     """Enough of a signal to tell its size."""
     is_long = len(values) > len(_JUDGED_PLACES)
     return values[(_JUDGED_PLACES * len(values)).astype(int)] if is_long else values
+
+
+def stretch_sizes(channel: str, values: Floats) -> list[float]:
+    """The size of each part of a wave. That of the whole is the size of its worst artefacts."""
+    count = min(max(len(values) // _SHORTEST_STRETCH, 1), _MOST_STRETCHES)
+    sizes = (typical_size(channel, part) for part in np.array_split(values, count))
+    return [size for size in sizes if size is not None]
 
 
 def typical_size(channel: str, values: Floats) -> float | None:

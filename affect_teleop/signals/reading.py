@@ -64,7 +64,9 @@ def _find_signal(contents: Contents, channel: str, options: ReadOptions) -> Sign
     track = choose_track(contents.tracks, channel, options.channels, notes)
     if track is None:
         return None
-    values = scaled_values(track, channel, options.units.get(channel), notes)
+    if track.check_times:
+        track.check_times(channel)
+    values = scaled_values(track, channel, options, notes)
     if np.isnan(values[:1]).all() and np.isnan(values).all():
         notes.append(f"{track.label} has no samples")
         return None

@@ -5,10 +5,18 @@ import re
 import numpy as np
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.channels import CHANNELS, judged, label_words, typical_size
+from affect_teleop.signals import skin_shape
+from affect_teleop.signals.channels import (
+    CHANNELS,
+    judged,
+    label_words,
+    stretch_sizes,
+    typical_size,
+)
 from affect_teleop.signals.formats.contents import Track
+from affect_teleop.signals.read_options import ReadOptions
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.units import COUNTS, UNSTATED, Unit, find_unit
+from affect_teleop.signals.units import COUNTS, UNSTATED, VOLTS, Unit, find_unit
 
 # In a label. Not "raw", which as often means unfiltered.
 _UNCALIBRATED = re.compile(r"v|volts?|voltage|adc|counts|normali[sz]ed|z?scored?", re.IGNORECASE)
@@ -17,10 +25,16 @@ _RESISTANCE_IN_CAPTION = re.compile(r"\b(k|kilo|m|mega)?(ohms?|ω)\b|(skin|gsr|e
 _PREFIX = re.compile(r"(?<![^\W_])(k|kilo|mega|milli|micro|nano)[-_. ]", re.IGNORECASE)
 _MOST_SKIN_US = 60.0  # without a unit; it is where signal quality stops trusting the skin
 _RARE_SKIN_US = 20.0  # and a common figure in kΩ
-_SKIN_STEPS = 1000
+_MOST_COUNTS = 2**16
+
+RESISTANCE_REFUSAL = (
+    "eda has no unit, and falls fast and recovers slowly, as resistance does: "
+    "give --unit eda=kohm or eda=Mohm, or eda=uS if it is conductance after all"
+)
 
 
-def scaled_values(track: Track, channel: str, given_unit: str | None, notes: list[str]) -> Floats:
+def scaled_values(track: Track, channel: str, options: ReadOptions, notes: list[str]) -> Floats:
+    given_unit = options.units.get(channel)
     values, stated, known = track.load(), track.unit, CHANNELS[channel].units
     if not known:
         return values
@@ -31,9 +45,10 @@ def scaled_values(track: Track, channel: str, given_unit: str | None, notes: lis
         notes.append(f"{track.label} is marked mV, which {channel} cannot be: read as no unit")
         stated = ""
     stated = stated_unit(channel, track.alias or track.label, stated)
+    unit = choose_unit(channel, values, stated, given_unit, notes)
     if channel == "eda" and not (given_unit or stated):
-        _check_unnamed_skin(track, values, notes)
-    return choose_unit(channel, values, stated, given_unit, notes).convert(values)
+        _check_unnamed_skin(track, values, track.timing.rate_hz or options.rate_hz, notes)
+    return unit.convert(values)
 
 
 def stated_unit(channel: str, label: str, unit: str) -> str:
@@ -73,17 +88,23 @@ def choose_unit(
     ours = CHANNELS[channel]
     if not ours.units:
         return UNSTATED
-    if ours.gives_only_times and not given:
-        return _any_fitting_unit(channel, values, stated, notes)
     spelling = given or stated
+    if ours.gives_only_times and not given and not _tells_the_scale(channel, values, stated):
+        return _any_fitting_unit(channel, values, stated, notes)
     unit = named_unit(channel, spelling) if spelling else ours.units[0]
     size = typical_size(channel, unit.convert(judged(values)))
     low, high = ours.plausible
     if size is None:
         return unit
+    if not spelling and channel == "eda" and size > _RARE_SKIN_US and _are_counts(values):
+        raise UserError(
+            "eda has no unit, and is in whole numbers, as a converter's raw counts are: calibrate "
+            "it by the sensor's data sheet, or leave it out with --channel eda=none; if it is "
+            "calibrated already, put its unit in its label"
+        )
     if not spelling and not low <= size <= (_MOST_SKIN_US if channel == "eda" else high):
         raise _implausible(channel, values, "has no unit")
-    if size > high:
+    if size > high and not _fits_somewhere(channel, values, unit):
         raise _implausible(channel, values, f"is said to be in {spelling}")
     if size < low:
         notes.append(
@@ -93,39 +114,51 @@ def choose_unit(
     return unit
 
 
-def _check_unnamed_skin(track: Track, values: Floats, notes: list[str]) -> None:
-    """Conductance leaps up and sinks slowly, so it falls most of the time. Resistance rises."""
-    size = typical_size("eda", values) or 0.0
+def _fits_somewhere(channel: str, values: Floats, unit: Unit) -> bool:
+    """One calm stretch of a wave bears out its unit. Signal quality rejects the other seconds."""
+    ours = CHANNELS[channel]
+    sizes = stretch_sizes(channel, values) if ours.is_sized_by_swing else []
+    return any(size * unit.factor <= ours.plausible[1] for size in sizes)
+
+
+def _tells_the_scale(channel: str, values: Floats, stated: str) -> bool:
+    """Volts may be those of an amplifier's output, whose gain the source does not give."""
+    unit = find_unit(stated, CHANNELS[channel].units)
+    return unit is not None and (unit != VOLTS or _fits_somewhere(channel, values, unit))
+
+
+def _are_counts(values: Floats) -> bool:
+    known = values[np.isfinite(values)]
+    return bool(np.ptp(known) and np.abs(known).max() < _MOST_COUNTS and not (known % 1).any())
+
+
+def _check_unnamed_skin(
+    track: Track, values: Floats, rate_hz: float | None, notes: list[str]
+) -> None:
     cue = _RESISTANCE_IN_CAPTION.search(label_words(track.caption))
-    if cue and size <= _MOST_SKIN_US and "conductance" not in track.label.lower():
+    if cue and "conductance" not in track.label.lower():
         raise UserError(
             f"eda has no unit, but the file's name or title says {cue[0]!r}: "
             "give --unit eda=kohm, eda=Mohm or eda=uS"
         )
-    if not _RARE_SKIN_US < size <= _MOST_SKIN_US:
-        return
-    block = max(len(values) // _SKIN_STEPS, 1)
-    steps = np.diff(values[: len(values) // block * block].reshape(-1, block).mean(axis=1))
-    if np.count_nonzero(steps > 0) > 1.2 * np.count_nonzero(steps < 0):
-        raise UserError(
-            f"eda has no unit, is about {size:.3g} and mostly rises, as resistance does: "
-            "give --unit eda=kohm or --unit eda=uS"
-        )
-    notes.append(f"eda has no unit and is read as {size:.3g} µS: if not, give --unit eda=kohm")
+    means = skin_shape.second_means(values, rate_hz) if rate_hz else values[:0]
+    if skin_shape.resistance_score(means) > skin_shape.RESISTANCE_SCORE:
+        raise UserError(RESISTANCE_REFUSAL)
+    if (size := typical_size("eda", values) or 0.0) > _RARE_SKIN_US:
+        notes.append(f"eda has no unit and is read as {size:.3g} µS: if not, give --unit eda=kohm")
 
 
 def _any_fitting_unit(channel: str, values: Floats, stated: str, notes: list[str]) -> Unit:
     """Amplifiers' volts and converters' counts are as good as millivolts for timing a beat."""
-    known = CHANNELS[channel].units
-    unit = find_unit(stated, known) if stated else known[0]
-    fitting = _likely_units(channel, values)
-    if unit and unit in fitting:
-        return unit
-    taken = fitting[0] if fitting else known[0]
-    notes.append(
-        f"{channel} does not fit {stated or known[0].name}, and is read as {taken.name}: "
-        "only its timing is used"
-    )
+    ours = CHANNELS[channel]
+    low, high = ours.plausible
+    size = float(np.median(stretch_sizes(channel, values) or [low]))
+    taken = next((unit for unit in ours.units if low <= size * unit.factor <= high), ours.units[0])
+    if stated or taken != ours.units[0]:
+        notes.append(
+            f"{channel} does not fit {stated or ours.unit}, and is read as {taken.name}: "
+            "only its timing is used"
+        )
     return taken
 
 

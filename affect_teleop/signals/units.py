@@ -28,11 +28,8 @@ class Unit:
 
 # In each family ours comes first, then the others from the most to the least common.
 # A "?" is a µ, ° or Ω that was not saved as UTF-8.
-VOLTAGE = (
-    Unit("mV", "mv|millivolts?"),
-    Unit("uV", r"[u?]v|microvolts?", 1e-3),
-    Unit("V", "v|volts?", 1e3),
-)
+VOLTS = Unit("V", "v|volts?", 1e3)
+VOLTAGE = (Unit("mV", "mv|millivolts?"), Unit("uV", r"[u?]v|microvolts?", 1e-3), VOLTS)
 CONDUCTANCE = (
     Unit("uS", r"([u?]|micro)(s|siemens?|mhos?)"),
     Unit("kohm", r"(k|kilo?)ohms?|k\?", 1e3, is_reciprocal=True),

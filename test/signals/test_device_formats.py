@@ -47,6 +47,50 @@ def test_xdf_streams_are_aligned_by_their_times_and_not_by_their_declared_rates(
     assert any("'ECG': left out" in note for note in recording.notes)
 
 
+def write_xdf(path, name, descriptions, stamps_s, row):
+    channels = "".join(f"<channel>{each}</channel>" for each in descriptions)
+    header = (
+        f"<info><name>{name}</name><channel_count>{len(row)}</channel_count>"
+        "<nominal_srate>130</nominal_srate><channel_format>double64</channel_format>"
+        f"<desc><channels>{channels}</channels></desc></info>"
+    )
+    samples = b"".join(struct.pack(f"<Bd{len(row)}d", 8, stamp_s, *row) for stamp_s in stamps_s)
+    stream = struct.pack("<I", 1)
+    path.write_bytes(
+        b"XDF:"
+        + xdf_chunk(1, b"<info><version>1.0</version></info>")
+        + xdf_chunk(2, stream + header.encode())
+        + xdf_chunk(3, stream + struct.pack("<BI", 4, len(stamps_s)) + samples)
+        + xdf_chunk(6, stream + b"<info></info>")
+    )
+    return path
+
+
+@pytest.mark.parametrize("tag", ["label", "sensor"])
+@pytest.mark.parametrize("counter", [[], ["nSeq"]])
+def test_opensignals_columns_are_in_place_whether_or_not_the_counter_is_described(
+    tmp_path, tag, counter
+):
+    described = [f"<{tag}>{label}</{tag}>" for label in (*counter, "EDA", "RESP")]
+    path = write_xdf(tmp_path / "a.xdf", "OpenSignals", described, np.arange(260) / 130, [7, 5, 2])
+    found = {name: each.values[0] for name, each in read_recording(path).signals.items()}
+    assert found == {"eda": 5, "resp": 2}
+
+
+def test_too_few_descriptions_name_no_column_of_another_sender(tmp_path):
+    path = write_xdf(tmp_path / "a.xdf", "Rig", ["<label>EDA</label>"], np.arange(9) / 130, [7, 5])
+    with pytest.raises(UserError, match="--channel"):
+        read_recording(path)
+
+
+def test_a_polar_h10_stream_that_was_stamped_on_arrival_has_its_true_rate(tmp_path):
+    arrivals_s = np.arange(100) * 73 / 130 + np.random.default_rng(0).uniform(0, 0.045, 100)
+    stamps_s = (900 + arrivals_s[:, None] + np.arange(73) * 1e-5).ravel()
+    path = write_xdf(tmp_path / "a.xdf", "Polar", ["<name>ECG</name>"], stamps_s, [0.5])
+    signal = read_recording(path).signals["ecg"]
+    assert (signal.rate_hz, signal.stamps_s) == (130, None)
+
+
 @pytest.mark.parametrize("kind", ["Edf", "Bdf"])
 def test_a_pause_in_an_edf_stays_a_gap(tmp_path, kind):
     signal = getattr(edfio, f"{kind}Signal")(np.linspace(2, 3, 12), 4, label="GSR")

@@ -140,7 +140,9 @@ def test_what_is_ambiguous_or_wrong_is_refused_by_name(read, cause):
         ("hr", 1, 50_000, 1),
         ("eda", 1 / 256, 400, 256),
         ("eda", 1 / 2000, 400, 2000),
-        ("eda", 1 / 60, 7200, 60),
+        ("eda", 1 / 60, 36_000, 60),
+        ("eda", 1.0, 400, 1),  # written 0.0, 1.0, as no counter is
+        ("eda", 1 / 128, 20_000, 128),
         ("ecg", 1 / 360, 400, 360),
         ("unnamed", 1 / 360, 400, 360),
         ("eda", 1 / 86_400, 400, 1),  # days
@@ -149,6 +151,31 @@ def test_what_is_ambiguous_or_wrong_is_refused_by_name(read, cause):
 def test_times_without_a_unit_are_read_where_only_one_is_likely(read, label, step, count, rate_hz):
     text = table(f"time,{label}", np.arange(count) * step, [70 if label == "hr" else 5] * count)
     (signal,) = read(text, channels={"ecg": label} if label == "unnamed" else {}).signals.values()
+    assert signal.rate_hz == pytest.approx(rate_hz)
+
+
+@pytest.mark.parametrize(
+    ("label", "step", "count", "readings", "rate_hz"),
+    [
+        ("eda", 1 / 240, 28_800, "240 Hz in s or 4 Hz in min", 4),  # two hours
+        ("eda", 1 / 60, 7200, "60 Hz in s or 1 Hz in min", 1),
+        ("hr", 1 / 12, 1440, "12 Hz in s or 0.2 Hz in min", 0.2),
+        ("eda", 1, 400, "1 Hz in s or a count of samples", 4),
+        ("eda", 1, 400, "1 Hz in s or a count of samples", 1),
+        ("ppg", 1, 400, "1000 Hz in ms or a count of samples", 64),
+        ("eda", 10_000, 400, "0.1 Hz in ms or 100 Hz in us", 100),
+    ],
+)
+@pytest.mark.parametrize("is_named_by_user", [False, True])
+def test_two_ordinary_readings_of_times_are_named_and_a_rate_decides(
+    read, label, step, count, readings, rate_hz, is_named_by_user
+):
+    heading, channels = ("A0", {label: "A0"}) if is_named_by_user else (label, {})
+    text = table(f"time,{heading}", np.arange(count) * step, [70 if label == "hr" else 5] * count)
+    text += ",\n"  # an empty row, which makes pandas read a counter as fractions
+    with pytest.raises(UserError, match=f"{readings}.*--rate"):
+        read(text, channels=channels)
+    signal = read(text, channels=channels, rate_hz=rate_hz).signals[label]
     assert signal.rate_hz == pytest.approx(rate_hz)
 
 
@@ -195,6 +222,51 @@ def test_sensors_go_by_the_names_that_opensignals_streams():
 def test_labels_of_other_things_are_not_taken_for_signals():
     labels = ["EMG", "EDA_Phasic", "GSR_Range", "Resp rate", "room temp", "HRV", "i", "SpO2"]
     assert [guess_channel(label) for label in labels] == [None] * len(labels)
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        *("key_resp.rt", "key_resp_2.keys", "resp.corr", "resp_type", "mouseResp", "slider_resp"),
+        *("v", "V", "I", "v1", "v_2", "V1", "v [mV]", "V (V)"),
+        *("pulse_width", "pulseCount", "encoder_pulse", "TTL pulse", "pulse_ms", "sync_pulse"),
+        *(
+            "Breathing interval",
+            "breathing_task",
+            "accuracy_x",
+            "hr_zone",
+            "ecg_gain",
+            "color_temp",
+        ),
+    ],
+)
+def test_everyday_words_and_letters_are_no_channel(read, label):
+    text = "\n".join([f"time_s,eda,{label}", *(f"{row},1.5" for row in ROWS), ""])
+    assert list(read(text).signals) == ["eda"]
+
+
+@pytest.mark.parametrize(
+    ("channel", "labels"),
+    [
+        ("resp", ["RESP", "Resp chest", "RSP_Raw", "BreathingWaveform", "P01 respiration"]),
+        ("ppg", ["pulse", "PulseSensor", "Blood Volume Pulse", "pulse_wave", "E4_BVP"]),
+        ("ecg", ["II", "V5", "aVR", "lead I", "ECG_V1", "ecg_anna"]),
+        ("eda", ["EDA index finger", "Galvanic Skin Response", "GSR_Shimmer"]),
+        ("hr", ["pulse_bpm", "Polar HR", "heart rate beats per min"]),
+        ("acc_x", ["ACC_x", "accx", "Accel_LN_X_CAL"]),
+    ],
+)
+def test_the_usual_labels_of_signals_are_known(channel, labels):
+    assert list(map(guess_channel, labels)) == [channel] * len(labels)
+
+
+@pytest.mark.parametrize(
+    ("header", "is_ecg"), [("V,II", True), ("V1 (mV),x", True), ("V1,V2", False), ("V,I", False)]
+)
+def test_a_letter_is_a_lead_in_millivolts_or_beside_other_leads(read, header, is_ecg):
+    text = "\n".join([f"time_s,eda,{header}", *(f"{row},1.5,2.5" for row in ROWS), ""])
+    signals = read(text).signals
+    assert ("ecg" in signals and signals["ecg"].values[0] == 1.5) == is_ecg
 
 
 def test_gaps_and_spoilt_cells_stay_where_they_are(read):

@@ -1,10 +1,12 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from affect_teleop.cli.doctor.signals import ChannelCheck, channels_report, listen, model_report
 from affect_teleop.models.model_file import load_model
+from affect_teleop.signals.reading import read_recording
 from affect_teleop.signals.sources.playback import Playback
 from affect_teleop.signals.sources.source import Origin
 from affect_teleop.signals.sources.stopwatch import Stopwatch
@@ -21,6 +23,15 @@ def test_a_loose_sensor_gets_a_remedy_and_costs_the_model_its_features():
     assert "check that the sensor sits" in checks["eda"].fault
     assert checks["ppg"].measured_hz == 64
     assert "  poor eda: eda_" in model_report(load_model("starter"), checks)[0]
+
+
+@pytest.mark.parametrize("factor", [1e-2, 10])
+def test_an_ecg_in_the_wrong_unit_gets_that_remedy(data, factor):
+    recording = read_recording(data / "signals/mitdb/100.hea")
+    ecg = recording.signals["ecg"]
+    wrong = replace(recording, signals={"ecg": replace(ecg, values=ecg.values * factor)})
+    checks = listen(Playback(RecordingTape(wrong, None), 1.0, Stopwatch()), 15)
+    assert "--unit ecg=" in checks["ecg"].fault
 
 
 def test_a_rate_that_is_wrong_or_too_low_is_named():

@@ -27,7 +27,8 @@ _REMEDIES = {  # by a word of the fault; the first that fits
     "slowly": "raise the sampling rate",
     "moving": "keep that limb still",
     "unit": "say its unit with --unit NAME=UNIT",
-    "for an ECG": "check the electrodes, or say its unit with --unit ecg=UNIT",
+    "in mV": "check the electrodes, or say its unit with --unit ecg=UNIT",
+    "for a muscle": "check the electrodes, or say its unit with --unit NAME=UNIT",
     "": "check that the sensor sits snugly on the skin, and its leads",
 }
 

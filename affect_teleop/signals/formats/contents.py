@@ -39,6 +39,8 @@ class Track:
     alias: str = ""  # what it measures, where the label only says where it was plugged in
     caption: str = ""  # the name of its file and the title of its table, which may tell its unit
     declared_rate_hz: float | None = None  # where the file has both a rate and time stamps
+    # Refuses the unit that its times were read in, if that is in doubt for the given channel.
+    check_times: Callable[[str], None] | None = None
 
 
 @dataclass

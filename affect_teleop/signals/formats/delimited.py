@@ -1,6 +1,7 @@
 """Plain CSV and TSV: a column per channel, and perhaps one of times."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
@@ -9,15 +10,16 @@ import numpy as np
 import pandas as pd
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.channels import guess_channel
+from affect_teleop.signals.channels import guess_channel, guess_channels
 from affect_teleop.signals.formats import time_column
 from affect_teleop.signals.formats.columns import is_text, numbers, read_columns
 from affect_teleop.signals.formats.contents import Contents, NoSamplesError, Timing, Track, loaded
 from affect_teleop.signals.formats.file import File
 from affect_teleop.signals.formats.layout import Layout, find_layout
-from affect_teleop.signals.formats.time_unit import seconds_from_numbers
+from affect_teleop.signals.formats.time_unit import TimeColumn
 from affect_teleop.signals.formats.timing import event_timing, sampled_timing
 from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.tables import split_cells
 from affect_teleop.signals.units import find_unit, split_unit
 
 _STATED_RATE = re.compile(
@@ -50,11 +52,22 @@ def read_table(
     ]
     if not signals:
         raise NoSamplesError("it holds no column of numbers, other than times")
+    channels = dict(zip(signals, guess_channels([names[i] for i in signals]), strict=True))
+    check_times: Callable[[str], None] | None = None
     if clocks:
         _check_one_clock(clocks, signals, names, columns)
-        channels = {guess_channel(*names[i]) for i in signals} - {None}
-        clock = [(*names[i], columns[i]) for i in clocks]
-        stamps_s = _stamps_s(clock, layout, channels, stated_hz or rate_hz, notes)
+        clock = _running_clock(clocks, columns)
+        label, unit = names[clock]
+        if is_text(columns[clock]) and _is_times(columns[clock]):
+            stamps_s = time_column.seconds_from_text(columns[clock], label)
+        else:
+            values = numbers(columns[clock], label, layout, notes)
+            has_decimals = _has_decimals(file, layout, clock)
+            times = TimeColumn(values, label, unit, stated_hz or rate_hz, has_decimals)
+            ticks_per_second = times.ticks_per_second(set(filter(None, channels.values())))
+            stamps_s = values if ticks_per_second == 1 else values / ticks_per_second
+            if not any(channels.values()):
+                check_times = partial(times.check, ticks_per_second)
         if untimed := int(columns[signals[0]][np.isnan(stamps_s)].count()):
             notes.append(f"rows without a time are left out: there are {untimed}")
         rows = _rows_in_order(stamps_s)
@@ -69,7 +82,9 @@ def read_table(
         label, unit = names[index]
         column = columns[index].iloc[rows]
         load = partial(numbers, column, label, layout, notes)
-        track = Track(label, unit, guess_channel(label, unit), timing, load, caption=caption)
+        track = Track(
+            label, unit, channels[index], timing, load, caption=caption, check_times=check_times
+        )
         contents.tracks.append(
             track if stamps_s is None else _on_own_clock(track, column, stamps_s)
         )
@@ -127,21 +142,15 @@ def _check_one_clock(
             )
 
 
-def _stamps_s(
-    clocks: list[tuple[str, str, pd.Series]],
-    layout: Layout,
-    channels: set[str | None],
-    rate_hz: float | None,
-    notes: list[str],
-) -> Floats:
-    """From the first of the time columns that is not just the day."""
-    running = (clock for clock in clocks if clock[2].iloc[:100_000].nunique() > 2)
-    label, unit, column = next(running, clocks[-1]) if len(clocks) > 1 else clocks[0]
-    if is_text(column) and _is_times(column):
-        return time_column.seconds_from_text(column, label)
-    return seconds_from_numbers(
-        numbers(column, label, layout, notes), label, unit, channels, rate_hz
-    )
+def _running_clock(clocks: list[int], columns: list[pd.Series]) -> int:
+    """The first of the time columns that is not just the day."""
+    running = (clock for clock in clocks[:-1] if columns[clock].iloc[:100_000].nunique() > 2)
+    return next(running, clocks[-1])
+
+
+def _has_decimals(file: File, layout: Layout, index: int) -> bool:
+    rows = (split_cells(line, layout.separator) for line in file.head[layout.first_row :])
+    return any(re.search(r"\d[.,]\d", cell) for row in rows for cell in row[index : index + 1])
 
 
 def _rows_in_order(stamps_s: Floats) -> slice | np.ndarray:

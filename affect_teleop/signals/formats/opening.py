@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from affect_teleop.errors import UserError
+from affect_teleop.signals.channels import CHANNELS
 from affect_teleop.signals.formats import limits
-from affect_teleop.signals.formats.contents import Contents, blaming
+from affect_teleop.signals.formats.contents import Contents, Track, blaming
 from affect_teleop.signals.formats.file import File, zip_members
 from affect_teleop.signals.formats.known import SUPPORTED, find_format, find_whole_folder
 from affect_teleop.signals.formats.parts import add_part
@@ -71,8 +73,15 @@ def _read_all(files: list[File], rate_hz: float | None) -> Contents:
     return whole
 
 
+def _in_our_unit(track: Track) -> Track:
+    """What we wrote ourselves was converted already, so its unit is not guessed again."""
+    return replace(track, unit=CHANNELS[track.label].unit) if track.label in CHANNELS else track
+
+
 def _described(contents: Contents, manifest_path: Path) -> Contents:
     manifest = read_manifest(manifest_path)
+    if manifest and contents.keeps_times:
+        contents.tracks = list(map(_in_our_unit, contents.tracks))
     contents.is_synthetic |= bool(manifest.get("synthetic"))
     if span := manifest.get("baseline_s"):
         with blaming(f"baseline_s in {manifest_path.name}"):

@@ -7,12 +7,13 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from affect_teleop.errors import UserError, import_extra
-from affect_teleop.signals.channels import guess_channel
+from affect_teleop.signals.channels import guess_channel, guess_channels
 from affect_teleop.signals.formats import limits
 from affect_teleop.signals.formats.contents import Contents, NoSamplesError, Track
 from affect_teleop.signals.formats.file import File
 from affect_teleop.signals.formats.libraries import library_errors, logged_errors, progress_bar
 from affect_teleop.signals.formats.timing import event_timing, sampled_timing
+from affect_teleop.signals.lsl_columns import labels_and_units
 from affect_teleop.signals.recording import Floats
 
 
@@ -107,11 +108,13 @@ def _tracks(stream: Any, name: str, notes: list[str]) -> list[Track]:
     if not len(stamps_s):
         raise NoSamplesError("it has no samples")
     described = _child(_child(info, "desc"), "channels").get("channel", [])
-    described = [each or {} for each in described] + [{}] * values.shape[1]
-    # Some bridges put the label under "name", and many describe only the stream.
-    aliases = [_text(each, "label") or _text(each, "name") for each in described]
-    units = [_text(each, "unit") for each in described]
-    channels = list(map(guess_channel, aliases, units))
+    texts = [partial(_text, each or {}) for each in described]
+    columns = labels_and_units(name, values.shape[1], texts)
+    if described and not any(map(any, columns)) and len(described) != len(columns):
+        notes.append(f"it describes {len(described)} of {len(columns)} columns, so none is named")
+    aliases, units = zip(*columns, strict=True)
+    channels = guess_channels(columns)
+    # Many senders describe only the stream.
     if values.shape[1] == 1 or not any(aliases):
         of_stream = guess_channel(name) or guess_channel(_text(info, "type"))
         channels = [channel or of_stream for channel in channels]

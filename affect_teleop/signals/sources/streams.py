@@ -65,7 +65,8 @@ class Wire:
         hints = [self.column.label]
         if len(self.stream.columns) == 1:
             hints += [self.stream.type, self.stream.name]
-        return self.column.channel or next(filter(None, map(guess_channel, hints)), None)
+        guesses = (guess_channel(hint, self.column.unit) for hint in hints)
+        return self.column.channel or next(filter(None, guesses), None)
 
 
 def choose_wires(

@@ -5,15 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from affect_teleop.errors import UserError
-from affect_teleop.signals.channels import typical_size
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.scaling import choose_unit, stated_unit
+from affect_teleop.signals.scaling import stated_unit
+from affect_teleop.signals.sources.conversion import Converter
 from affect_teleop.signals.sources.sample_clock import SampleClock, is_same_rate
 from affect_teleop.signals.sources.settings import SourceSettings
 from affect_teleop.signals.sources.source import Origin
 from affect_teleop.signals.sources.streams import Stream, Wire, choose_wires
-from affect_teleop.signals.units import Unit
 
 _IRREGULAR_CHANNELS = ("ibi", "hr")
 _SLOWEST_EVENED_HZ = 2.0
@@ -38,9 +36,7 @@ class Wiring:
         self._options = settings.read_options()
         self._clocks: dict[str, SampleClock] = {}
         self._problems = choose_wires((), self._options.channels)[1]
-        self._units: dict[Wire, Unit] = {}  # once the values have borne them out
-        self._unit_faults: dict[str, str] = {}
-        self._not_conductance: set[Wire] = set()
+        self._converters: dict[tuple[str, Wire], Converter] = {}
         self._worn: dict[str, Stream] = {}  # per channel, the stream that has given its samples
         self._bystanders: set[str] = set()  # the source_id of each like device seen beside those
         self._delivery = Delivery()
@@ -62,7 +58,12 @@ class Wiring:
                 f"found {found}, but no channel to use: say which is which, as in --channel eda=1"
             )
         self._clocks = {key: each for key, each in self._clocks.items() if key in self.used_ids}
-        self._units = {wire: unit for wire, unit in self._units.items() if wire.stream in streams}
+        # A refusal is kept while its stream is out of sight, in case that comes back.
+        self._converters = {
+            (channel, wire): each
+            for (channel, wire), each in self._converters.items()
+            if wire.stream in streams or each.fault
+        }
         for channel, wire in self.wires.items():
             if before.get(channel) != wire:
                 self._delivery.reconnected.append(channel)
@@ -116,12 +117,15 @@ class Wiring:
             times_s, rows = self._even_out(stream, stamps, rows)
         for channel, wire in wires.items() if len(times_s) else ():
             self._worn[channel] = stream
-            values = self._converted(channel, rows[:, wire.index])
+            values = self._converted(channel, times_s, rows[:, wire.index])
             self._delivery.chunks.append((channel, times_s + shift_s, values))
 
     def deliver(self) -> Delivery:
         delivery, self._delivery = self._delivery, Delivery()
-        delivery.faults = self._unit_faults | self._problems
+        for (channel, wire), converter in self._converters.items():
+            if converter.fault and self.wires.get(channel) == wire:
+                delivery.faults[channel] = converter.fault
+        delivery.faults |= self._problems
         return delivery
 
     def _even_out(self, stream: Stream, stamps: Floats, rows: Floats) -> tuple[Floats, Floats]:
@@ -137,30 +141,12 @@ class Wiring:
             )
         return timed
 
-    def _converted(self, channel: str, values: Floats) -> Floats:
+    def _converted(self, channel: str, times_s: Floats, values: Floats) -> Floats:
         wire = self.wires[channel]
-        if wire not in self._units and wire not in self._not_conductance:
-            if (size := typical_size(channel, values)) is None:
-                return values
-            self._choose_unit(channel, values, size)
-        unit = self._units.get(wire)
-        return unit.convert(values) if unit else np.full(len(values), np.nan)
-
-    def _choose_unit(self, channel: str, values: Floats, size: float) -> None:
-        wire, notes = self.wires[channel], self._delivery.notes
-        stated, given = _stated_unit(channel, wire), self._options.units.get(channel)
-        is_unnamed_skin = channel == "eda" and not (stated or given)
-        try:
-            self._units[wire] = choose_unit(channel, values, stated, given, notes)
-        except UserError as error:
-            self._unit_faults[channel] = str(error)
-            # Resistance sinks as arousal rises, and must not then pass for a conductance.
-            if is_unnamed_skin and size > 1:
-                self._not_conductance.add(wire)
-        else:
-            self._unit_faults.pop(channel, None)
-            if is_unnamed_skin:
-                notes.append("eda has no unit, and is read as µS: if not, give --unit eda=kohm")
+        if (channel, wire) not in self._converters:
+            stated, given = _stated_unit(channel, wire), self._options.units.get(channel)
+            self._converters[channel, wire] = Converter(channel, stated, given)
+        return self._converters[channel, wire].convert(times_s, values, self._delivery.notes)
 
 
 def _stated_unit(channel: str, wire: Wire) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from affect_teleop.signals.lsl_columns import labels_and_units
 from affect_teleop.signals.sources.streams import Column, Stream
 
 _LOOK_EVERY_S = 0.1
@@ -12,7 +13,6 @@ _FORGET_AFTER_S = 6.0  # liblsl asks every 1.75 s over UDP, and an answer may be
 _TIMEOUT_S = 2.0
 _BUFFER_S = 360
 _CLOCK_NOISE_S = 1e-3
-_LABEL_TAGS = ("label", "name", "sensor")  # the standard's, PolarBand2lsl's and OpenSignals'
 
 
 @dataclass
@@ -78,16 +78,13 @@ class StreamFinder:
 
 
 def _describe(info: Any) -> Stream:
-    columns = []
-    described = info.desc().child("channels").child("channel")
-    while not described.empty():
-        label = next(filter(None, map(described.child_value, _LABEL_TAGS)), "")
-        columns.append(Column(label, described.child_value("unit")))
-        described = described.next_sibling("channel")
-    if info.name() == "OpenSignals" and len(columns) == info.channel_count() - 1:
-        columns.insert(0, Column("nSeq"))  # some versions do not describe their sample counter
-    if len(columns) != info.channel_count():
-        columns = [Column()] * info.channel_count()
+    described = []
+    element = info.desc().child("channels").child("channel")
+    while not element.empty():
+        described.append(element.child_value)
+        element = element.next_sibling("channel")
+    pairs = labels_and_units(info.name(), info.channel_count(), described)
+    columns = tuple(Column(label, unit) for label, unit in pairs)
     return Stream(
-        info.uid(), info.name(), tuple(columns), info.nominal_srate(), info.type(), info.source_id()
+        info.uid(), info.name(), columns, info.nominal_srate(), info.type(), info.source_id()
     )

@@ -1,0 +1,87 @@
+"""How often real skin without a unit is refused: as conductance, and turned into resistance."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from affect_teleop.errors import UserError
+from affect_teleop.signals.formats.contents import Timing, Track, loaded
+from affect_teleop.signals.read_options import ReadOptions
+from affect_teleop.signals.reading import read_recording
+from affect_teleop.signals.scaling import RESISTANCE_REFUSAL, scaled_values
+from affect_teleop.signals.sources.conversion import Converter
+
+SETS = {
+    "affect/cogwear/recordings/*": [ReadOptions(units={"eda": "uS"})],
+    "affect/drivedb/recordings/*": [
+        ReadOptions({"eda": f"{site} GSR"}, {"eda": "uS"}) for site in ("foot", "hand")
+    ],
+    "affect/esports/recordings/*/*": [ReadOptions(units={"eda": "ohm"})],
+    "affect/noneeg/recordings/*": [ReadOptions(units={"eda": "uS"})],
+    "affect/stress_predict/recordings/*": [ReadOptions()],
+    "affect/wearable_stress/recordings/*": [ReadOptions()],
+    "affect/mouse_stress/recordings/*": [ReadOptions({"eda": "dryness"}, {"eda": "kohm"})],
+    "signals/wrist_pulse/recordings/*": [ReadOptions()],
+}
+LIVE_S = 1800
+
+
+def file_refusal(values, rate_hz):
+    try:
+        scaled_values(
+            Track("gsr", "", "eda", Timing(rate_hz), loaded(values)), "eda", ReadOptions(), []
+        )
+    except UserError as error:
+        return str(error)
+    return ""
+
+
+def live_refusal_s(values, rate_hz):
+    """When a stream is first refused by its shape; NaN if it is not."""
+    converter, count = Converter("eda", "", None), round(4 * rate_hz)
+    for first in range(0, min(len(values), int(LIVE_S * rate_hz)), count):
+        part = values[first : first + count]
+        converter.convert((first + np.arange(len(part))) / rate_hz, part, [])
+        if converter.fault == RESISTANCE_REFUSAL:
+            return first / rate_hz
+    return np.nan
+
+
+def measure(skin):
+    skin_us, rate_hz = skin.values, skin.rate_hz
+    skin_mohm = 1 / np.where(skin_us > 0, skin_us, np.nan)
+    as_it_is = file_refusal(skin_us, rate_hz)
+    return (
+        as_it_is == RESISTANCE_REFUSAL,
+        as_it_is not in ("", RESISTANCE_REFUSAL),
+        bool(file_refusal(1000 * skin_mohm, rate_hz)),
+        bool(file_refusal(skin_mohm, rate_hz)),
+        live_refusal_s(skin_us, rate_hz),
+        live_refusal_s(skin_mohm, rate_hz),
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    print("| Set | Signals | µS, by shape | µS, by size | kΩ | MΩ | Live µS | Live MΩ | After, s |")
+    print("|---" * 9 + "|")
+    for pattern, readings in SETS.items():
+        rows = np.array(
+            [
+                measure(read_recording(path, replace(options, wanted=["eda"])).signals["eda"])
+                for path in sorted(data.glob(pattern))
+                for options in readings
+                if path.suffix != ".dat"
+            ]
+        )
+        counts = [*rows[:, :4].sum(axis=0), *np.isfinite(rows[:, 4:]).sum(axis=0)]
+        figures = " | ".join(f"{each:.0f}" for each in (*counts, np.nanmedian(rows[:, 5])))
+        print(f"| {pattern.split('/')[1]} | {len(rows)} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
