@@ -62,7 +62,8 @@ def _bins(samples: int, bins: int) -> tuple[Indices, Floats]:
 
 def true_runs(flags: Flags) -> Iterator[tuple[int, int]]:
     """Start and stop of each run of true values."""
-    if np.count_nonzero(flags) == len(flags):
-        return iter([(0, len(flags))] if len(flags) else [])
+    count = np.count_nonzero(flags)
+    if count in (0, len(flags)):
+        return iter([(0, len(flags))] if count else [])
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return zip(edges[::2], edges[1::2], strict=True)

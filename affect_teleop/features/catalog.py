@@ -8,6 +8,8 @@ from affect_teleop.settings import suggest
 
 EVENT_CHANNELS = ("ibi", "speech")  # these have no sampling rate
 _AXES = ("acc_x", "acc_y", "acc_z")
+# What a band sends beside skin conductance. None of it holds while the band is not worn.
+BAND_CHANNELS = ("ppg", "hr", "ibi", "temp", *_AXES)
 RATE_TOLERANCE = 0.95  # a clock may run slow, and a count per second is rounded
 
 
@@ -21,7 +23,9 @@ class EventKind:
 
 EVENT_KINDS = {
     "beats": EventKind("ecg_ibi_mean_ms"),
-    "pulses": EventKind("ppg_ibi_mean_ms", ("height_au",), "ppg_spectral_rate_bpm", _AXES),
+    "pulses": EventKind(
+        "ppg_ibi_mean_ms", ("height_au",), "ppg_spectral_rate_bpm", (*_AXES, "eda")
+    ),
     "responses": EventKind("eda_phasic_rate_per_min", ("onset_s", "height_us"), "eda_log_mean"),
     "blinks": EventKind("blink_rate_per_min", ("height_uv",), "blink_rate_per_min"),
     "ejections": EventKind("icg_pep_mean_ms", ("pep_ms", "b_s", "c_s")),
@@ -37,6 +41,11 @@ class Feature:
     processor: str  # in processors.PROCESSORS
     gates: tuple[str, ...]  # verdicts on each second, named after their channel
     when_undefined: str  # the reason given when the signal is good and yet there is no value
+
+    @property
+    def is_in_device_units(self) -> bool:
+        """Then the sensor's gain and seat change it as much as the body does."""
+        return self.unit.endswith("au")
 
     def is_fast_enough(self, rate_hz: float) -> bool:
         return rate_hz >= RATE_TOLERANCE * self.min_rate_hz

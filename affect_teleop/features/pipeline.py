@@ -42,7 +42,7 @@ class Pipeline:
     def take(self, first: int, stop: int, inlets: Mapping[str, Inlet]) -> Tick:
         self.ledger.open(first, stop, self._keep_s)
         arrivals = {channel: inlet.take(first, stop) for channel, inlet in inlets.items()}
-        tick = Tick(first, stop, arrivals, {})
+        tick = Tick(first, stop, arrivals, {}, np.zeros(stop - first, dtype=bool))
         seen = set(inlets)
         self._running = [
             each for each in self._processors.values() if seen.issuperset(each.channels)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from affect_teleop.features.blocks import Blocks, Indices, true_runs
-from affect_teleop.features.catalog import RATE_TOLERANCE
+from affect_teleop.features.blocks import Blocks, Flags, Indices, true_runs
+from affect_teleop.features.catalog import BAND_CHANNELS, RATE_TOLERANCE
 from affect_teleop.features.inlet import Arrivals
 from affect_teleop.features.ledger import Gate, Ledger, Windows
 from affect_teleop.features.quality import Rails
-from affect_teleop.features.reasons import CLIPPED, TOO_SLOW, Codes, first_fault
+from affect_teleop.features.reasons import CLIPPED, NOT_WORN, TOO_SLOW, Codes, first_fault
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.signals.recording import Floats
 
@@ -33,6 +33,7 @@ class Tick:
     stop: int
     arrivals: Mapping[str, Arrivals]  # by channel
     events: dict[str, list[Events]]  # by kind; processors append, and later ones may read
+    is_unworn: Flags  # per second; marked by "wear", for the processors that require it
 
     def rows_of(self, blocks: Blocks) -> slice:
         """Where the blocks lie in an array with an element for each second of the tick."""
@@ -72,6 +73,9 @@ class ChannelProcessor(Processor):
     def __init__(self, context: Context, channel: str, gate: str | None = None) -> None:
         self.channels = (channel,)
         self.settings = context.settings
+        self._is_on_band = channel in BAND_CHANNELS
+        if self._is_on_band:
+            context.require("wear")
         self.gate = Gate(context.ledger, gate or channel)
         self._limits = context.settings.limits_by_channel().get(channel)
         self._rails = Rails(self.rails_s) if self.rails_s else None
@@ -105,6 +109,8 @@ class ChannelProcessor(Processor):
             if self._limits:
                 at_limit = (run.values <= self._limits[0]) | (run.values >= self._limits[1])
                 verdicts[at_limit.mean(axis=1) > _CLIPPED_SHARE] = CLIPPED
+            if self._is_on_band:
+                verdicts[tick.is_unworn[tick.rows_of(run)]] = NOT_WORN
             for start, stop in true_runs(verdicts == 0):
                 if self._expected != (blocks.first + start, blocks.rate_hz):
                     self.restart(blocks.rate_hz)

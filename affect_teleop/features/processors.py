@@ -18,6 +18,7 @@ from affect_teleop.features.channels.pulses import Pulses
 from affect_teleop.features.channels.skin import Skin
 from affect_teleop.features.channels.speech import Speech
 from affect_teleop.features.channels.transit import Transit
+from affect_teleop.features.channels.wear import Wear
 from affect_teleop.features.processor import Context, Processor
 
 PROCESSORS: dict[str, Callable[[Context], Processor]] = {
@@ -39,4 +40,5 @@ PROCESSORS: dict[str, Callable[[Context], Processor]] = {
     "ibi": DeviceIntervals,
     "resp": Breathing,
     "acc": Motion,
+    "wear": Wear,
 }

@@ -37,6 +37,7 @@ CLIPPED = reason_code("clipped")
 NOISE = reason_code("only noise")
 MAINS = reason_code("mostly mains hum")
 TOO_SLOW = reason_code("sampled too slowly")
+NOT_WORN = reason_code("not worn, as the skin is off and the wave shows no pulse")
 
 
 def is_in_the_samples(codes: Codes) -> NDArray[np.bool_]:

@@ -61,10 +61,11 @@ def test_white_noise(channel, rate_hz):
     assert_all_missing(channel, 5 + noise(130 * rate_hz, sd), rate_hz=rate_hz)
 
 
+@pytest.mark.parametrize("sd_mv", [0.03, 0.2])
 @pytest.mark.parametrize("rate_hz", [500, 1000, 2048])
-def test_a_muscle_that_gives_way_to_loud_white_noise_is_unknown_within_seconds(rate_hz):
+def test_a_muscle_that_gives_way_to_white_noise_is_unknown_within_seconds(rate_hz, sd_mv):
     muscle = synthetic_recording(60, channels=["emg_trapezius"]).signals["emg_trapezius"].values
-    emg = np.append(signal.resample_poly(muscle, rate_hz, 1000), noise(60 * rate_hz, 0.2))
+    emg = np.append(signal.resample_poly(muscle, rate_hz, 1000), noise(60 * rate_hz, sd_mv))
     table = compute_features(from_arrays(rate_hz, emg_trapezius=emg), [5])
     assert np.isfinite(table.column("emg_trapezius_mean_uv")[5:60]).all()
     assert {table.reason(row, 0, 0) for row in range(72, 120)} == {"emg_trapezius: only noise"}
@@ -72,6 +73,12 @@ def test_a_muscle_that_gives_way_to_loud_white_noise_is_unknown_within_seconds(r
 
 def test_hum_that_a_slow_converter_folds_down_is_no_pulse():
     assert_all_missing("ppg", np.sin(2 * np.pi * 59.97 * seconds(130, 64)), rate_hz=64)
+
+
+def test_hum_that_slow_sampling_folds_down_is_no_skin_conductance():
+    times_s = seconds(150, 4)
+    hum_us = 5 + 0.3 * np.sin(2 * np.pi * 59.97 * times_s) + noise(len(times_s), 0.003)
+    assert "hum" in LastRow(from_arrays(4, eda=hum_us), 10).reason("eda_log_rise_per_s")
 
 
 @pytest.mark.parametrize("seed", range(3))

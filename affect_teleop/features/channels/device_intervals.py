@@ -10,7 +10,7 @@ from affect_teleop.features.intervals import IntervalStatistics
 from affect_teleop.features.ledger import Gate, Windows
 from affect_teleop.features.processor import Context, Processor, Tick
 from affect_teleop.features.quality import is_outside
-from affect_teleop.features.reasons import FLAT, first_fault, reason_code
+from affect_teleop.features.reasons import FLAT, NOT_WORN, first_fault, reason_code
 from affect_teleop.features.streaming import Streak, Tail
 from affect_teleop.signals.recording import Floats
 
@@ -25,6 +25,7 @@ class DeviceIntervals(Processor):
     channels = ("ibi",)
 
     def __init__(self, context: Context) -> None:
+        context.require("wear")
         self._range_ms = context.settings.interval_range_ms
         self._gate = Gate(context.ledger, "ibi")
         self._statistics = IntervalStatistics(context, "rr")
@@ -36,13 +37,14 @@ class DeviceIntervals(Processor):
         arrivals = tick.arrivals["ibi"]
         stamps_s, intervals_ms = arrivals.times_s, arrivals.values
         repeats = self._repeats(self._intervals_ms(intervals_ms)[:-1] == intervals_ms)
+        known = np.floor(stamps_s).astype(np.int64)
         faults = first_fault(
+            (tick.is_unworn[known - tick.first], NOT_WORN),
             (is_outside(intervals_ms, self._range_ms), _IMPLAUSIBLE),
             (repeats + 1 >= _FLAT_INTERVALS, FLAT),
         )
         if len(stamps_s):
             beats_s, follows = self._beat_times(stamps_s, intervals_ms)
-            known = np.floor(stamps_s).astype(np.int64)
             self._statistics.add_intervals(beats_s, intervals_ms, known, faults == 0, follows)
         self._statistics.finish(tick)
 
@@ -50,6 +52,7 @@ class DeviceIntervals(Processor):
         newest: Indices = stamps_s.searchsorted(ends_s)
         is_silent = ends_s - self._stamps_s(stamps_s)[newest] > SLOW_GAP_S
         verdicts = np.where(is_silent, arrivals.faults, self._faults(faults)[newest])
+        verdicts[tick.is_unworn & ~is_silent] = NOT_WORN
         self._gate.put(tick.first, verdicts)
 
     def _beat_times(self, stamps_s: Floats, intervals_ms: Floats) -> tuple[Floats, Flags]:

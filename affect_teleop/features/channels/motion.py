@@ -6,7 +6,7 @@ from affect_teleop.features.blocks import Flags
 from affect_teleop.features.ledger import Gate, Series, Windows
 from affect_teleop.features.processor import Context, Processor, Tick
 from affect_teleop.features.quality import is_outside
-from affect_teleop.features.reasons import FLAT, GAP, first_fault, reason_code
+from affect_teleop.features.reasons import FLAT, GAP, NOT_WORN, first_fault, reason_code
 from affect_teleop.features.streaming import Streak
 from affect_teleop.signals.recording import Floats
 
@@ -20,6 +20,7 @@ class Motion(Processor):
     channels = ("acc_x", "acc_y", "acc_z")
 
     def __init__(self, context: Context) -> None:
+        context.require("wear")
         self._limit_g = context.settings.motion_limit_g
         self._gates = [Gate(context.ledger, axis) for axis in self.channels]
         self._length_g = Series(context.ledger)
@@ -38,6 +39,7 @@ class Motion(Processor):
             self._gates[0].longest_period.add(seconds, np.full(len(seconds), 1 / rate_hz))
         faults = first_fault(
             (np.isnan(means_g), GAP),
+            (tick.is_unworn, NOT_WORN),
             (is_outside(means_g, _LENGTH_RANGE_G), _NOT_GRAVITY),
             (self._flat(ranges_g == 0) >= _FLAT_S, FLAT),
         )

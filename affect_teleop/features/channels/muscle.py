@@ -28,7 +28,7 @@ _TILT_S = 10
 _MIN_TILT = 1.2  # between the halves of the band; a tense muscle has far more power in the lower
 # Fainter white noise may be the amplifier's own over a relaxed muscle. Dropping it would leave only
 # the tense seconds in a window's mean.
-_LOUD_UV = 100
+_LOUD_UV = 10
 
 
 class Muscle(ChannelProcessor):
