@@ -65,11 +65,21 @@ def test_a_sensor_off_the_skin_gives_no_features_and_leaves_the_range_alone():
     assert table.column("sc_low_us")[-1] == pytest.approx(2, abs=0.01)
 
 
+def test_the_seconds_in_which_an_electrode_peels_off_leave_the_features_and_the_range():
+    peeling = np.interp(TIMES_S, (150, 154, 155), (1, 0.5, 0.5))
+    values = np.where(TIMES_S < 154, peeling * skin_us(), np.where(TIMES_S < 155, 0, skin_us()))
+    table = table_of(values)
+    assert table.column("sc_low_us")[153] < 1.1  # nothing says yet that this is a fault
+    assert table.column("sc_low_us")[154:] == pytest.approx(2, abs=0.01)
+    assert table.column("sc_min_norm")[154:].min() >= 0
+
+
 @settings(max_examples=10)
 @given(st.sets(st.floats(0.1, 239), max_size=12), st.sampled_from([1, 4, 8, 32]))
 def test_any_chunking_gives_the_same_bits(stops_s, rate_hz):
     times_s = np.arange(0, 240, 1 / rate_hz)
     values = np.where(abs(times_s - 130) < 2, np.nan, skin_us(times_s))
+    values[abs(times_s - 50) < 1] = 0
     whole = table_of(values, times_s=times_s).values
     assert np.isfinite(whole[-1]).all()
     np.testing.assert_array_equal(table_of(values, [*sorted(stops_s), 240], times_s).values, whole)

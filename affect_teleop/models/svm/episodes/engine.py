@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.pipeline import Pipeline
@@ -44,8 +43,9 @@ class EpisodeEngine(FeatureEngine):
         skin = SkinSeconds.joined(self._recent, new)
         self._recent, self._next_second = skin[1 - EPISODE_S :], tick.stop
 
-        levels_us = sliding_window_view(skin.levels_us.ravel(), EPISODE_S * RATE_HZ)[::RATE_HZ]
-        parts = levels_us, sliding_window_view(skin.peaks_us, EPISODE_S), *self._traits.update(new)
+        levels_us, peaks_us = skin.windows(EPISODE_S)
+        levels_us = levels_us.reshape(len(levels_us), -1)
+        parts = levels_us, peaks_us, *self._traits.update(new)
         has_signal = np.isfinite(levels_us[:, ::RATE_HZ]).any(axis=1)
         rows = np.full((len(levels_us), len(COLUMNS)), np.nan)
         rows[has_signal] = describe(*(part[has_signal] for part in parts))
