@@ -33,6 +33,7 @@ from support.models import estimates, spliced, with_gap
 
 DEMAND_SETS = ("wearable_stress", "noneeg", "drivedb")
 RATINGS = (("wearable_stress", "stress"), ("esports", "mental_load"))
+SCALES = {"stress": (0, 10), "mental_load": (1, 5)}
 READ_OPTIONS = {
     "drivedb": ReadOptions(channels={"eda": "foot GSR"}),
     "esports": ReadOptions(units={"eda": "ohm"}),
@@ -43,7 +44,9 @@ SVMS = [name for name in METHODS if name.startswith("svm")]
 @cache
 def load(folder, name, target="demand"):
     options = READ_OPTIONS.get(name, ReadOptions())
-    return load_training_data(read_labels(folder / name), target, read_options=options)
+    return load_training_data(
+        read_labels(folder / name), target, scale=SCALES.get(target), read_options=options
+    )
 
 
 @cache
@@ -156,24 +159,32 @@ def gaps(folder):
         "Over 2 points higher in the first 20 s",
         "At any time",
         "Seconds that are",
+        "Seconds over 2 points lower",
+        "Rest called medium or high: unbroken, after the gap",
     )
-    random, excesses = np.random.default_rng(0), {length_s: [] for length_s in (3, 10, 30, 60)}
+    random, trials = np.random.default_rng(0), {length_s: [] for length_s in (3, 10, 30, 60)}
     for name, half in product(("wearable_stress", "noneeg"), (0, 1)):
         data = load(folder, name)
         strangers = data.sittings[half::2]
         held_out = [epoch for sitting in strangers for epoch in sitting.epochs]
         model = fit_model(data.without(held_out), TrainingOptions())
-        for sitting, length_s in product(strangers, excesses):
+        for sitting, length_s in product(strangers, trials):
             whole = indices(model, sitting.recording, sitting.baseline_s)
+            is_rest = np.zeros(len(whole), dtype=bool)
+            for epoch in sitting.epochs:
+                is_rest[int(epoch.start_s) : int(epoch.end_s)] = epoch.ratings.get("demand") == 0
             for start_s in random.integers(int(sitting.baseline_s[1]) + 40, len(whole) - 260, 3):
                 end_s = start_s + length_s
                 recording = with_gap(spliced(sitting.recording, [(0, end_s + 180)]), start_s, end_s)
                 broken = indices(model, recording, sitting.baseline_s)
-                excesses[length_s].append(broken[end_s:][:178] - whole[end_s:][:178])
-    for length_s, trials in excesses.items():
-        is_over = np.array(trials) > 2
+                trials[length_s].append([each[end_s:][:178] for each in (whole, broken, is_rest)])
+    for length_s, runs in trials.items():
+        whole, broken, is_rest = np.array(runs).swapaxes(0, 1)
+        is_over, is_under = broken - whole > 2, whole - broken > 2
         counts = is_over[:, :20].any(axis=1).sum(), is_over.any(axis=1).sum()
-        yield f"{length_s} s", len(trials), *counts, f"{100 * is_over.mean():.1f} %"
+        shares = (f"{100 * each.mean():.1f} %" for each in (is_over, is_under))
+        wrong = (f"{100 * np.mean(each[is_rest == 1] >= 3.5):.1f} %" for each in (whole, broken))
+        yield f"{length_s} s", len(runs), *counts, *shares, ", ".join(wrong)
 
 
 def indices(model, recording, baseline_s):

@@ -39,7 +39,7 @@ def faults(good, rate_hz, size):
     random, level = np.random.default_rng(0), np.median(good)
     white, times_s = random.normal(size=len(good)), np.arange(len(good)) / rate_hz
     spectrum = np.fft.rfft(white)
-    pink = np.fft.irfft(spectrum / np.sqrt(np.arange(len(spectrum)).clip(8)))
+    pink = np.fft.irfft(spectrum / np.sqrt(np.arange(len(spectrum)).clip(8)), len(good))
     jolts = white * (random.random(len(good)) < 0.5 / rate_hz)
     added = {
         "Stuck": 0 * white,

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from affect_teleop.models.model import Model
 from affect_teleop.models.model_file import BUNDLED, save_model
 from affect_teleop.models.training.fit import train
 from affect_teleop.signals.labels import read_labels
@@ -17,14 +18,16 @@ CREDITS = {
 }
 
 
+def make(folder: Path) -> Model:
+    first, *others = (read_labels(folder / name) for name in CREDITS)
+    model = train(first, "demand", pool=others)
+    return replace(model, trained_on=replace(model.trained_on, sources=tuple(CREDITS.values())))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, help=f"the folder that holds {' and '.join(CREDITS)}")
-    folder = parser.parse_args().sets
-    first, *others = (read_labels(folder / name) for name in CREDITS)
-    model = train(first, "demand", pool=others)
-    credited = replace(model.trained_on, sources=tuple(CREDITS.values()))
-    save_model(replace(model, trained_on=credited), BUNDLED["starter"])
+    save_model(make(parser.parse_args().sets), BUNDLED["starter"])
     BUNDLED["starter"].chmod(0o644)
 
 

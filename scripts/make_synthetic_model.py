@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from affect_teleop.models.model import Model
 from affect_teleop.models.model_file import BUNDLED, save_model
 from affect_teleop.models.training.fit import train
 from affect_teleop.signals.labels import read_labels
@@ -11,14 +12,17 @@ from affect_teleop.signals.synthetic.study import write_synthetic_study
 FIRST_SEED = 100  # the demo's operator has seed 0
 
 
-def main() -> None:
+def make() -> Model:
     with tempfile.TemporaryDirectory() as scratch:
         # Short epochs teach the model to react within seconds.
         labels = write_synthetic_study(
             Path(scratch) / "synthetic people", people=16, seed=FIRST_SEED, epochs=15, epoch_s=20
         )
-        model = train(read_labels(labels), "engagement")
-    save_model(model, BUNDLED["synthetic"])
+        return train(read_labels(labels), "engagement")
+
+
+def main() -> None:
+    save_model(make(), BUNDLED["synthetic"])
     BUNDLED["synthetic"].chmod(0o644)
 
 

@@ -105,13 +105,14 @@ def test_after_a_gap_no_good_news_is_given_from_the_signal_before_it(model, stra
         assert after[-1].level != "unknown"
 
 
-def test_self_reported_stress_passes_the_policys_limit_in_strangers(data):
-    rated = load_training_data(read_labels(data / "affect" / "wearable_stress"), "stress")
+def test_self_reported_stress_passes_the_alarms_limit_in_strangers(data):
+    labels = read_labels(data / "affect" / "wearable_stress")
+    rated = load_training_data(labels, "stress", scale=(0, 10))
     strangers = rated.sittings[1::4]
     held_out = [epoch for sitting in strangers for epoch in sitting.epochs]
     forest = fit_model(rated.without(held_out), TrainingOptions())
     demands, estimated = scored(forest, strangers)
-    is_over = np.array([each.probability > 0.8 for each in estimated])
+    is_over = np.array([each.probability > forest.alarm.above for each in estimated])
     assert np.convolve(is_over, np.ones(10)).max() == 10
     assert is_over[demands == 0].mean() < 0.15 < 0.25 < is_over[demands == 1].mean()
 
@@ -156,7 +157,9 @@ def test_a_lone_person_builds_on_the_starter_whichever_way_the_target_points(dat
         if epoch.person == "S04"
     ]
     labels = replace(labels, epochs=epochs, columns=("mood",))
-    own = load_training_data(labels, "mood", higher_is=higher_is)
+    own = load_training_data(
+        labels, "mood", higher_is=higher_is, scale=(min(sign, 0), max(sign, 0))
+    )
     model = fit_model(own, TrainingOptions(person="S04"))
     assert len(model.predictor.ensembles) == 2
     starter_alone = replace(model.predictor, votes=model.predictor.votes * [[0], [1]])

@@ -2,7 +2,8 @@
 
 Departures from the paper: it learns from sliding windows inside each epoch, as it meets them in
 use, not from one row per epoch. The level of skin temperature is left out, because it drifts
-with time worn and so acts as a clock.
+with time worn and so acts as a clock. So is all that is in a device's own units, such as the pulse
+wave's height, because it changes whenever the sensor is loosened or moved.
 """
 
 from collections.abc import Iterator
@@ -11,10 +12,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from affect_teleop.features.catalog import FEATURES
 from affect_teleop.models.cart.pruning import Grown, choose_strength
-from affect_teleop.models.learner import Inputs, Readings
+from affect_teleop.models.learner import Inputs, Readings, is_starved
 from affect_teleop.models.parts.calibration import Calibration
 from affect_teleop.models.parts.drivers import name_drivers
 from affect_teleop.models.parts.novelty import Familiar
@@ -29,6 +31,7 @@ from affect_teleop.signals.recording import Floats
 _WINDOWS_S = (60.0, 120.0)
 _LEFT_OUT = ("acc_motion_g", "temp_mean_degc")  # a joystick would fake the first
 _FOLDS = 5
+_READS_GAIN = "this model relies on a sensor's gain, which is no evidence: train it again"
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,9 @@ class TreePredictor:
 
     def read(self, rows: Floats, baseline: Floats) -> Readings:
         changes, features = rows - baseline, self.inputs.features
+        if is_starved(~self._reads_gain, self.reliance):
+            return Readings.unknown(len(rows), _READS_GAIN)
+        changes[..., self._reads_gain] *= 0  # as at rest, unless missing
         leaves = self.tree.leaves(changes.reshape(len(rows), -1))[:, 0]
         drivers = name_drivers(self._pulls[leaves], features)
         doubts = self.familiar.doubts(changes.swapaxes(1, 2), rows[:, 0], features, self.reliance)
@@ -69,6 +75,11 @@ class TreePredictor:
         }
 
     @cached_property
+    def _reads_gain(self) -> NDArray[np.bool_]:
+        """Of each feature. Only a stored tree can have such features."""
+        return np.array([FEATURES[name].is_in_device_units for name in self.inputs.features])
+
+    @cached_property
     def _pulls(self) -> Floats:
         count = len(self.inputs.features)
         return self.tree.credits(self.tree.value[:, 0], np.arange(len(self.columns)) % count, count)
@@ -86,7 +97,11 @@ class TreePredictor:
 
 
 def inputs(data: TrainingData, options: TrainingOptions) -> Inputs:
-    wanted = (name for name in FEATURES if name not in _LEFT_OUT)
+    wanted = (
+        name
+        for name, each in FEATURES.items()
+        if name not in _LEFT_OUT and not each.is_in_device_units
+    )
     return Inputs(data.features_among(wanted), _WINDOWS_S)
 
 

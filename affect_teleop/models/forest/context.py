@@ -9,6 +9,7 @@ import scipy  # its submodules load on first use, which keeps the launcher's che
 from numpy.typing import NDArray
 
 from affect_teleop.models.forest.cues import Cue, inputs_of
+from affect_teleop.models.forest.gain import at_resting_gain
 from affect_teleop.signals.recording import Floats
 
 _RECENT_S = (15.0, 60.0, 200.0)  # time constants of running averages
@@ -32,6 +33,7 @@ _PLAIN = VIEWS.index("15 s plain")
 
 class Context:
     def __init__(self, cues: tuple[Cue, ...]) -> None:
+        self._features = [cue.feature for cue in cues]
         windows_s = inputs_of(cues).windows_s
         self._windows = [windows_s.index(cue.window_s) for cue in cues]
         self._knees = np.array([cue.knee for cue in cues])
@@ -47,7 +49,7 @@ class Context:
         self, rows: Floats, baseline: Floats, wanted: slice | NDArray[np.intp] = slice(None)
     ) -> Floats:
         """Take in the next seconds, and give the wanted ones as rows × cues × views."""
-        rest = self._softened(baseline)
+        rows, rest = at_resting_gain(rows, baseline, self._features), self._softened(baseline)
         averages, presence = self._averages(self._softened(rows) - rest)
         peaks = np.maximum(np.maximum.accumulate(averages[1]), self._peak)
         self._peak = peaks[-1]

@@ -1,7 +1,8 @@
 """The features that the forest reads, and how.
 
 Skin temperature and the level of skin conductance are absent because they drift with time worn,
-which is a clock; wrist motion because a joystick would fake it.
+which is a clock; wrist motion because a joystick would fake it. So are the sizes of the pulse wave,
+the breaths and the skin's responses in µS, which change whenever a sensor is loosened or moved.
 """
 
 from dataclasses import dataclass
@@ -47,7 +48,6 @@ def _cues(*, is_comparable: bool, **knees: float) -> dict[str, Cue]:
 CUES = _cues(
     is_comparable=True,
     eda_log_rise_per_s=0.001,
-    eda_rise_us_per_s=0.002,
     eda_log_slope_per_min=0.06,
     eda_log_roughness=10.0,
     ppg_spectral_log_height_sd=0.3,
@@ -56,9 +56,7 @@ CUES = _cues(
     is_comparable=False,
     hr_mean_bpm=10.0,
     ppg_spectral_rate_bpm=10.0,
-    ppg_spectral_log_height=-10.0,
     resp_crossing_rate_per_min=3.0,
-    resp_log_depth=10.0,
     rr_ibi_mean_ms=-100.0,
     ecg_ibi_mean_ms=-100.0,
     ecg_rmssd_ms=-10.0,

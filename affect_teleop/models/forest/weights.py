@@ -11,7 +11,7 @@ from affect_teleop.models.training.folds import evenly_over
 from affect_teleop.signals.recording import Floats
 
 _LOOPED_WEIGHT = 0.3  # of a state's looped examples together, against its real ones
-_LOOPED_BASELINE_WEIGHT = 2.0  # nothing having changed since rest must not read as a task
+_LOOPED_BASELINE_WEIGHT = 10.0  # nothing having changed since rest must not read as a task
 _EPOCHS_WORTH_A_POOL = 60  # a person with so many ratings counts as much as all the others
 _BALANCING_ROUNDS = 12
 _BALANCING_TRUST = 0.5  # the imbalance is measured on few people

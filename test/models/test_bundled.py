@@ -1,0 +1,47 @@
+"""Each bundled model is what its script makes. If one fails here, run that script again."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from affect_teleop.models.model_file import BUNDLED, load_model
+from affect_teleop.signals.reading import read_recording
+from affect_teleop.signals.synthetic import BASELINE_S, synthetic_recording
+from support.models import estimates
+
+SCRIPTS = Path(__file__).parents[2] / "scripts"
+
+
+def made_by_script(name, *arguments):
+    return runpy.run_path(str(SCRIPTS / f"make_{name}_model.py"))["make"](*arguments)
+
+
+def assert_alike(bundled, made, recording, baseline_s):
+    """Random trees differ between library versions, so they are compared by what they say."""
+    assert (bundled.aim, bundled.trained_on) == (made.aim, made.trained_on)
+    ours, theirs = bundled.predictor, made.predictor
+    assert (ours.cues, ours.markov) == (theirs.cues, theirs.markov)
+    assert ours.votes == pytest.approx(theirs.votes, abs=0.02)
+    for stored, fresh in zip(ours.ensembles, theirs.ensembles, strict=True):
+        # These sum up every example, so they move with any change to signals or features.
+        assert (np.abs(stored.centres - fresh.centres) < 0.002 * fresh.spreads).all()
+        assert stored.spreads == pytest.approx(fresh.spreads, rel=0.002)
+        assert stored.slopes == pytest.approx(fresh.slopes, abs=0.01)
+    indices = [
+        [each.index for each in estimates(model, recording, baseline_s)]
+        for model in (bundled, made)
+    ]
+    assert np.nanmean(np.abs(np.subtract(*indices))) < 0.25
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_a_bundled_model_is_what_its_script_makes(request, name):
+    if name == "starter":
+        sets = request.getfixturevalue("data") / "affect"
+        made = made_by_script(name, sets)
+        recording = read_recording(sets / "wearable_stress" / "recordings" / "S04.zip")
+    else:
+        made, recording = made_by_script(name), synthetic_recording(600)
+    assert_alike(load_model(name), made, recording, BASELINE_S)
