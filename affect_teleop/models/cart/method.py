@@ -3,7 +3,8 @@
 Departures from the paper: it learns from sliding windows inside each epoch, as it meets them in
 use, not from one row per epoch. The level of skin temperature is left out, because it drifts
 with time worn and so acts as a clock. So is all that is in a device's own units, such as the pulse
-wave's height, because it changes whenever the sensor is loosened or moved.
+wave's height, because it changes whenever the sensor is loosened or moved. Heart sound has no
+other features, and is read only where it is all that was recorded.
 """
 
 from collections.abc import Iterator
@@ -76,8 +77,9 @@ class TreePredictor:
 
     @cached_property
     def _reads_gain(self) -> NDArray[np.bool_]:
-        """Of each feature. Only a stored tree can have such features."""
-        return np.array([FEATURES[name].is_in_device_units for name in self.inputs.features])
+        """The features to hold at rest: a stored tree's sizes, unless it was given nothing else."""
+        is_size = np.array([FEATURES[name].is_in_device_units for name in self.inputs.features])
+        return np.asarray(is_size & ~is_size.all())
 
     @cached_property
     def _pulls(self) -> Floats:
@@ -97,12 +99,9 @@ class TreePredictor:
 
 
 def inputs(data: TrainingData, options: TrainingOptions) -> Inputs:
-    wanted = (
-        name
-        for name, each in FEATURES.items()
-        if name not in _LEFT_OUT and not each.is_in_device_units
-    )
-    return Inputs(data.features_among(wanted), _WINDOWS_S)
+    offered = data.features_among(name for name in FEATURES if name not in _LEFT_OUT)
+    free_of_gain = tuple(name for name in offered if not FEATURES[name].is_in_device_units)
+    return Inputs(free_of_gain or offered, _WINDOWS_S)
 
 
 def fit(data: TrainingData, options: TrainingOptions) -> TreePredictor:
