@@ -24,6 +24,10 @@ def assert_alike(bundled, made, recording, baseline_s):
     ours, theirs = bundled.predictor, made.predictor
     assert (ours.cues, ours.markov) == (theirs.cues, theirs.markov)
     assert ours.votes == pytest.approx(theirs.votes, abs=0.02)
+    assert ours.state_values == pytest.approx(theirs.state_values, abs=0.2)
+    assert ours.familiar.lows == pytest.approx(theirs.familiar.lows, abs=0.003)
+    assert ours.familiar.highs == pytest.approx(theirs.familiar.highs, abs=0.003)
+    assert ours.calibration.skill == pytest.approx(theirs.calibration.skill, abs=0.02)
     for stored, fresh in zip(ours.ensembles, theirs.ensembles, strict=True):
         # These sum up every example, so they move with any change to signals or features.
         assert (np.abs(stored.centres - fresh.centres) < 0.002 * fresh.spreads).all()
