@@ -6,7 +6,6 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import edfio
 import pytest
 import yaml
 
@@ -92,6 +91,7 @@ def supply_labels(path, epochs, person, target="engagement"):
 
 def supply_recording(path):
     if path.suffix == ".edf":
+        edfio = pytest.importorskip("edfio")
         times_s, values = SyntheticOperator(channels=["eda"]).read(120)["eda"]
         signal = edfio.EdfSignal(values, len(times_s) / 120, label="EDA", physical_dimension="uS")
         edfio.Edf([signal]).write(path)

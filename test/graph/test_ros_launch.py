@@ -9,7 +9,7 @@ from support.ros import wait_until
 
 pytestmark = [
     pytest.mark.realtime,
-    pytest.mark.skipif(not find_spec("launch_ros"), reason="needs a ROS installation"),
+    pytest.mark.skipif(not find_spec("launch_ros"), reason="needs launch_ros"),
 ]
 LAUNCH = Path(__file__).parents[2] / "launch"
 
@@ -40,6 +40,17 @@ def test_a_file_that_includes_ours_may_have_arguments_of_its_own(ros, tmp_path):
     )
     launcher = ros.start("ros2", "launch", "-n", parent, "mode:=mine", "source:=none", *QUIET)
     wait_until(lambda: "is connected" in launcher.output, 60)
+
+
+def test_a_second_launch_is_refused_and_a_prefix_ends_no_node(ros, wire):
+    words = ("robot:=pioneer", f"port:={wire.port}", "source:=none", "adapt:=false", *QUIET)
+    words = (LAUNCH / "teleop.launch.py", JoyHand.argument, *words)
+    ros.start("ros2", "launch", "-n", "--launch-prefix", "timeout 100", *words)
+    drive_off(JoyHand(ros), wire)
+    second = ros.start("ros2", "launch", "-n", *words)
+    assert second.wait(20) != 0
+    assert "another run is already driving" in second.output
+    assert wire.setpoint == (0.5, 0.0)
 
 
 def test_a_mistyped_argument_starts_nothing(ros):

@@ -58,9 +58,10 @@ def test_silence_stops_the_wheels_and_the_gripper_long_before_the_firmware_would
     assert keep_alives
     assert all(command.is_zero for command in keep_alives)
     assert not wire.since(0, "pulse")
+    # A servo still travels to the last step that it was given.
+    wait_until(lambda: not wire.emulator.world.gripper.are_paddles_moving)
     with wire.world() as world:
         assert 0 < world.gripper.opening < before
-        assert not world.gripper.are_paddles_moving
 
 
 def test_it_comes_back_stopped_after_each_kind_of_fault(bench):
