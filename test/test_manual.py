@@ -117,7 +117,8 @@ def test_an_offline_command_runs(words, epochs, cli, tmp_path, monkeypatch):
     if words[0] == "predict":
         shutil.copy(STORED / "models/S01.json", given["model"])
     status, output, error = cli(*words)
-    assert status == 0, error
+    # The stand-in recordings lie outside the study, so `forget` names them and says that they stay.
+    assert status == (3 if words[0] == "forget" else 0), error
     written = [given[name] for name in ("output", "report", "plot") if given.get(name)]
     assert output or written
     assert all(Path(path).exists() for path in written)

@@ -8,6 +8,7 @@ from pathlib import Path
 from affect_teleop.cli.recording_options import print_notes
 from affect_teleop.cli.training_options import (
     add_training_options,
+    labels_paths,
     parse_scale,
     training_data,
     training_options,
@@ -56,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from affect_teleop.models.evaluation import summary
     from affect_teleop.models.evaluation.evaluate import evaluate_data
+    from affect_teleop.study.outputs import Origin
 
     options = training_options(arguments)
     require(arguments.jobs is None or arguments.jobs >= 1, "--jobs must be 1 or more")
@@ -64,6 +66,8 @@ def run(arguments: argparse.Namespace) -> None:
             not page.exists() or (page.is_file() and page.suffix.lower() in (".html", ".htm")),
             f"{page} exists and is no HTML file: give --report a name such as report.html",
         )
+    tested = [arguments.test] if arguments.test else []
+    origin = Origin(labels=[*labels_paths(arguments), *tested])
     data = training_data(arguments)
     held_out = arguments.protocol or training_data(_for_test_set(arguments), "--test-scale")
     evaluation = evaluate_data(
@@ -82,7 +86,8 @@ def run(arguments: argparse.Namespace) -> None:
     if page:
         from affect_teleop.models.evaluation.report.page import write_report
 
-        write_report(evaluation, page)
+        with origin.writing(page) as draft:
+            write_report(evaluation, draft)
         print(f"wrote {page}", file=sys.stderr)
 
 

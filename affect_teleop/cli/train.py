@@ -6,6 +6,7 @@ from pathlib import Path
 
 from affect_teleop.cli.training_options import (
     add_training_options,
+    labels_paths,
     training_data,
     training_options,
 )
@@ -26,8 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     options = training_options(arguments)
     check_replaceable(arguments.output)
-    pools = [Path(name) for name in arguments.pool if name != "starter"]
-    origin = Origin(labels=[arguments.labels, *pools])
+    origin = Origin(labels=labels_paths(arguments))
     model = fit_model(training_data(arguments), options)
     with origin.writing(arguments.output) as draft:
         save_model(model, draft)

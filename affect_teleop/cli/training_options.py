@@ -100,6 +100,11 @@ def training_options(arguments: argparse.Namespace) -> TrainingOptions:
     )
 
 
+def labels_paths(arguments: argparse.Namespace) -> list[Path]:
+    """The labels, and then those of each pool."""
+    return [arguments.labels, *(Path(path) for path in arguments.pool if path != _STARTER)]
+
+
 def training_data(arguments: argparse.Namespace, scale_option: str = "--scale") -> TrainingData:
     from affect_teleop.models.training.loading import load_training_data
     from affect_teleop.signals.channels import CHANNELS
@@ -109,7 +114,7 @@ def training_data(arguments: argparse.Namespace, scale_option: str = "--scale") 
     data = load_training_data(
         read_labels(arguments.labels),
         arguments.target,
-        pool=[read_labels(Path(path)) for path in arguments.pool if path != _STARTER],
+        pool=[read_labels(path) for path in labels_paths(arguments)[1:]],
         higher_is=arguments.higher_is,
         scale=arguments.scale,
         pool_scale=arguments.pool_scale,

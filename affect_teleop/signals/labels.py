@@ -6,7 +6,7 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -68,14 +68,15 @@ def column_name(heading: str) -> str:
     return _OTHER_NAMES.get(name, name)
 
 
-def read_labels(path: Path) -> Labels:
-    """Read a labels file, or that of a study folder."""
+def read_labels(path: Path, rated: Collection[str] | None = None) -> Labels:
+    """Read a labels file, or that of a study folder. Columns outside `rated` are remarks."""
     path = Path(path) / LABELS_FILE if Path(path).is_dir() else Path(path)
     is_synthetic = bool(read_manifest(path.with_name(STUDY_MANIFEST)).get("synthetic"))
     with blaming(path):
         text = _read_text(path)
         names, rows, separator = _read_rows(text)
-        columns = tuple(name for name in names if _holds_ratings(name, rows))
+        wanted = (name for name in names if rated is None or name in rated)
+        columns = tuple(name for name in wanted if _holds_ratings(name, rows))
         cells = [row[name] for row in rows.values() for name in ("start_s", "end_s", *columns)]
         if doubtful := ambiguous_number(cells, expects_commas=separator == ";"):
             raise UserError(
@@ -128,7 +129,7 @@ def _read_text(path: Path) -> str:
 
 def _sheet_of_labels(sheets: dict[str, str]) -> str:
     """The one that has the header, or else the one that comes nearest."""
-    lacking = {title: len(_missing(_find_header(text)[2])) for title, text in sheets.items()}
+    lacking = {title: len(_missing(find_header(text)[2])) for title, text in sheets.items()}
     if len(whole := [title for title, count in lacking.items() if not count]) > 1:
         raise UserError(f"sheets {whole[0]!r} and {whole[1]!r} both hold labels: put all on one")
     return sheets[min(lacking, key=lacking.__getitem__)] if sheets else ""
@@ -136,7 +137,7 @@ def _sheet_of_labels(sheets: dict[str, str]) -> str:
 
 def _read_rows(text: str) -> tuple[list[str], dict[int, dict[str, str]], str]:
     """The names of the columns, the cells by row number and name, and the separator."""
-    header_row, separator, names = _find_header(text)
+    header_row, separator, names = find_header(text)
     if missing := _missing(names):
         raise UserError(
             f"it has no column {', '.join(missing)}: its header should be "
@@ -183,7 +184,7 @@ def _names(headings: list[str]) -> list[str]:
     return names
 
 
-def _find_header(text: str) -> tuple[int, str, list[str]]:
+def find_header(text: str) -> tuple[int, str, list[str]]:
     readings = [
         (number, separator, _names(split_cells(line[:50_000], separator)))
         for number, line in enumerate(text.split("\n", 100)[:100], 1)
@@ -193,7 +194,7 @@ def _find_header(text: str) -> tuple[int, str, list[str]]:
 
 
 def _stated_scales(text: str) -> dict[str, Scale]:
-    header_row, separator, _ = _find_header(text)
+    header_row, separator, _ = find_header(text)
     scales = {}
     for heading in split_cells(text.split("\n", header_row)[header_row - 1], separator):
         if stated := _STATED_SCALE.search(heading):
@@ -210,8 +211,9 @@ def _holds_ratings(name: str, rows: dict[int, dict[str, str]]) -> bool:
     """A column of remarks does not. One that is mostly numbers does, and its words are errors."""
     if name in FIXED_COLUMNS:
         return False
-    cells = [row[name] for row in rows.values() if row[name]]
-    return 2 * sum(parse_number(cell) is None for cell in cells) <= len(cells)
+    values = [parse_number(row[name]) for row in rows.values()]
+    numbers = [value for value in values if value is not None and not math.isnan(value)]
+    return values.count(None) <= len(numbers)  # a cell such as n/a counts as neither
 
 
 def _epoch(row: dict[str, str], number: int, columns: tuple[str, ...], folder: Path) -> Epoch:

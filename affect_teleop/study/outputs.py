@@ -65,7 +65,7 @@ class Origin:
 
     def __init__(self, *, drives: Iterable[DriveFolder] = (), labels: Iterable[Path] = ()) -> None:
         self._labels = list(labels)
-        epochs = [epoch for path in self._labels for epoch in read_labels(path).epochs]
+        epochs = [epoch for path in self._labels for epoch in read_labels(path, ()).epochs]
         self._labelled = {epoch.person for epoch in epochs}
         self._drivers = {drive.root / MANIFEST: drive.manifest.person for drive in drives}
         recordings = {epoch.recording for epoch in epochs if epoch.recording.exists()}
@@ -96,7 +96,7 @@ class Origin:
 
     def _people(self) -> list[str]:
         """Everybody who may have been read. It refuses if one of them has gone since."""
-        labels = [read_labels(path) for path in self._labels if path.exists()]
+        labels = [read_labels(path, ()) for path in self._labels if path.exists()]
         labelled = {epoch.person for each in labels for epoch in each.epochs}
         require(
             self._labelled <= labelled and all(path.exists() for path in self._files),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from affect_teleop.errors import UserError
 from affect_teleop.private_files import write_private
-from affect_teleop.signals.labels import FIXED_COLUMNS, _find_header
+from affect_teleop.signals.labels import FIXED_COLUMNS, find_header
 from affect_teleop.signals.tables import csv_text, unguarded
 
 _BYTE_ORDER_MARK = "\ufeff"
@@ -31,7 +31,7 @@ class Sheet:
     def __init__(self, text: str) -> None:
         self._mark = _BYTE_ORDER_MARK if text.startswith(_BYTE_ORDER_MARK) else ""
         text = text.removeprefix(_BYTE_ORDER_MARK)
-        header_line, self.separator, self.names = _find_header(_LINE_END.sub("\n", text))
+        header_line, self.separator, self.names = find_header(_LINE_END.sub("\n", text))
         line_starts = [0, *(match.end() for match in _LINE_END.finditer(text))]
         self._title = text[: line_starts[header_line - 1]]
         self._header, *self._body = _split_rows(text[len(self._title) :], self.separator)

@@ -22,7 +22,7 @@ from affect_teleop.study.folder import StudyFolder
 from affect_teleop.study.outputs import Origin
 from affect_teleop.study.protocol import TARGET
 from affect_teleop.study.sitting import load_sittings
-from affect_teleop.ui.questions import SCALE
+from affect_teleop.ui.questions import QUESTIONS, SCALE
 
 _CHANCE = 0.05
 _ENOUGH_RATINGS, _ENOUGH_PEOPLE = 36, 5
@@ -62,7 +62,8 @@ def train_and_judge(study: StudyFolder, person: str) -> Verdict:
     options, path = TrainingOptions(person=person), study.model(person)
     try:
         origin = Origin(labels=[study.labels])
-        data = load_training_data(read_labels(study.labels), TARGET, scale=(SCALE[0], SCALE[-1]))
+        labels = read_labels(study.labels, QUESTIONS)  # columns added by hand may hold anything
+        data = load_training_data(labels, TARGET, scale=(SCALE[0], SCALE[-1]))
         if person not in data.people:
             raise UserError(f"every question about {TARGET} was skipped: sit again, and answer it")
         model = fit_model(data, options)

@@ -165,6 +165,14 @@ def is_asked_to_rest(operator, **settings):
     return any("rest" in status.prompt for status in pair.statuses)
 
 
+def test_todays_baseline_is_reused_only_in_its_study(operator, tmp_path):
+    first, second = str(tmp_path / "A"), str(tmp_path / "B")
+    assert is_asked_to_rest(operator, person="P01", study=first)
+    assert is_asked_to_rest(operator, person="P01", study=second)
+    assert not is_asked_to_rest(operator, person="P01", study=first)
+    assert stored_baselines("P01") == []
+
+
 def test_todays_baseline_is_reused_only_by_its_person(operator):
     assert is_asked_to_rest(operator, person="../P1")
     [file] = stored_baselines("../P1")

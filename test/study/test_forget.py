@@ -230,7 +230,7 @@ def test_models_that_learnt_from_them_are_named_until_they_are_trained_again(cli
     for _ in range(2):
         assert forget(cli, study, "S02") == (FILES_STAY, {pooled, page})
     assert not personal.exists()
-    page.unlink()
+    cli("evaluate", study.labels, *words, "--report", page)
     cli(*train_words(study, pooled))
     assert "nothing of S02" in cli("forget", "--person", "S02", "--study", study.root)[2]
 

@@ -1,12 +1,15 @@
 """Commands that change labels.csv leave every other cell as somebody typed it."""
 
+import itertools
+
 import pytest
 
 from affect_teleop.signals.labels import Epoch, read_labels
 from affect_teleop.study.folder import StudyFolder
 from affect_teleop.study.labelling import put_epoch
+from affect_teleop.study.verdict import train_and_judge
 from support.calibration import Person, write_protocol
-from support.forgetting import FILES_STAY, forget
+from support.forgetting import FILES_STAY, forget, rated_study
 
 HEADER = "Participant,Day,Recording,Start (s),End (s),Condition,Engagement,Badge No.,Card,My Notes"
 KEPT = [
@@ -81,6 +84,19 @@ def test_a_sitting_adds_its_rows_under_hand_typed_ones(study, tmp_path):
     assert lines[0].replace(",anxiety,boredom,frustration,anger", "") == "\n".join(
         [HEADER, *(f"{row},,,," for row in KEPT)]
     )
+
+
+@pytest.mark.parametrize("cells", [["n/a", "coughed"], ["007", "008", "lost"]])
+def test_a_column_added_by_hand_does_not_keep_a_sitting_from_its_model(tmp_path, cells):
+    study = rated_study(tmp_path / "study", people=1)
+    lines = itertools.zip_longest(study.labels.read_text().split(), ["note", *cells], fillvalue="")
+    study.labels.write_text("".join(f"{line},{cell}\n" for line, cell in lines))
+    assert train_and_judge(study, "S01").model == study.model("S01")
+
+
+def test_n_a_beside_a_word_is_a_remark(study):
+    study.labels.write_text("person,recording,start,end,note\nP1,a,0,9,n/a\nP1,a,9,20,coughed\n")
+    assert [each.remarks["note"] for each in read_labels(study.root).epochs] == ["n/a", "coughed"]
 
 
 def test_their_last_row_takes_no_heading_with_it_and_a_note_on_them_is_named(cli, study):

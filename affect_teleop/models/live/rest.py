@@ -19,7 +19,7 @@ class Rest:
         self.prompt = ""
         self.notes: list[str] = []
         self._estimators, self._settings = estimators, settings
-        self._store = BaselineStore(settings.state_dir, settings.person)
+        self._store = BaselineStore(settings.state_dir, settings.person, settings.study)
         self.baseline = self._store.of_this_launch()
         if self.baseline:
             estimators.restore(self.baseline)

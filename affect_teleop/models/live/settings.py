@@ -13,6 +13,7 @@ class EngagementSettings:
     stress_model: str = ""  # optional
     source: str = ""  # the physiology node's; with `topics` the samples come by other topics
     person: str = ""  # whose guided baseline it is; without a name it is not stored
+    study: str = ""  # the folder that keeps it; without one, this computer does
     reuse_baseline: bool = True  # take this person's baseline of today, if there is one
     rest_s: float = 0.0  # length of the guided baseline; 0 is what the models need
     stale_after_s: float = 1.7  # without new signal for this long, the estimate is unknown
