@@ -52,6 +52,7 @@ class Arguments:
         True, "a script drives the simulator until you take over; in a study only if asked"
     )
     sensor: str = _argument("", "a preset from config/sensors, or the path of one")
+    sensor_host: str = _argument("", "another computer that sends LSL streams")
     stream: str = _argument("", "which LSL stream, where several match")
     channels: tuple[str, ...] = _argument((), "what feeds our channels, as eda=GSR,ecg=II")
     units: tuple[str, ...] = _argument((), "units that the source does not say, as eda=kOhm")

@@ -92,8 +92,9 @@ class _Graph:
 
         arguments = self.arguments
         is_simulated = arguments.robot == "sim"
+        named = (arguments.source, arguments.recording, arguments.sensor, arguments.sensor_host)
         require(
-            is_simulated or bool(arguments.source or arguments.recording or arguments.sensor),
+            is_simulated or any(named),
             f"robot:={arguments.robot} is real, so name what reads the operator: sensor:=NAME, "
             "recording:=FILE, or source:=lsl, serial, topics, synthetic or none",
         )
