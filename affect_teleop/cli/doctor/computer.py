@@ -43,7 +43,7 @@ def find_streams(network: str) -> tuple[list[Stream], list[str]]:
     with closing(StreamFinder(pylsl, is_wanted=lambda _: False)) as finder:
         time.sleep(_LOOK_S)
         streams = [connection.stream for connection in finder.connections.values()]
-    wider = "" if network == "lan" else " on this computer; --network lan looks at others too"
+    wider = "" if network == "lan" else " on this computer; --sensor-host HOST looks at another"
     return streams, sorted(map(_stream_line, streams)) or [f"none{wider}"]
 
 
