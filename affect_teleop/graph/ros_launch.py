@@ -35,7 +35,9 @@ def _actions(context: Any, file_name: str, fixed: Mapping[str, str]) -> list[Any
     # A file that includes ours shares its own arguments with us. They are no typos of ours, so an
     # unknown name is refused only where ours is the file on the command line.
     is_top_file = any(Path(word).name == file_name for word in sys.argv)
-    typed = split_words(context.argv) if is_top_file else {}
+    # `ros2 launch` passes its own --launch-prefix options along with the user's arguments.
+    words = [word for word in context.argv if not word.startswith("launch-prefix")]
+    typed = split_words(words) if is_top_file else {}
     given = context.launch_configurations
     texts = typed | {name: given[name] for name in ARGUMENTS if name in given}
     held = contextlib.ExitStack()

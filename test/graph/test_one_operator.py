@@ -23,6 +23,7 @@ pytestmark = pytest.mark.realtime
 
 
 def test_a_second_run_is_refused_in_one_line_and_the_first_drives_on(ros, wire, tmp_path):
+    pytest.importorskip("mcap")
     Rig(ros, wire, "adapt:=false").drive()
     since_s = time.monotonic()
     (tmp_path / "other").mkdir()

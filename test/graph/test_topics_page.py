@@ -38,6 +38,7 @@ def running(node):
 
 @pytest.mark.realtime
 def test_the_page_lists_exactly_the_topics_of_the_running_graph(ros, tmp_path):
+    pytest.importorskip("mcap")
     ros.start_command("run", "namespace:=/", f"record:={tmp_path / 'drive'}")
     try:
         wait_until(lambda: dict(running(ros.node)) == dict(documented()), 30)
