@@ -26,6 +26,7 @@ SETS = {
     "signals/wrist_pulse/recordings/*": [ReadOptions()],
 }
 LIVE_S = 1800
+PART_S = 300
 
 
 def file_refusal(values, rate_hz):
@@ -49,10 +50,20 @@ def live_refusal_s(values, rate_hz):
     return np.nan
 
 
+def part_refusals(values, rate_hz):
+    """For each whole part of a signal, whether it is refused by its shape as a file of its own."""
+    count = round(PART_S * rate_hz)
+    return [
+        file_refusal(values[first : first + count], rate_hz) == RESISTANCE_REFUSAL
+        for first in range(0, len(values) - count + 1, count)
+    ]
+
+
 def measure(skin):
     skin_us, rate_hz = skin.values, skin.rate_hz
     skin_mohm = 1 / np.where(skin_us > 0, skin_us, np.nan)
     as_it_is = file_refusal(skin_us, rate_hz)
+    parts = part_refusals(skin_us, rate_hz)
     return (
         as_it_is == RESISTANCE_REFUSAL,
         as_it_is not in ("", RESISTANCE_REFUSAL),
@@ -60,6 +71,8 @@ def measure(skin):
         bool(file_refusal(skin_mohm, rate_hz)),
         live_refusal_s(skin_us, rate_hz),
         live_refusal_s(skin_mohm, rate_hz),
+        sum(parts),
+        len(parts),
     )
 
 
@@ -67,8 +80,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    print("| Set | Signals | µS, by shape | µS, by size | kΩ | MΩ | Live µS | Live MΩ | After, s |")
-    print("|---" * 9 + "|")
+    print(
+        "| Set | Signals | µS, by shape | µS, by size | kΩ | MΩ | Live µS | Live MΩ | After, s "
+        "| 5 min of µS, by shape |"
+    )
+    print("|---" * 10 + "|")
     for pattern, readings in SETS.items():
         rows = np.array(
             [
@@ -78,9 +94,10 @@ def main():
                 if path.suffix != ".dat"
             ]
         )
-        counts = [*rows[:, :4].sum(axis=0), *np.isfinite(rows[:, 4:]).sum(axis=0)]
+        counts = [*rows[:, :4].sum(axis=0), *np.isfinite(rows[:, 4:6]).sum(axis=0)]
         figures = " | ".join(f"{each:.0f}" for each in (*counts, np.nanmedian(rows[:, 5])))
-        print(f"| {pattern.split('/')[1]} | {len(rows)} | {figures} |", flush=True)
+        parts = f"{rows[:, 6].sum():.0f} of {rows[:, 7].sum():.0f}"
+        print(f"| {pattern.split('/')[1]} | {len(rows)} | {figures} | {parts} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -125,6 +125,45 @@ def test_a_coarse_converters_slow_descent_is_not_taken_for_sudden_falls(tmp_path
     np.testing.assert_allclose(read_column(tmp_path, "gsr", skin_us, 4), skin_us)
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "cogwear/recordings/p07_day1",
+        "stress_predict/recordings/S32.zip",
+        "wearable_stress/recordings/S01.zip",
+    ],
+)
+def test_dry_skin_without_responses_is_told_by_its_drift_and_dips(data, tmp_path, name):
+    recording = read_recording(data / "affect" / name, ReadOptions(wanted=["eda"]))
+    skin_us = recording.signals["eda"].values[40:]
+    np.testing.assert_allclose(read_column(tmp_path, "gsr", skin_us, 4), skin_us, atol=1e-6)
+    with pytest.raises(UserError, match="eda=Mohm"):
+        read_column(tmp_path, "gsr", 1 / skin_us[skin_us > 0], 4)
+
+
+def assert_opens_as_a_file_and_live(folder, skin_us):
+    np.testing.assert_allclose(read_column(folder, "gsr", skin_us, 4), skin_us, atol=1e-6)
+    np.testing.assert_array_equal(stream_column(Column("gsr"), skin_us, 4)[0], skin_us)
+
+
+@pytest.mark.parametrize("noise_us", [0, 0.02])
+@pytest.mark.parametrize("last_us", [2, 8])
+def test_a_plain_trend_is_not_taken_for_resistance(tmp_path, last_us, noise_us):
+    noise = np.random.default_rng(0).normal(0, noise_us, 4 * 600)
+    assert_opens_as_a_file_and_live(tmp_path, np.linspace(5, last_us, len(noise)) + noise)
+
+
+@pytest.mark.parametrize("rise_us_per_s", [0, 0.002])
+@pytest.mark.parametrize("recovery_s", [4, 15])
+def test_long_recoveries_between_rare_responses_are_not_taken_for_resistance(
+    tmp_path, recovery_s, rise_us_per_s
+):
+    times_s = np.arange(4 * 600) / 4
+    since_s = np.maximum(times_s[:, None] - np.arange(10, 600, 120), 0)
+    responses_us = (np.exp(-since_s / recovery_s) - np.exp(-since_s / 0.75)).sum(axis=1)
+    assert_opens_as_a_file_and_live(tmp_path, 5 + rise_us_per_s * times_s + responses_us)
+
+
 def test_raw_skin_counts_are_refused_and_no_unit_is_offered(data):
     path = data / "field/arduino/grove_counts.csv"
     with pytest.raises(UserError, match="raw counts") as refusal:
