@@ -82,19 +82,32 @@ _NOT_THE_SIGNAL = re.compile(
     r"\b(differentiated|derivative|phasic|tonic|scr|range|quality|status|valid|confidence|peaks?"
     r"|onsets?|markers?|events?|(?<!heart )(?<!pulse )rate|amplitude|variability|std|sd|transit"
     r"|pressure|ambient|room|air|board|cpu|motor|battery|time|timestamp"
-    r"|rt|keys?|correct|started|stopped|trials?|condition|label|id|count|index(?! finger)|flag"
-    r"|width|duration|latency|delay|depth|slope|power|freq|frequency|rmssd|sdnn|var|variance"
-    r"|max|maximum|^min|minimum|zone|target|threshold|setpoint|gain|offset|current|enabled"
-    r"|error|lost|contact|sqi|snr|art[ie]facts?|colou?r|water|chip|gpu|imu|outside)\b"
+    r"|rt|keys?|correct|started|stopped|label|count|flag|ok|lead ?off|change"
+    r"|width|latency|delay|depth|slope|power|freq|frequency|rmssd|sdnn|var|variance"
+    r"|max|maximum|^min|minimum|zone|target|threshold|setpoint|gain|offset|enabled"
+    r"|error|lost|sqi|snr|art[ie]facts?|colou?r"
+    # These say which signal it is in `EDA trial 1`, `left index`, `current_hr` and `rr_duration`.
+    r"|(trials?|condition|id)(?! \d)|(?<!left )(?<!right )index(?! finger| middle)|contact$"
+    r"|(?<!hr )current(?! hr| heart)|(?<!rr )(?<!ibi )duration)\b"
 )
+# A machine has temperatures and accelerations too, and `rr` is its rear right wheel.
+_MACHINE = "robot|cmd|joint|servo|wheel"
+_NOT_OF_THE_BODY = {
+    "temp": f"{_MACHINE}|water|chip|gpu|imu|outside",
+    "ibi": f"{_MACHINE}|speed|velocity",
+} | dict.fromkeys(("acc_x", "acc_y", "acc_z"), f"{_MACHINE}|angular")
 # These also mean a response, or the pulse of a motor or a stimulator. No check of the values would
 # notice, so they name a signal only among words that describe one.
 _EVERYDAY_NAMES = re.compile(r"resp|rsp|breathing|pulse")
 _DESCRIBES_A_SIGNAL = re.compile(
-    r"raw|cal|uncal|clean(ed)?|filt(ered)?|signal|wave(form)?|data|values?|ch(annel)?|\d+|[a-d]"
-    r"|sensor|belt|band|effort|flow|airflow|force|volume|blood|ox|oximeter|ir|red|green|analog"
-    r"|chest|thorax|thoracic|abd(o|omen|ominal)?|nasal|oro|finger|ear|wrist|left|right"
-    r"|[mu]?v|volts?|adc|counts|au|biopac|bitalino|plux|shimmer|zephyr|vernier"
+    r"\b(([xy] )?(rspec|ppged|rsp 2) r"  # AcqKnowledge appends the name of a BioNomadix module
+    rf"|(p|sub|subj|subject|participant) \d+|{_EVERYDAY_NAMES.pattern}"
+    r"|raw|cal|uncal|clean(ed)?|filt(ered)?|smooth(ed)?|norm(ali[sz]ed)?|processed"
+    r"|sig(nal)?|wave(form)?|trace|curve|data|values?|ch(annel)?|\d+|[a-d]"
+    r"|sensor|transducer|belt|band|effort|flow|airflow|force|volume|blood|analog"
+    r"|imp(edance)?|rip|pzt|piezo|thermistor|cannula|ox|oximet(er|ry)|optical|ir|red|green"
+    r"|chest|thorax|thoracic|abd(o|omen|ominal)?|nasal|oro|finger(tip)?|ear(lobe)?|wrist|left|right"
+    r"|[mu]?v|volts?|adc|counts|au|biopac|bitalino|plux|shimmer|zephyr|vernier)\b"
 )
 
 
@@ -112,12 +125,12 @@ def guess_channel(label: str, unit: str = "") -> str | None:
         return None
     if find_unit(unit, units.FREQUENCY[:1]):  # a rate, of the pulse or else of breathing
         return "hr" if re.search(r"\b(hr|heart|pulse|bpm)", words) else None
-    others = [word for word in words.split() if not _EVERYDAY_NAMES.fullmatch(word)]
-    has_foreign_word = not all(map(_DESCRIBES_A_SIGNAL.fullmatch, others))
+    has_foreign_word = bool(_DESCRIBES_A_SIGNAL.sub("", words).strip())
     for name, channel in CHANNELS.items():
         found = (match[0] for match in re.finditer(rf"\b({channel.labels})\b", words))
         if any(not (has_foreign_word and _EVERYDAY_NAMES.fullmatch(each)) for each in found):
-            return name
+            machine = _NOT_OF_THE_BODY.get(name)
+            return None if machine and re.search(rf"\b({machine})\b", words) else name
     return None
 
 

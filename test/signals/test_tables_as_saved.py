@@ -238,6 +238,8 @@ def test_labels_of_other_things_are_not_taken_for_signals():
             "ecg_gain",
             "color_temp",
         ),
+        *("joint_temp", "imu_temp", "cmd_acc_x", "angular_acc_z", "wheel_rr", "rr_speed"),
+        *("ecg_lead_off", "ecg_ok", "hr_change", "ppg_index", "ecg_trial", "ppg_led_current"),
     ],
 )
 def test_everyday_words_and_letters_are_no_channel(read, label):
@@ -253,7 +255,13 @@ def test_everyday_words_and_letters_are_no_channel(read, label):
         ("ecg", ["II", "V5", "aVR", "lead I", "ECG_V1", "ecg_anna"]),
         ("eda", ["EDA index finger", "Galvanic Skin Response", "GSR_Shimmer"]),
         ("hr", ["pulse_bpm", "Polar HR", "heart rate beats per min"]),
-        ("acc_x", ["ACC_x", "accx", "Accel_LN_X_CAL"]),
+        ("acc_x", ["ACC_x", "accx", "Accel_LN_X_CAL", "imu_acc_x", "IMU Accel X"]),
+        ("resp", ["RSP, X, RSPEC-R", "RSP2-R", "Resp RIP", "resp_trace", "sub01_resp"]),
+        ("ppg", ["Pulse Transducer", "earlobe pulse", "Pulse, X, PPGED-R", "ppg_left_index"]),
+        ("eda", ["EDA trial 1", "GSR_index_middle", "EDA, Y, PPGED-R", "eda_robot"]),
+        ("hr", ["current_hr", "hr_current", "Current Heart Rate"]),
+        ("ibi", ["rr_duration"]),
+        ("temp", ["Contact temperature"]),
     ],
 )
 def test_the_usual_labels_of_signals_are_known(channel, labels):
