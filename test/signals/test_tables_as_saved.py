@@ -138,6 +138,8 @@ def test_what_is_ambiguous_or_wrong_is_refused_by_name(read, cause):
         ("ecg", 1 / 60_000, 400, 1000),  # minutes
         ("hr", 5, 400, 0.2),  # seconds
         ("hr", 1, 50_000, 1),
+        ("hr", 1 / 30, 18_000, 30),  # ten minutes from a camera
+        ("hr", 1 / 6, 21_600, 6),
         ("eda", 1 / 256, 400, 256),
         ("eda", 1 / 2000, 400, 2000),
         ("eda", 1 / 60, 36_000, 60),
@@ -177,6 +179,13 @@ def test_two_ordinary_readings_of_times_are_named_and_a_rate_decides(
         read(text, channels=channels)
     signal = read(text, channels=channels, rate_hz=rate_hz).signals[label]
     assert signal.rate_hz == pytest.approx(rate_hz)
+
+
+def test_a_counter_that_numpy_saved_is_not_taken_for_seconds(read):
+    text = table("time,eda", [f"{count:.18e}" for count in range(400)])
+    with pytest.raises(UserError, match="1 Hz in s or a count of samples"):
+        read(text)
+    assert read(text, rate_hz=4).signals["eda"].rate_hz == 4
 
 
 def test_a_rate_for_one_file_does_not_turn_the_seconds_of_another_into_a_count(tmp_path):

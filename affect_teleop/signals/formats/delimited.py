@@ -149,8 +149,10 @@ def _running_clock(clocks: list[int], columns: list[pd.Series]) -> int:
 
 
 def _has_decimals(file: File, layout: Layout, index: int) -> bool:
+    """Those before an exponent say nothing, as NumPy and MATLAB write even a counter so."""
     rows = (split_cells(line, layout.separator) for line in file.head[layout.first_row :])
-    return any(re.search(r"\d[.,]\d", cell) for row in rows for cell in row[index : index + 1])
+    cells = (cell for row in rows for cell in row[index : index + 1])
+    return any(re.search(r"\d[.,]\d+(?![\deE])", cell) for cell in cells)
 
 
 def _rows_in_order(stamps_s: Floats) -> slice | np.ndarray:

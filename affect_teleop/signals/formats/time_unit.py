@@ -21,7 +21,7 @@ _FASTEST_USUAL_HZ = 2100.0
 _FASTEST_HZ = 50_000.0  # above a sound card's
 # Cameras and eye trackers run at sixty times a round rate, and few other devices do. At their
 # rates, minutes rival seconds only up to the length of a working day.
-_VIDEO_HZ = (60, 120, 300, 600, 1200)
+_VIDEO_HZ = (30, 60, 120, 300, 600, 1200)
 _LONGEST_MINUTES, _LONGEST_MINUTES_AT_VIDEO_HZ = 48 * 60, 8 * 60
 _SLOW_SUMMARY_PERIODS_S = (2, 5, 10)
 _SPREADSHEET_DATES = (30_000, 60_000)  # 1982 to 2064
@@ -33,7 +33,7 @@ class TimeColumn:
     heading: str
     unit: str
     rate_hz: float | None  # as the user or a title says
-    has_decimals: bool  # as written: a counter of samples is not written 0.0, 1.0
+    has_decimals: bool  # as in 0.0, 1.0, which is not how a counter of samples is written
 
     def ticks_per_second(self, channels: Collection[str]) -> float:
         """`channels` are ours that go by these times."""
@@ -100,17 +100,17 @@ def _fitting_units(
     # Steps of one may count samples as well.
     is_ms = invites_a_finer_unit(1.0) and (is_seconds or abs(step - 1) > 0.01)
     is_us = is_ms and not is_summary and invites_a_finer_unit(1e3)
-    is_minutes = _may_be_minutes(hz, span, usual_hz) or (
-        is_summary and any(abs(hz * each / 60 - 1) < 0.002 for each in _SLOW_SUMMARY_PERIODS_S)
-    )
+    is_minutes = _may_be_minutes(hz, span, usual_hz, is_summary)
     return ["s"] * is_seconds + ["ms"] * is_ms + ["us"] * is_us + ["min"] * is_minutes
 
 
-def _may_be_minutes(hz: float, span: float, usual_hz: float) -> bool:
+def _may_be_minutes(hz: float, span: float, usual_hz: float, is_summary: bool) -> bool:
     """Read as seconds, minutes give sixty times a round rate."""
+    longest = _LONGEST_MINUTES_AT_VIDEO_HZ if round(hz) in _VIDEO_HZ else _LONGEST_MINUTES
+    if is_summary and any(abs(hz * each / 60 - 1) < 0.002 for each in _SLOW_SUMMARY_PERIODS_S):
+        return span <= longest
     if not max(usual_hz, 0.99) <= hz / 60 <= _FASTEST_USUAL_HZ:
         return False
-    longest = _LONGEST_MINUTES_AT_VIDEO_HZ if round(hz) in _VIDEO_HZ else _LONGEST_MINUTES
     return (_is_round(hz / 60) and span <= longest) or (usual_hz < 1 and hz > _FASTEST_USUAL_HZ)
 
 
