@@ -76,3 +76,14 @@ def test_a_reset_among_bursts_starts_a_new_stretch():
 def test_a_logger_that_pauses_keeps_its_own_stamps(on_s, period_s):
     stamps_s = np.flatnonzero(np.arange(60_000) % (100 * period_s) < 100 * on_s) / 100
     np.testing.assert_allclose(file_times_s(stamps_s), stamps_s)
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "on_s", "every_s"), [(250, 1, 5), (256, 0.5, 3), (1000, 0.2, 2)]
+)
+def test_a_sensor_that_samples_in_spells_keeps_its_rate_and_its_gaps(rate_hz, on_s, every_s):
+    times_s = np.arange(60 * rate_hz) / rate_hz
+    times_s = times_s[times_s % every_s < on_s].round(6)
+    timing = sampled_timing(times_s, [])
+    assert timing.rate_hz == pytest.approx(rate_hz, rel=1e-3)
+    np.testing.assert_allclose(timing.stamps_s, times_s, atol=1e-3)

@@ -7,7 +7,7 @@ import numpy as np
 
 from affect_teleop.errors import UserError
 from affect_teleop.signals.channels import label_words
-from affect_teleop.signals.formats.timing import DAY_S, EARLIEST_DATE_S
+from affect_teleop.signals.formats.timing import DAY_S, EARLIEST_DATE_S, FASTEST_USUAL_HZ
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.units import DURATION, find_unit
 
@@ -17,7 +17,6 @@ _SUMMARY_HZ, _OTHER_HZ = (0.008, 0.19), (0.1, 0.67)
 _LOWEST_HZ = {"hr": _SUMMARY_HZ, "temp": _SUMMARY_HZ, "ppg": (10.0, 15.0)} | dict.fromkeys(
     ("ecg", "icg", "pcg", "emg_corrugator", "emg_zygomaticus", "emg_trapezius"), (10.0, 100.0)
 )
-_FASTEST_USUAL_HZ = 2100.0
 _FASTEST_HZ = 50_000.0  # above a sound card's
 # Cameras and eye trackers run at sixty times a round rate, and few other devices do. At their
 # rates, minutes rival seconds only up to the length of a working day.
@@ -94,7 +93,7 @@ def _fitting_units(
     def invites_a_finer_unit(ticks_per_second: float) -> bool:
         is_unusual = hz * ticks_per_second < usual_hz
         is_long = span / ticks_per_second > (1e5 if is_summary else 1e4)
-        fits = slowest_hz <= 1e3 * hz * ticks_per_second <= _FASTEST_USUAL_HZ
+        fits = slowest_hz <= 1e3 * hz * ticks_per_second <= FASTEST_USUAL_HZ
         return fits and (is_unusual or is_long)
 
     # Steps of one may count samples as well.
@@ -109,9 +108,9 @@ def _may_be_minutes(hz: float, span: float, usual_hz: float, is_summary: bool) -
     longest = _LONGEST_MINUTES_AT_VIDEO_HZ if round(hz) in _VIDEO_HZ else _LONGEST_MINUTES
     if is_summary and any(abs(hz * each / 60 - 1) < 0.002 for each in _SLOW_SUMMARY_PERIODS_S):
         return span <= longest
-    if not max(usual_hz, 0.99) <= hz / 60 <= _FASTEST_USUAL_HZ:
+    if not max(usual_hz, 0.99) <= hz / 60 <= FASTEST_USUAL_HZ:
         return False
-    return (_is_round(hz / 60) and span <= longest) or (usual_hz < 1 and hz > _FASTEST_USUAL_HZ)
+    return (_is_round(hz / 60) and span <= longest) or (usual_hz < 1 and hz > FASTEST_USUAL_HZ)
 
 
 def _is_round(rate: float) -> bool:

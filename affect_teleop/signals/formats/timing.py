@@ -14,6 +14,7 @@ DAY_S = 86_400.0
 EARLIEST_DATE_S = 3e8  # 1979; a clock that reads less counts from some start of its own
 RESET_BREAK_S = 300.0  # the usual longest window, so that none spans a reset
 _RESET_AHEAD_S = DAY_S
+FASTEST_USUAL_HZ = 2100.0
 _MAX_RESETS = 50
 _JITTER_S = 0.25  # a stamp may be this far out, where each sample has one of its own
 _JUDGED_STEPS = 20_000
@@ -85,8 +86,18 @@ def _come_in_bursts(steps_s: Floats) -> bool:
     """Samples also share a stamp where it is rounded, but then it moves on by equal steps."""
     if 3 * np.count_nonzero(steps_s < mean_step_s(steps_s) / 4) <= len(steps_s):
         return False
+    if _lie_on_one_grid(steps_s):
+        return False
     short_s, long_s = np.quantile(steps_s[steps_s > 0], [0.05, 0.95])
     return bool(long_s > 1.01 * short_s or long_s < mean_step_s(steps_s) / 4)
+
+
+def _lie_on_one_grid(steps_s: Floats) -> bool:
+    """As a sensor's own stamps do where it samples in short spells, or most of it is lost."""
+    if steps_s.min() < 1 / FASTEST_USUAL_HZ:
+        return False
+    counts = steps_s / steps_s[steps_s < 1.5 * steps_s.min()].mean()
+    return bool(np.abs(counts - counts.round()).max() < 0.05)
 
 
 def _burst_timing(bursts: Bursts, start_s: float) -> Timing:
