@@ -43,7 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     found = search()
     require(
         bool(found.listing() or found.left),
-        f"there is nothing of {person} in {root}: check the ID, and name the folder with --study",
+        f"there is nothing of {person} in {root}: unless they are erased already, "
+        "check the ID, and name the folder with --study",
     )
     if not found.listing():
         print(f"Nothing in {root} is surely {person}'s alone, so nothing is erased.")

@@ -235,6 +235,29 @@ def test_models_that_learnt_from_them_are_named_until_they_are_trained_again(cli
     assert "nothing of S02" in cli("forget", "--person", "S02", "--study", study.root)[2]
 
 
+def test_somebody_elses_personal_tree_has_not_learnt_from_them(cli, tmp_path):
+    study = rated_study(tmp_path / "study")
+    assert cli(*train_words(study, study.model("S01"), "--person", "S01"))[0] == 0
+    assert forget(cli, study, "S02") == (0, set())
+    assert study.model("S01").exists()
+
+
+def test_a_model_for_somebody_unrated_that_learnt_from_them_is_named(cli, tmp_path):
+    study = rated_study(tmp_path / "study", people=2)
+    lines = study.labels.read_text().splitlines(keepends=True)
+    kept = (line for line in lines if not line.startswith("S01") or "baseline" in line)
+    study.labels.write_text("".join(kept))
+    assert cli(*train_words(study, study.model("S01"), "--person", "S01"))[0] == 0
+    assert forget(cli, study, "S02") == (FILES_STAY, {study.model("S01")})
+
+
+def test_no_empty_folder_keeps_their_id(cli, study):
+    for person in ("P1", "P10"):
+        cli("export", drive_of(study, person), "-o", study.root / "exports" / person / "first")
+    assert forget(cli, study, "P1") == (0, set())
+    assert [path.name for path in (study.root / "exports").iterdir()] == ["P10"]
+
+
 def test_a_model_for_anybody_that_learnt_from_them_alone_is_erased(cli, tmp_path):
     study = rated_study(tmp_path / "study", people=1)
     assert cli(*train_words(study, study.root / "anybody.json"))[0] == 0

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from affect_teleop.models import methods
+from affect_teleop.models.cart.method import TreePredictor
 from affect_teleop.models.forest.predictor import Forest
 from affect_teleop.models.model import Model, Provenance
 from affect_teleop.models.training.data import TrainingData
@@ -40,7 +41,9 @@ def fit_model(data: TrainingData, options: TrainingOptions) -> Model:
     predictor = methods.fit(data, options)
     has_starter = isinstance(predictor, Forest) and len(predictor.ensembles) > 1
     sources = (*data.sources, "the bundled starter") if has_starter else data.sources
-    origin = Provenance(
-        sources, len(data.people), len(data.epochs), options.person, data.is_synthetic
-    )
+    if isinstance(predictor, TreePredictor) and options.person in data.people:
+        data = data.only(options.person)  # all that a personal tree has learnt from
+    # The person counts even without a rating, so that `forget` can take one to mean them alone.
+    count = len({*data.people, options.person} - {None})
+    origin = Provenance(sources, count, len(data.epochs), options.person, data.is_synthetic)
     return Model(data.target, options.method, predictor, origin, options.cadence_s)

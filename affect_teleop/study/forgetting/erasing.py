@@ -12,6 +12,7 @@ from affect_teleop.private_files import finished_path
 from affect_teleop.signals.bag.folder import MANIFEST, DriveFolder
 from affect_teleop.signals.labels import FIXED_COLUMNS
 from affect_teleop.study.folder import StudyFolder, id_key
+from affect_teleop.study.forgetting.contents import mentions
 from affect_teleop.study.forgetting.holdings import Holdings, is_in, note_path, rows_of, save_note
 from affect_teleop.study.outputs import read_outputs, write_outputs
 from affect_teleop.study.sheet import Sheet
@@ -60,6 +61,11 @@ def _erase_files(study: StudyFolder, holdings: Holdings) -> None:
         for inner in (*sorted(folder.rglob("*"), reverse=True), folder):
             with suppress(OSError):  # something new is in it, which the next search finds
                 inner.rmdir()
+    above = {each for path in holdings.files for each in path.parents if study.root in each.parents}
+    for folder in sorted(above, reverse=True):
+        if mentions(str(folder.relative_to(study.root)), holdings.person):
+            with suppress(OSError):  # such as exports/P07, unless it holds something else
+                folder.rmdir()
 
 
 def _erase_rows(study: StudyFolder, holdings: Holdings) -> None:

@@ -195,10 +195,9 @@ class _Search:
         made_for = id_key(str(origin["person"])) if origin.get("person") else None
         if made_for == self._person or people == {self._person}:
             self._erase(contents.path, "model")
-        elif people:
-            if self._person in people:
-                self._leave(contents.path, Reason.MODEL)
-        elif not (contents.is_bundled_model or (made_for and origin.get("people") == 1)):
+        elif made_for and origin.get("people") == 1:
+            return  # it has learnt from one other person alone
+        elif self._person in people or not (people or contents.is_bundled_model):
             self._leave(contents.path, Reason.MODEL)
 
     def _judge_trials(self, contents: Contents) -> None:
