@@ -1,7 +1,10 @@
-"""How our processes learn that they are to end, and outlive the reader of their output."""
+"""How our processes learn that they are to end, keep out of each other's way, and fall silent."""
 
+import errno
+import hashlib
 import os
 import signal
+import socket
 import sys
 
 
@@ -15,3 +18,19 @@ def catch_ending_signals() -> list[int]:
 
 def discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def claim_name(name: str) -> socket.socket | None:
+    """Holds the name until the socket is closed or the process ends. None if another holds it.
+
+    An abstract socket's name is shared exactly as loopback is: by all users and containers. Only
+    Linux has them, so elsewhere every claim succeeds.
+    """
+    held = socket.socket(socket.AF_UNIX)
+    try:
+        held.bind(f"\0affect-teleop-{hashlib.sha256(name.encode()).hexdigest()}")
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            held.close()
+            return None
+    return held

@@ -1,5 +1,6 @@
 """Import pygame from here, so that SDL is set up before it starts."""
 
+import ctypes
 import os
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -15,7 +16,17 @@ with warnings.catch_warnings():
     import pygame
     from pygame._sdl2 import controller
 
-__all__ = ["controller", "pygame", "start_mixer"]
+__all__ = ["controller", "device_path", "pygame", "start_mixer"]
+
+
+def device_path(index: int) -> str:
+    """What tells two pads of one model apart. pygame does not pass it on, so its SDL is asked.
+
+    It is empty for a virtual pad, which only its own process sees.
+    """
+    path_for_index = ctypes.CDLL(vars(pygame.joystick)["__file__"]).SDL_JoystickPathForIndex
+    path_for_index.restype = ctypes.c_char_p
+    return os.fsdecode(path_for_index(index) or b"")
 
 
 def start_mixer() -> None:

@@ -79,7 +79,7 @@ class OperatorStatus(Status):
     is_estop_held: bool = False
     note: str = ""  # why the device cannot drive, or empty
     heartbeat_s: float | None = None  # the arbiter's latest heartbeat, echoed
-    sender: str = ""  # differs for each joystick node, and after each restart of one
+    sender: str = ""  # changes whenever the emergency button may have gone unread
     max_linear_mps: float | None = None  # what a full stick asks for
     max_angular_radps: float | None = None
 

@@ -21,7 +21,7 @@
     caution_share: 0.5            # of full speed, while engagement is unknown or stress is high
     estimate_timeout_s: 3.0       # this much silence is unknown
     unknown_allowance_s: 30.0     # this much unknown is low
-    stress_above: 0.8             # for another publisher of stress: our models bring their own
+    stress_above: 0.8             # left as they are, these two give way to a model's own limits
     stress_below: 0.7
     stress_hold_s: 10.0           # beyond either, before anything changes
 

@@ -36,7 +36,7 @@ def test_a_missing_extra_skips_and_in_ci_a_skip_fails(tmp_path, ci, summary):
     output = subprocess.run(
         [sys.executable, "-m", "pytest", "--quiet", "--continue-on-collection-errors"],
         cwd=tmp_path,
-        env=os.environ | {"CI": ci, "PYTHONPATH": folders},
+        env=os.environ | {"CI": ci, "PYTEST_ADDOPTS": "", "PYTHONPATH": folders},
         capture_output=True,
         text=True,
     ).stdout

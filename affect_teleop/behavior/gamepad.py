@@ -1,11 +1,13 @@
 """A gamepad through SDL, which may come and go."""
 
 import os
+import socket
 
 from affect_teleop.behavior import xbox_layout
 from affect_teleop.behavior.joy_mapping import AXIS_SETTINGS, BUTTON_SETTINGS, JoystickSettings
 from affect_teleop.errors import UserError
-from affect_teleop.sdl import controller, pygame
+from affect_teleop.process import claim_name
+from affect_teleop.sdl import controller, device_path, pygame
 from affect_teleop.settings import require
 
 PadState = tuple[list[float], list[int]]  # axes and buttons, signed as in a `Joy` message
@@ -94,11 +96,17 @@ class Pad:
 
 
 class Gamepad:
-    """Holds the first usable pad that suits `device_name`. Use it from one thread only."""
+    """Holds the first usable pad that suits `device_name`. Use it from one thread only.
 
-    def __init__(self, settings: JoystickSettings) -> None:
+    With `is_exclusive` it takes no pad that another run holds, and keeps others off its own.
+    """
+
+    def __init__(self, settings: JoystickSettings, *, is_exclusive: bool = False) -> None:
         start_sdl()
         self._settings = settings
+        self._is_exclusive = is_exclusive
+        self._claim: socket.socket | None = None
+        self._others_paths: set[str] = set()
         self._is_search_due = True
         self.pad: Pad | None = None
         self.refusal = ""  # while there is no usable pad: why one that is plugged in cannot drive
@@ -121,6 +129,7 @@ class Gamepad:
             is_removal = event.type == pygame.JOYDEVICEREMOVED
             if is_removal and event.instance_id == self.pad.device.get_instance_id():
                 self.pad.close()
+                self._release()
                 self.pad, self._is_search_due = None, True
                 return None
         axes, buttons = self.pad.read()
@@ -137,10 +146,27 @@ class Gamepad:
         self._is_search_due, self.refusal = False, ""
         for index, device in find_devices(self._settings.device_name).items():
             try:
+                self._reserve(index)
                 self.pad, self.refusal = Pad(index, device, self._settings), ""
                 return
             except UserError as error:
                 self.refusal = self.refusal or f"{device.get_name()} cannot drive: {error}"
+                self._release()
+
+    def _reserve(self, index: int) -> None:
+        if not (self._is_exclusive and (path := device_path(index))):
+            return
+        # It stays theirs while their node restarts or the pad is plugged in again.
+        if path not in self._others_paths:
+            self._claim = claim_name(f"gamepad {path}")
+        if self._claim is None:
+            self._others_paths.add(path)
+            raise UserError("another run took it first, so plug in a pad for this one")
+
+    def _release(self) -> None:
+        if self._claim:
+            self._claim.close()
+        self._claim = None
 
 
 def _open_mapped(index: int) -> tuple[controller.Controller | None, dict[str, str]]:

@@ -114,6 +114,7 @@ class Stress:
 
     The limits are the publisher's own for as long as it repeats them, and else the settings'. So
     nothing has to be kept over a restart, and one publisher never inherits those of another.
+    Settings that the user has changed outrank the publisher's.
     """
 
     def __init__(self, settings: PolicySettings, *, is_high: bool = False) -> None:
@@ -145,6 +146,6 @@ class Stress:
             self._streak.clear()
 
     def _limits(self, now_s: float) -> StressLimits:
-        if now_s - self._stated_at_s < self.settings.estimate_timeout_s:
-            return self._stated_limits
-        return StressLimits(self.settings.stress_above, self.settings.stress_below)
+        own = StressLimits(self.settings.stress_above, self.settings.stress_below)
+        is_stated = now_s - self._stated_at_s < self.settings.estimate_timeout_s
+        return self._stated_limits if is_stated and own == StressLimits() else own

@@ -122,7 +122,7 @@ class Policy:
         self._request.observe_gripper(now_s, action)
 
     def observe_operator(self, now_s: float, status: OperatorStatus) -> None:
-        # The emergency button may have been pressed while no joystick node was there to read it.
+        # The emergency button may have been pressed while nothing was there to read it.
         if self._operator_sender not in (None, status.sender) and not self._is_estopped:
             self._stop(Mode.STOP_START)
         self._operator_sender = status.sender
@@ -245,7 +245,7 @@ class Policy:
             shadow.acknowledge(self._driving_s, may_leave_stop=True)
         shadow.advance(self._driving_s)
         if self._pause_reason():
-            self._request.interrupt(self._robot_fault)
+            self._request.interrupt(self._robot_fault.partition(": ")[0])  # without its remedy
         if ladder.is_stopped:
             self._request.hold_gripper()
         self._bumps.advance(self._request.asked[0], is_centred=self._request.is_centred)

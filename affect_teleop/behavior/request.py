@@ -42,7 +42,8 @@ class Request:
         if self.is_link_late:
             return "the operator's commands are late or missing"
         if self._needs_centring:
-            return self._cause or "centre the stick to go on"
+            cause = f" (the robot had reported: {self._cause})" if self._cause else ""
+            return f"centre the stick to go on{cause}"
         return self._operator.note if self._operator else ""
 
     def advance(self, now_s: float) -> None:

@@ -8,6 +8,7 @@ from affect_teleop.status import BehaviorStatus, Controls, OperatorCommand, Oper
 
 SCRIPT = "script"
 _SILENT_AFTER_S = 0.25
+_HELD_UP_S = 1.0  # a queue of messages, or SDL's of events, covers a shorter pause
 _RESET_AFTER_S = 2.0
 _LIFT_FROM = 0.5
 
@@ -45,7 +46,8 @@ class Stick:
 
     def __init__(self, settings: JoystickSettings) -> None:
         self._settings = settings
-        self._sender = uuid.uuid4().hex
+        self.start_afresh()
+        self._asked_at_s: float | None = None
         self._devices: dict[str, _Device] = {}
         self._driver = ""
         self._loss = "no input device yet"
@@ -55,6 +57,10 @@ class Stick:
         self._is_lifting = False
         self._behavior = BehaviorStatus()
         self.heartbeat_s: float | None = None
+
+    def start_afresh(self) -> None:
+        """An emergency press may have been missed. The arbiter stops for a new sender."""
+        self._sender = uuid.uuid4().hex
 
     def observe_behavior(self, status: BehaviorStatus) -> None:
         self._behavior = status
@@ -89,6 +95,10 @@ class Stick:
             self._loss = why
 
     def intent(self, now_s: float) -> Intent:
+        """It is asked many times a second, unless this process is frozen."""
+        if self._asked_at_s is not None and now_s - self._asked_at_s >= _HELD_UP_S:
+            self.start_afresh()
+        self._asked_at_s = now_s
         self._forget_silent(now_s)
         device = self._choose_driver()
         is_driving = device is not None and device.is_armed and device.controls.enable

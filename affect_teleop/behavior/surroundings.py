@@ -17,6 +17,7 @@ from affect_teleop.behavior.settings import PolicySettings
 from affect_teleop.behavior.way import FAR_M, NO_ECHOES, Way
 
 _MIN_ALIGNMENT = 0.5  # a beam more than 60 degrees off the way of travel sees only what we pass
+_MIN_ALIGNMENT_IN_A_TURN = 0.01  # any beam but one that looks straight sideways
 _ABEAM_M = 0.01  # an echo that lies less far along the way is being passed, even in a turn
 _NO_RETURN_BELOW_M = 0.025  # scanners write 0, or an error code in millimetres
 
@@ -39,6 +40,20 @@ class Surroundings:
         expected = {*self.settings.range_sensors, *(["range"] if self.has_sonar else [])}
         return expected - self._topics_heard
 
+    @property
+    def has_heard_any(self) -> bool:
+        return bool(self._topics_heard)
+
+    @property
+    def unknown_mount(self) -> str:
+        """The remedy for a scanner whose direction nothing states, or empty."""
+        if not self._unmounted_scanners:
+            return ""
+        return (
+            f"the mount of the scanner '{min(self._unmounted_scanners)}' is unknown: set the "
+            "arbiter's scan_yaw_deg, which is 0 if it faces ahead"
+        )
+
     def observe_range(self, now_s: float, frame: str, range_m: float, max_range_m: float) -> None:
         """One beam. As in REP 117, -inf is very close and NaN is no reading."""
         sensor = f"range {frame}"
@@ -55,9 +70,9 @@ class Surroundings:
                         way.expect(sensor)
                 elif is_facing and aside_m <= self.settings.half_width_m:
                     way.observe(now_s, sensor, range_m * abs(ahead), sensor_x_m=x_m)
-                elif way.sign * ahead > _ABEAM_M:
+                elif way.sign * ahead > _MIN_ALIGNMENT_IN_A_TURN:
                     along_m, left_m = way.sign * (x_m + range_m * ahead), y_m + range_m * left
-                    is_beside = along_m > _ABEAM_M and abs(left_m) > self.settings.half_width_m
+                    is_beside = along_m > _ABEAM_M and range_m < FAR_M
                     beside = np.array([[along_m], [left_m]]) if is_beside else NO_ECHOES
                     way.observe(now_s, sensor, FAR_M, beside, sensor_x_m=x_m)
 
@@ -96,7 +111,7 @@ class Surroundings:
                 is_before = along_m > _MIN_ALIGNMENT * np.hypot(xs_m, ys_m)
                 is_in_way = is_in_lane & (is_facing | is_before & (way.sign * ahead > 0))
                 free_m = np.abs(ranges * ahead)[is_in_way].min(initial=FAR_M)
-                is_beside = is_valid & ~is_in_lane & (along_m > _ABEAM_M)
+                is_beside = is_valid & ~is_in_way & (along_m > _ABEAM_M)
                 beside = np.array([along_m[is_beside], ys_m[is_beside]])
                 way.observe(now_s, sensor, float(free_m), beside, sensor_x_m=x_m)
             elif is_facing.any():
@@ -106,10 +121,7 @@ class Surroundings:
         """Why a robot that wants this speed, on an arc of this radius, may only creep; or empty."""
         settings = self.settings
         if self._unmounted_scanners:
-            return (
-                f"the mount of the scanner '{min(self._unmounted_scanners)}' is unknown: set the "
-                "arbiter's scan_yaw_deg, which is 0 if it faces ahead"
-            )
+            return self.unknown_mount
         braking_m = speed_mps**2 / (2 * settings.braking_mps2)
         stopping_m = settings.clearance_m + speed_mps * settings.reaction_s + braking_m
         if way.free_m(radius_m, settings.half_width_m) <= stopping_m:

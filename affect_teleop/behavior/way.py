@@ -18,7 +18,7 @@ NO_ECHOES: Echoes = np.empty((2, 0))
 class _Reading(NamedTuple):
     at_s: float
     free_m: float  # in the straight lane
-    beside: Echoes  # outside the straight lane, where only a turn can meet them
+    beside: Echoes  # those that only a turn can meet
     sensor_along_m: float
 
 
@@ -88,8 +88,9 @@ class Way:
             [each.beside.shape[1] for each in readings],
         )
         # A right turn is mirrored into a left one.
-        outward_m = abs(radius_m) - math.copysign(1.0, radius_m) * left_m
-        is_in_lane = np.abs(np.hypot(along_m, outward_m) - abs(radius_m)) <= half_width_m
+        inward_m = math.copysign(1.0, radius_m) * left_m
+        off_arc_m = np.hypot(along_m, abs(radius_m) - inward_m) - abs(radius_m)
+        is_in_lane = (inward_m > 0) & (np.abs(off_arc_m) <= half_width_m)
         # Not along the arc: the robot's inner side reaches an echo long before its centre would.
         free_m = np.hypot(along_m, left_m) - sensor_along_m
         return float(free_m[is_in_lane].min(initial=FAR_M))

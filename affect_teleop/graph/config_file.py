@@ -1,6 +1,8 @@
 """Reads a ROS parameter file into parameters per node, refusing names that nothing would read."""
 
+import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,24 +28,30 @@ class _Entry(NamedTuple):
         """The last part of the section: a node's name, or a wildcard."""
         return self.section.rpartition("/")[2]
 
-    def is_for(self, namespace: str, node: str) -> bool:
-        """As in ROS, `*` is one part of a name and `**` any number.
+    @property
+    def path(self) -> str:
+        """Unlike in ROS, a node's bare name counts in any namespace: the simulator's is /sim."""
+        return self.section if "/" in self.section else f"/**/{self.section}"
 
-        Unlike in ROS, a node's bare name counts in any namespace: the simulator's is /sim.
-        """
-        section = self.section if "/" in self.section else f"/**/{self.section}"
+    def is_for(self, namespace: str, node: str) -> bool:
+        """As in ROS, `*` is one part of a name and `**` any number."""
         parts = {"*": r"/\w+", "**": r"(/\w+)*"}
         pattern = "".join(
-            parts.get(part, f"/{re.escape(part)}") for part in section.strip("/").split("/")
+            parts.get(part, f"/{re.escape(part)}") for part in self.path.strip("/").split("/")
         )
         return bool(re.fullmatch(pattern, f"{namespace.rstrip('/')}/{node}"))
 
     @property
-    def precedence(self) -> tuple[bool, int]:
-        """A section that names the node outranks a wildcard, and then one that names more."""
-        named = [part for part in self.section.strip("/").split("/") if "*" not in part]
-        is_full_name = self.section.startswith("/") and "*" not in self.section
-        return "*" not in self.node, len(named) + is_full_name
+    def narrowness(self) -> tuple[bool, float]:
+        """Whether it names the node, and how much of the namespace it names."""
+        *namespace, node = self.path.strip("/").split("/")
+        is_exact = not any("*" in part for part in namespace) and node != "**"
+        named = sum({"**": 0.0, "*": 0.5}.get(part, 1.0) for part in namespace)
+        return "*" not in node, math.inf if is_exact else named
+
+    def outranks(self, other: "_Entry") -> bool:
+        ours, theirs = self.narrowness, other.narrowness
+        return ours != theirs and ours[0] >= theirs[0] and ours[1] >= theirs[1]
 
 
 class ConfigFile:
@@ -58,17 +66,11 @@ class ConfigFile:
         except (yaml.YAMLError, RecursionError) as error:
             raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
         self._entries = [self._entry(keys, value) for keys, value in leaves if value is not None]
-        written: dict[tuple[str, str], Any] = {}
-        for section, name, value in self._entries:
-            require(
-                written.setdefault((section, name), value) == value,
-                f"{path}: {section} has two values of {name}: keep one",
-            )
 
     def parameters(self, namespace: str) -> dict[str, dict[str, Any]]:
         """What the file gives each node of a run in this namespace."""
-        parameters: dict[str, dict[str, Any]] = {node: {} for node in self._known}
-        for entry in sorted(self._entries, key=lambda entry: entry.precedence):
+        rivals: dict[tuple[str, str], list[_Entry]] = defaultdict(list)
+        for entry in self._entries:
             nodes = [node for node in self._known if entry.is_for(namespace, node)]
             if not nodes and entry.is_for(namespace, entry.node):
                 remedy = suggest(entry.node, self._known)
@@ -80,7 +82,17 @@ class ConfigFile:
                     f"{self._path}: {entry.node} has no parameter {entry.name}: {remedy}"
                 )
             for node in owners:
-                parameters[node][entry.name] = entry.value
+                rivals[node, entry.name].append(entry)
+        parameters: dict[str, dict[str, Any]] = {node: {} for node in self._known}
+        for (node, name), entries in rivals.items():
+            first, *others = (it for it in entries if not any(by.outranks(it) for by in entries))
+            for other in others:
+                require(
+                    other.value == first.value,
+                    f"{self._path} gives {node} two values of {name}, under {first.section} and "
+                    f"{other.section}: keep one",
+                )
+            parameters[node][name] = first.value
         return parameters
 
     def sections_for_others(self, namespace: str) -> list[str]:

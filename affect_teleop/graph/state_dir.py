@@ -32,6 +32,16 @@ def device_of(port: str) -> str:
     return os.path.join(folder, "serial") if folder and port == SIMULATED_PORT else port
 
 
+def note_start(node: str) -> bool:
+    """Gives whether this node has been started before in this run."""
+    if not (folder := os.environ.get(STATE_DIR_VARIABLE)):
+        return False
+    marker = Path(folder, f"{node}.started")
+    is_restart = marker.exists()
+    marker.touch()
+    return is_restart
+
+
 class Launcher:
     """A node's view of its launcher. A node that was started alone has none, and never loses it."""
 

@@ -287,14 +287,22 @@ class ArbiterNode(Shell):
             self, "operator/cmd_vel", stamped=stamped
         )
 
+    def _sensor_mistake(self) -> str:
+        """What holds the robot until the user mends it. At the start, sensors are still coming."""
+        assert self._decision
+        unheard = self._policy.surroundings.unheard_topics
+        if unheard and not self._decision.status.needs_acknowledgement:
+            return f"nothing moves until a range sensor is heard on {min(unheard)}"
+        return self._policy.surroundings.unknown_mount
+
     def _report(self) -> None:
         assert self._decision
         status = self._decision.status
-        mistake = self._input_mistake() or self._graph_mistake()
+        mistake = self._input_mistake() or self._graph_mistake() or self._sensor_mistake()
         if mistake and mistake != self._mistake:
             self.get_logger().error(mistake)
         self._mistake = mistake
-        if any(self._sent_velocity) and not any(self._latch_file.latches.range_sensors):
+        if any(self._sent_velocity) and not self._policy.surroundings.has_heard_any:
             self.get_logger().warning(
                 "no range or scan is heard: obstacles limit nothing", once=True
             )

@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import Bool, String
 
 from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE
-from affect_teleop.graph.state_dir import device_of
+from affect_teleop.graph.state_dir import device_of, note_start
 from affect_teleop.nodes.robot_topics import RobotTopics
 from affect_teleop.nodes.shell import EVENTS, LATEST, Shell, run_node
 from affect_teleop.nodes.velocity import subscribe_velocity, type_mismatch
@@ -27,7 +27,9 @@ class BridgeNode(Shell):
         self._settings = settings = self.declare_settings(BridgeSettings())
         require(bool(settings.port), "the bridge needs a port: set `port` to a serial device")
         self._link = Link(
-            replace(settings, port=device_of(settings.port)), RobotTopics(self).publish
+            replace(settings, port=device_of(settings.port)),
+            RobotTopics(self).publish,
+            is_restart=note_start("bridge"),
         )
         self._publish_status = self.status_publisher(RobotStatus)
         self._is_estopped = False

@@ -28,6 +28,7 @@ from affect_teleop.status import (
 )
 
 _REPEAT_S = 0.04
+_STALE_S = 0.2
 _POLL_S = 0.002
 
 
@@ -50,7 +51,8 @@ class JoystickNode(Shell):
         self._acknowledge = self.create_publisher(Empty, "operator/acknowledge", EVENTS)
         self._reset = self.create_publisher(Empty, "operator/reset", EVENTS)
 
-        self._pad = Gamepad(settings) if settings.joystick == "gamepad" else None
+        has_pad = settings.joystick == "gamepad"
+        self._pad = Gamepad(settings, is_exclusive=True) if has_pad else None
         self._refusal = ""
         if self._pad:
             self._fast_poll = self.every(_POLL_S, self._poll_pad)
@@ -60,7 +62,7 @@ class JoystickNode(Shell):
                 on_script = partial(self._controls_callback, SCRIPT)
                 self.subscribe_status(ScriptedControls, on_script, SENSOR)
         else:
-            self._joy = SolePublisher(self, "joy")
+            self._joy = SolePublisher(self, "joy", on_change=self._stick.start_afresh)
             self.create_subscription(Joy, "joy", self._joy.watching(self._joy_callback), SENSOR)
         self.create_subscription(Float64, "heartbeat", self._heartbeat_callback, LATEST)
         self.subscribe_status(BehaviorStatus, self._behavior_callback, LATEST)
@@ -87,6 +89,8 @@ class JoystickNode(Shell):
 
     def _heartbeat_callback(self, message: Any) -> None:
         self._stick.heartbeat_s = message.data
+        if time.monotonic() - self._published_at_s > _STALE_S:
+            self._publish()  # after a freeze, the last intent must not be repeated
         status = replace(self._intent.status, heartbeat_s=message.data)
         # The stick is repeated with the echo, but no press is.
         self._intent = replace(self._intent, status=status, acknowledges=False, resets=False)

@@ -28,10 +28,13 @@ def strangers_on(node: Any, topic: str, ours: tuple[str, ...]) -> str:
 
 
 class SolePublisher:
-    """Watches a topic's messages for two publishers that take turns."""
+    """Watches a topic's messages for two publishers that take turns.
 
-    def __init__(self, node: Any, topic: str) -> None:
-        self._node, self._topic = node, topic
+    `on_change` is called before each message whose publisher is another than the last one's.
+    """
+
+    def __init__(self, node: Any, topic: str, on_change: Callable[[], None] = lambda: None) -> None:
+        self._node, self._topic, self._on_change = node, topic, on_change
         self._turns = Turns()
         self._conflict, self._named_at_s = "", 0.0
 
@@ -53,7 +56,9 @@ class SolePublisher:
         def receive(message: Any, info: dict[str, Any]) -> None:
             gid = info.get("publisher_gid")
             publisher_id = bytes(gid["data"]) if gid else None
-            self._turns.observe(time.monotonic(), publisher_id, info["publication_sequence_number"])
+            number = info["publication_sequence_number"]
+            if self._turns.observe(time.monotonic(), publisher_id, number):
+                self._on_change()
             callback(message)
 
         return with_info(receive)

@@ -114,8 +114,10 @@ class ArduinoDriver(Driver):
         now_s = monotonic()
         if now_s < port.opened_s + _BOOT_S:
             # Not every board resets, and stopping its wheels is worth the longer wait for a Mega.
-            if any(self._targets) and now_s < self._polled_s + _WATCHDOG_S:
+            was_just_lost = any(self._targets) and now_s < self._polled_s + _WATCHDOG_S
+            if was_just_lost or self.may_be_moving:
                 port.write(self._RESYNC)
+            self.may_be_moving = False
             self._targets, self._unanswered_since_s = (0, 0), math.inf
             port.read()
             raise LinkError("waiting for the board to start")

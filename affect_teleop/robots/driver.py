@@ -24,6 +24,9 @@ class Driver(ABC):
     top_linear_mps = math.inf
     top_angular_radps = math.inf
 
+    # Set before the first `connect` if an earlier bridge died, and may have left the robot moving.
+    may_be_moving = False
+
     def __init__(self, settings: BridgeSettings) -> None:
         self.settings = settings
 

@@ -35,7 +35,7 @@ class Gate:
         self.velocity_expires_s = math.inf
         self._gripper_expires_s = math.inf
         self._bumper = ""
-        self._bumped = ""  # every bumper that has been pressed since the last zero command
+        self._bumped = ""  # outlasts the bumper's release, until a zero command or backing away
         self._is_held_by_bump = False
         self._push_started_s = self._stall_absent_s = -math.inf
 
@@ -129,7 +129,9 @@ class Gate:
         if not self._bumped or self.velocity == STILL:
             return
         away_mps = {"front": -linear_mps, "rear": linear_mps}.get(self._bumped, 0.0)
-        if away_mps > 0:
+        if away_mps > 0 and not self._bumper:
+            self._bumped = ""  # it has come free, and is being driven away
+        elif away_mps > 0:
             most_radps = away_mps / _LEAST_ESCAPE_RADIUS_M
             self.velocity = (linear_mps, min(max(angular_radps, -most_radps), most_radps))
         else:

@@ -26,11 +26,18 @@ _FAREWELL_PAUSE_S = 0.1
 
 
 class Link:
-    def __init__(self, settings: BridgeSettings, on_report: Callable[[Report], None]) -> None:
+    def __init__(
+        self,
+        settings: BridgeSettings,
+        on_report: Callable[[Report], None],
+        *,
+        is_restart: bool = False,
+    ) -> None:
         """Starts connecting at once. `on_report` is called in the link's own thread."""
         self._settings = settings
         self._port_name = settings.port
         self._driver: Driver = pkgutil.resolve_name(DRIVERS[settings.robot])(settings)
+        self._driver.may_be_moving = is_restart
         self._on_report = on_report
         self._closing = threading.Event()
         self._lock = threading.Lock()  # guards all that follows, and the driver once connected

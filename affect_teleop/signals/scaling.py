@@ -28,7 +28,7 @@ _RARE_SKIN_US = 20.0  # and a common figure in kΩ
 _MOST_COUNTS = 2**16
 
 RESISTANCE_REFUSAL = (
-    "eda has no unit, and falls fast and recovers slowly, as resistance does: "
+    "eda has no unit, and rises and falls as resistance does: "
     "give --unit eda=kohm or eda=Mohm, or eda=uS if it is conductance after all"
 )
 

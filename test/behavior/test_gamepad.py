@@ -1,7 +1,10 @@
 """Virtual pads with SDL's real mappings, read as the joystick node reads them."""
 
+import os
+
 import pytest
 
+from affect_teleop.behavior import gamepad
 from affect_teleop.behavior.gamepad import Gamepad
 from affect_teleop.behavior.joy_mapping import JoyMapping, JoystickSettings
 from affect_teleop.behavior.stick import Stick
@@ -84,6 +87,19 @@ def test_an_emergency_press_between_two_polls_is_not_lost_and_no_other_is_replay
             pad.set(control, value)
         pygame.event.pump()
     assert [bench.controls(), bench.controls()] == [Controls(estop=True), Controls()]
+
+
+def test_two_runs_never_read_one_pad(bench, monkeypatch):
+    bench.plug(bindings_of(F710_D))
+    assert gamepad.device_path(0) == ""
+    # A virtual pad has no path, so it is given one as a real pad has.
+    monkeypatch.setattr(gamepad, "device_path", lambda index: f"{os.getpid()}/{index}")
+    first, second = (Gamepad(JoystickSettings(), is_exclusive=True) for _ in range(2))
+    assert (first.poll(), second.poll(), second.pad) == (None, None, None)
+    assert (first.pad is not None, "another run" in second.refusal) == (True, True)
+    bench.pads.append(VirtualPad(bindings_of(F710_D)))
+    second.poll()
+    assert second.pad.device.get_instance_id() != first.pad.device.get_instance_id()
 
 
 def test_every_pad_in_sdls_table_stops_and_enables_rightly_or_does_not_drive(bench):

@@ -222,6 +222,7 @@ def test_a_scanner_allows_only_creeping_until_its_mount_is_stated():
         (-130, 0.35, (-0.5, 1.0)),
         (30, 0.7, (0.5, 0.5)),
         (70, 0.4, (0.25, 1.0)),
+        (65, 0.22, (0.5, 1.0)),
     ],
 )
 def test_the_guarded_lane_follows_the_arc(sense, bearing_deg, range_m, towards):
@@ -282,7 +283,8 @@ def test_a_bump_counts_even_if_only_the_robots_status_tells_of_it():
 def test_a_stall_ends_the_push_and_is_shown_until_the_stick_is_centred():
     drive = Drive.following().run(0.05, each_tick=robot(fault="the motors have stalled"))
     drive.run(2, each_tick=robot())
-    assert (drive.velocity, drive.guard) == (CENTRED, "the motors have stalled")
+    expected = "centre the stick to go on (the robot had reported: the motors have stalled)"
+    assert (drive.velocity, drive.guard) == (CENTRED, expected)
     assert drive.run(0.05, stick=CENTRED).run(0.05, stick=FULL_BACK).velocity == FULL_BACK
     assert drive.guard == ""
 

@@ -128,6 +128,16 @@ def test_acknowledge_counts_once_per_fresh_press_and_resets_when_held_for_two_se
     assert [n for n, intent in enumerate(intents) if intent.resets] in ([40], [41])
 
 
+def test_a_frozen_process_counts_as_a_new_sender_and_a_silent_device_does_not(pad):
+    sender = pad.send().status.sender
+    for _ in range(50):
+        pad.now_s += 0.05
+        assert pad.stick.intent(pad.now_s).status.sender == sender
+    assert pad.send().status.sender == sender
+    pad.now_s += 1.0
+    assert pad.send().status.sender != sender
+
+
 def test_a_taped_down_button_acknowledges_nothing():
     pad = Pad()
     intents = [pad.send(ACKNOWLEDGE) for _ in range(100)]

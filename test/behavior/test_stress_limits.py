@@ -10,9 +10,9 @@ from affect_teleop.behavior.settings import PolicySettings
 MODELS = StressLimits(above=0.62, below=0.57)
 
 
-def states(*stretches, is_high=False):
+def states(*stretches, is_high=False, **settings):
     """Whether stress is high after each stretch of seconds, probability and limits sent with it."""
-    stress, now_s, found = Stress(PolicySettings(), is_high=is_high), 0, []
+    stress, now_s, found = Stress(PolicySettings(**settings), is_high=is_high), 0, []
     for seconds, probability, limits in stretches:
         for _ in range(seconds):
             now_s += 1
@@ -26,6 +26,10 @@ def states(*stretches, is_high=False):
 def test_a_models_own_limits_begin_and_end_its_alarm():
     story = (60, 0.61), (10, 0.65), (1, 0.65), (60, 0.58), (11, 0.55)
     assert states(*((*each, MODELS) for each in story)) == [False, False, True, True, False]
+
+
+def test_limits_that_the_user_has_changed_outrank_a_models():
+    assert states((11, 0.5, MODELS), stress_above=0.4, stress_below=0.3) == [True]
 
 
 def test_a_publisher_that_states_no_limits_has_those_of_the_settings():

@@ -275,6 +275,12 @@ def test_a_mistake_gets_one_line(cli, words, message):
             "arbiter: {ros__parameters: {stamped: on}}\nbridge: {ros__parameters: {stamped: off}}",
             "another stamped",
         ),
+        (
+            "/**/arbiter: {ros__parameters: {creep_mps: 0.1}}\n"
+            "/sim/**: {ros__parameters: {creep_mps: 0.01}}",
+            "under /**/arbiter and /sim/**",
+        ),
+        ("arbiter: {ros__parameters: {creep_mps: .nan}}", "finite"),
         ("arbiter: [", "not valid YAML"),
         ("&loop {again: *loop}", "nests deeper"),
     ],

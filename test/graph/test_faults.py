@@ -4,6 +4,7 @@ The times against their limits are in benchmarks/fault_matrix.py. Here a stop on
 us, ahead of the firmware's watchdog.
 """
 
+import json
 import os
 import signal
 import sys
@@ -17,9 +18,11 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, Vector3
 from std_msgs.msg import Bool
 
+from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
 from support import faults
 from support.rig import ACKNOWLEDGE, CLOSE, ENABLE, ESTOP, PadHand, Rig, set_parameter
 from support.ros import wait_until
+from support.wire import Wire
 
 pytestmark = pytest.mark.realtime
 WATCHDOG_S = 2.0
@@ -68,6 +71,23 @@ def test_slow_is_slow_after_full_speed_was_raised(ros, wire):
     assert set_parameter(ros, "max_linear_mps", 3.0)
     rig.engagement = 2.0
     wait_until(lambda: wire.setpoint == pytest.approx((0.1, 0.0), abs=0.002))
+
+
+def test_a_restarted_bridge_stops_an_arduino_that_does_not_reset(ros, tmp_path):
+    config = tmp_path / "base.yaml"
+    config.write_text(json.dumps({"bridge": {"ros__parameters": BRIDGE_PARAMETERS}}))
+    with Wire(tmp_path, "arduino") as wire:
+        wire.emulator.RESETS_ON_OPEN = False
+        rig = Rig(ros, wire, "adapt:=false", f"config:={config}", robot="arduino").drive(0.49)
+        since_s = time.monotonic()
+        restart(rig, "bridge")
+
+        def stops():
+            return [command for command in wire.since(since_s) if command.is_zero]
+
+        first, second, *_ = wait_until(lambda: len(stops()) >= 2 and stops(), what="two stops")
+    # The first comes before the silence that is kept for a bootloader, and not after it.
+    assert second.time_s - first.time_s > 1.0
 
 
 def test_a_gamepad_unplugged_at_full_speed_stops_the_robot_and_works_again_when_back(ros, wire):

@@ -106,6 +106,7 @@ def test_a_foreign_base_takes_stamped_commands_and_its_scanner_slows_it(ros):
     statuses = ros.listen_status(BehaviorStatus)
     wait_until(lambda: press_and_push() or drives_at(0.05))
     wait_until(lambda: statuses and "scan_yaw_deg" in statuses[-1].guard)
+    wait_until(lambda: "set the arbiter's scan_yaw_deg" in launcher.output)
     assert set_parameter(ros, "scan_yaw_deg", 0.0)
     wait_until(lambda: drives_at(0.5))
 

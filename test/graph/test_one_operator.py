@@ -69,6 +69,14 @@ def test_two_publishers_of_joy_do_not_drive(ros, wire):
     assert not any(command.is_motion for command in wire.since(since_s))
 
 
+def test_a_restarted_joy_driver_needs_an_acknowledgement(ros, wire):
+    rig = Rig(ros, wire, "adapt:=false").drive()
+    rig.hand.send(None)
+    rig.hand = JoyHand(ros)
+    wait_until(lambda: rig.status.behavior == "stop")
+    rig.drive()
+
+
 def test_two_publishers_of_engagement_make_it_unknown_until_one_is_left(ros, wire):
     rig = Rig(ros, wire).drive()
     rig.speak_as_stranger("engagement", Float32(data=9.0))

@@ -48,6 +48,13 @@ def test_a_bump_stops_the_robot_which_may_back_away_but_not_spin(robot, side, in
     assert robot.ask(-0.01 * into, -1.0) == pytest.approx((-0.01 * into, -0.04))
 
 
+def test_a_robot_that_has_backed_free_may_turn_and_drive_on_without_a_zero(robot):
+    robot.report(bumper="front")
+    robot.push(-0.3, 0.2, bumper="front")
+    robot.push(-0.3, 0.2)
+    assert [robot.ask(0.0, 1.0), robot.ask(0.3)] == [(0.0, 1.0), (0.3, 0.0)]
+
+
 def test_nothing_moves_between_two_bumps(robot):
     robot.report(bumper="both")
     robot.ask(0.0)

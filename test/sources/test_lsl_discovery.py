@@ -31,6 +31,7 @@ print(found, link[10])
 def test_only_lan_sends_beyond_loopback_and_the_labs_session_is_kept(
     network, tmp_path, monkeypatch
 ):
+    pytest.importorskip("pylsl")
     isolated = ["unshare", "--net", "--map-root-user", "sh", "-ec", NETWORK, "sh"]
     if subprocess.run([*isolated, "true"], capture_output=True).returncode:
         pytest.skip("network namespaces are not available")

@@ -150,6 +150,7 @@ def test_bare_and_best_effort_topics_are_taken_in(ros):
 @pytest.fixture
 def outlet(ros):
     """Its streams are told from those of other tests by their source_id."""
+    pytest.importorskip("pylsl")
 
     def start(recording, *options):
         words = sys.executable, OUTLET, recording, start.source_id, *options

@@ -38,6 +38,7 @@ print(*heard)
 
 @pytest.fixture(scope="module")
 def link():
+    pytest.importorskip("pylsl")
     if not can_make_hosts():
         pytest.skip("network namespaces need root and iproute2")
     with closing(Link()) as link:

@@ -24,8 +24,8 @@ class VirtualGamepad(Gamepad):
     `model` names another of `PADS`, or is empty for a pad that SDL does not know.
     """
 
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
         self.virtual = None
         self.state = {"pressed": [], "forward": 0.0, "left": 0.0, "model": "F710 set to D"}
         os.set_blocking(sys.stdin.fileno(), False)
