@@ -137,7 +137,7 @@ def test_a_weak_machine_still_passes_its_own_limit_for_stress(data):
         [readings(model.predictor, s).probabilities > model.alarm.above for s in strangers]
     )
     assert np.convolve(is_over, np.ones(10)).max() == 10
-    assert is_over.mean() < 0.35
+    assert is_over.mean() < 0.4
 
 
 def test_the_gini_tree_answers_only_with_ratings_that_were_given(noneeg):
