@@ -33,4 +33,4 @@ lint: .venv/tools-installed
 # Tests against the wall clock mostly wait, so several share a core; they run apart from the rest.
 test: lint
 	$(BIN)/pytest --quiet --numprocesses 2 -m 'not realtime'
-	$(BIN)/pytest --quiet --numprocesses 3 -m realtime
+	$(BIN)/pytest --quiet --numprocesses 4 -m realtime

@@ -24,8 +24,8 @@ def claim(plan: Plan, held: contextlib.ExitStack) -> None:
         held.enter_context(socket)
 
     if plan.port:
-        device = plan.port if "://" in plan.port else os.path.realpath(plan.port)
-        hold(f"port {device}", f"another run is already driving the robot on {plan.port}: end it")
+        refusal = f"another run is already driving the robot on {plan.port}: end it"
+        hold(f"port {_device(plan.port)}", refusal)
     namespace = plan.full_namespace
     is_taken = f"already uses the namespace {namespace}: end it, or give this one namespace:=NAME"
     domain = os.environ.get("ROS_DOMAIN_ID", "").lstrip("0")
@@ -34,6 +34,14 @@ def claim(plan: Plan, held: contextlib.ExitStack) -> None:
         hold(f"{domain} {namespace} {node}", f"another run {is_taken}")
     if plan.network == "lan" or sys.platform != "linux":
         require(not _is_discovered(plan, nodes), f"another run on the network {is_taken}")
+
+
+def _device(port: str) -> str:
+    """The same under any of a device's names. A later device may be given its number again."""
+    if "://" in port:
+        return port
+    status = os.stat(port)
+    return f"{status.st_dev} {status.st_rdev} {status.st_ctime_ns}"
 
 
 def _is_discovered(plan: Plan, nodes: list[str]) -> bool:

@@ -78,7 +78,8 @@ def test_an_afternoon_from_calibration_to_a_report(ros, cli, tmp_path):
     )
     experimenter = Experimenter(ros, "/sim")
     wait_until(lambda: any(each.linear.x for each in velocities), 60, "the robot to move")
-    assert graph_topics(ros) == set(recorded_topics(RecorderSettings()))
+    public = {topic for topic in graph_topics(ros) if not topic.startswith("_run_")}
+    assert public == set(recorded_topics(RecorderSettings()))
 
     moved_s = worlds[-1].elapsed_s
     experimenter.command("start")

@@ -1,7 +1,9 @@
 """What gets started, and what is refused before anything is."""
 
+import contextlib
 import json
 import sys
+import uuid
 from datetime import date
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 
 from affect_teleop.errors import UserError
 from affect_teleop.graph.arguments import ARGUMENTS, split_words
+from affect_teleop.graph.claims import claim
 from affect_teleop.graph.config_file import ConfigFile
 from affect_teleop.graph.configuration import DEFAULTS, FROM_ARBITER
 from affect_teleop.graph.description import describe_graph
@@ -18,6 +21,7 @@ from affect_teleop.settings import flatten
 from affect_teleop.study.drives.filing import day_of, drives_of
 from affect_teleop.study.folder import StudyFolder
 from support.drives import new_drive
+from support.wire import Wire
 
 SHIPPED = Path(__file__).parents[2] / "config" / "teleop.yaml"
 
@@ -79,6 +83,19 @@ def test_an_arduino_base_whose_wheels_were_not_measured_is_refused(plan):
         plan(words)
     config = "bridge: {ros__parameters: {arduino: {ticks_per_m: 500, track_m: 0.3}}}"
     assert plan(words, config)[1]["bridge"]["arduino.ticks_per_m"] == 500
+
+
+def test_a_port_is_claimed_under_any_name_but_not_the_next_device_with_its_number(plan, tmp_path):
+    def claim_port(port):
+        words = f"robot:=pioneer port:={port} source:=none namespace:=n{uuid.uuid4().hex}"
+        claim(plan(words)[0], held)
+
+    with contextlib.ExitStack() as held:
+        for _ in range(3):
+            with Wire(tmp_path) as wire:
+                claim_port(wire.port)
+                with pytest.raises(UserError, match="already driving"):
+                    claim_port(wire.port.resolve())
 
 
 def test_an_rclpy_that_is_too_old_is_refused(plan, tmp_path, monkeypatch):

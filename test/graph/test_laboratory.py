@@ -15,7 +15,7 @@ pytestmark = pytest.mark.realtime
 
 def test_a_model_of_nine_channels_drives_for_someone_it_never_saw(ros, wire, cli, tmp_path):
     labels = write_synthetic_study(
-        tmp_path / "study", 3, 1, LAB_CHANNELS, epochs=3, epoch_s=65, baseline_s=65
+        tmp_path / "study", 3, 2, LAB_CHANNELS, epochs=3, epoch_s=65, baseline_s=65
     )
     model = tmp_path / "model.json"
     assert cli("train", labels, "--target", "engagement", "-o", model)[0] == 0

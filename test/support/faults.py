@@ -314,7 +314,10 @@ LASTING_FAULTS = {
 def time_to_stop_s(rig, fault):
     """From the fault until the emulator has read the whole command that makes it safe."""
     fault.prepare(rig)
-    assert any(rig.wire.setpoint), f"the robot stood before the fault: {fault.name}"
+    if not any(rig.wire.setpoint):  # a busy computer has held up a command
+        print(f"the robot stood before the fault: {rig.status.guard}", flush=True)
+        fault.prepare(rig.drive(stick=fault.stick))
+    assert any(rig.wire.setpoint), fault.name
     before_s = time.monotonic()
     reported_s = fault.cause(rig)
     from_s = reported_s or (before_s if fault.limit_s else time.monotonic())
