@@ -1,4 +1,5 @@
 from glob import glob
+from pathlib import Path
 from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
@@ -18,7 +19,7 @@ setup(
     package_data={
         "": ["py.typed", "*.xml", "*.yaml", "*.txt", "*.html", "*.css", "*.json", "*.md"],
         PACKAGE: ["config/*.yaml", "config/*/*.yaml"],
-        f"{PACKAGE}.behavior": ["clips/*"],
+        f"{PACKAGE}.speech": ["clips/*"],
         f"{PACKAGE}.study.games": ["wordlists/*"],
         f"{PACKAGE}.models": ["bundled/*"],
     },
@@ -50,6 +51,7 @@ setup(
             *RECORD,
             "ros-rclpy[fastrtps]",
             "ros-ament-index-python",
+            "ros-std-srvs",
             *(f"ros-{name}-msgs" for name in MESSAGES),
         ],
         # wfdb is to drop rdrecord, whose successor needs Python 3.11.
@@ -69,5 +71,8 @@ setup(
             "types-tqdm",
         ],
     },
-    entry_points={"console_scripts": [f"affect-teleop = {PACKAGE}.cli:main"]},
+    entry_points={
+        "console_scripts": [f"affect-teleop = {PACKAGE}.cli:main"],
+        **{f"{PACKAGE}.{path.stem}": path.read_text() for path in Path("entry_points").glob("*")},
+    },
 )

@@ -4,11 +4,11 @@ Each class travels as one JSON object in a `std_msgs/String` on its `TOPIC`, so 
 interface package to compile. Unknown numbers are null.
 """
 
-import functools
 import json
-from dataclasses import dataclass, field, fields
-from types import UnionType
-from typing import ClassVar, TypeVar, get_args, get_origin, get_type_hints
+from dataclasses import dataclass, field
+from typing import ClassVar, TypeVar
+
+from affect_teleop.json_data import from_json
 
 GRIPPER_ACTIONS = ("open", "close", "raise", "lower", "hold")
 
@@ -25,25 +25,7 @@ class Status:
     @classmethod
     def from_json(cls: type[AnyStatus], text: str, *, is_whole: bool = False) -> AnyStatus:
         """Raises ValueError. Unless `is_whole`, a missing field takes its default."""
-        values = json.loads(text)
-        if not isinstance(values, dict):
-            raise ValueError(f"this is no {cls.__name__}")
-        kinds = {
-            name: kind for name, kind in cls._json_types().items() if is_whole or name in values
-        }
-        if not all(isinstance(values.get(name, ...), kind) for name, kind in kinds.items()):
-            raise ValueError(f"this is no {cls.__name__}")
-        return cls(**{name: values[name] for name in kinds})
-
-    @classmethod
-    @functools.cache
-    def _json_types(cls) -> dict[str, tuple[type, ...]]:
-        hints, types = get_type_hints(cls), {}
-        for name in (each.name for each in fields(cls)):
-            options = get_args(hints[name]) if isinstance(hints[name], UnionType) else [hints[name]]
-            kinds = tuple(get_origin(option) or option for option in options)
-            types[name] = (*kinds, int) if float in kinds else kinds
-        return types
+        return from_json(cls, json.loads(text), needs_all_fields=is_whole)
 
 
 @dataclass(frozen=True)
@@ -85,7 +67,7 @@ class OperatorStatus(Status):
 
 
 @dataclass(frozen=True)
-class OperatorCommand(OperatorStatus):
+class JoystickMessage(OperatorStatus):
     """All that a launched joystick node tells its arbiter, on a topic of their own run."""
 
     linear_mps: float = 0.0
@@ -157,3 +139,85 @@ class WorldStatus(Status):
     cans_delivered: int = 0
     collisions: int = 0
     elapsed_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class TrialStatus(Status):
+    """Sent on each change, and at least twice a second."""
+
+    TOPIC = "trial/status"
+
+    person: str = ""
+    condition: str = ""  # never shown to the participant
+    trial: int = 0  # the one running, or else the last one; 0 before this drive's first
+    trial_count: int | None = None  # where the study plans a number of them
+    is_running: bool = False
+    left_s: float | None = None  # until the time limit
+    note: str = ""  # for the experimenter: the last marker, or what comes next
+    prompt: int = 0  # counts the rating prompts
+    questions: list[str] = field(default_factory=list)  # still unanswered; empty with no prompt up
+
+
+@dataclass(frozen=True)
+class TrialCommand(Status):
+    """One key press of the experimenter."""
+
+    TOPIC = "trial/command"
+
+    action: str = ""  # start, end, marker, or rate (ask for ratings now)
+    text: str = ""  # a marker's note, as typed
+
+
+@dataclass(frozen=True)
+class RatingAnswer(Status):
+    """Sent as each answer is given. Two windows that hear one gamepad both send it."""
+
+    TOPIC = "trial/answer"
+
+    prompt: int = 0
+    question: str = ""
+    value: int | None = None  # 1 to 9; null when skipped
+
+
+def sample_topic(channel: str, source: str = "") -> str:
+    """Where samples travel on the clock that estimates and baselines are timed by.
+
+    With the source `topics`, `physiology/<channel>` belongs to other publishers and their clocks.
+    """
+    return f"physiology/aligned/{channel}" if source == "topics" else f"physiology/{channel}"
+
+
+@dataclass(frozen=True)
+class SourceStatus(Status):
+    """Follows each batch of samples. DDS orders nothing between topics, hence `marks`."""
+
+    TOPIC = "physiology/status"
+
+    label: str = ""
+    synthetic: bool = False
+    phase: str = "waiting"  # waiting, baseline, running or ended
+    baseline_s: list[float] | None = None
+    prompt: str = ""  # what the operator should do now, or empty
+    is_live: bool = False  # there is an operator, who can be asked to rest
+    is_guided: bool = False  # the source has no baseline, so `baseline_s` is the listener's
+    until_s: float = 0.0  # all samples before this time have been sent
+    marks: dict[str, list[float]] = field(default_factory=dict)  # each message's first, last time
+    is_behind: bool = False  # the next batch waits for an answer to this one
+    current_from_s: float = 0.0  # what lies before it is being caught up with
+    unbroken_from_s: float = 0.0
+    faults: dict[str, str] = field(default_factory=dict)
+    sent_s: float = 0.0  # on the monotonic clock, which the two nodes share
+    listener_id: str = ""  # the engagement node that the batch is meant for
+
+
+@dataclass(frozen=True)
+class ListenerStatus(Status):
+    """The engagement node's answer, which paces a burst and brings the guided baseline's prompt."""
+
+    TOPIC = "engagement/progress"
+
+    id: str = ""  # tells a restarted node from the one before
+    until_s: float | None = 0.0  # how far it has taken samples in; None when any start will do
+    baseline_s: list[float] | None = None
+    prompt: str = ""
+    lead_s: float = 0.0  # from the baseline's end to the first estimate that can be known

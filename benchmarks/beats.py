@@ -19,11 +19,11 @@ import sleepecg
 from scipy.signal import resample_poly
 from wfdb.processing import xqrs_detect
 
+from affect_teleop.features import r_peaks as networks
 from affect_teleop.features.api import compute_features, from_arrays
 from affect_teleop.features.catalog import features_of
 from affect_teleop.features.detections import find_events
 from affect_teleop.features.engine import FeatureEngine
-from affect_teleop.features.heart import networks
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts" / "beat_training"))
 

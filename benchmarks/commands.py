@@ -16,10 +16,9 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from affect_teleop.signals.bag.contents import Topic
-from affect_teleop.signals.bag.folder import DriveFolder
-from affect_teleop.signals.bag.reading import stream_messages
-from affect_teleop.signals.bag.writing import BagWriter
+from affect_teleop.bag.folder import DriveFolder
+from affect_teleop.bag.reading import stream_messages
+from affect_teleop.bag.writing import BagWriter, Topic
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 
 STORED_DRIVE = DriveFolder(Path(__file__).parents[1] / "test/fixtures/v1/study/drives/S01/first")

@@ -16,14 +16,14 @@ import numpy as np
 
 from affect_teleop.models.estimator import Estimator
 from affect_teleop.models.evaluation import summary
-from affect_teleop.models.evaluation.baselines import BASELINES
 from affect_teleop.models.evaluation.evaluate import evaluate_data
+from affect_teleop.models.evaluation.references import BASELINES
 from affect_teleop.models.methods import METHODS
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
 from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.readers.options import ReadOptions
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.signals.read_options import ReadOptions
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 

@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from affect_teleop.models.evaluation.evaluate import score_folds
+from affect_teleop.models.evaluation.evaluate import Runner, score_folds
 from affect_teleop.models.evaluation.folds import Fold
-from affect_teleop.models.evaluation.runner import Runner
+from affect_teleop.models.training.data import LabelledRecording
 from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.models.training.sitting import Sitting
 from support.models import looped, spliced
 
 _LOOP_S = 1800
@@ -72,4 +71,4 @@ def _stages(sitting):
 
 
 def _sitting(original, recording, epochs):
-    return Sitting(original.person, epochs[0].day, recording, epochs, original.baseline_s)
+    return LabelledRecording(original.person, epochs[0].day, recording, epochs, original.baseline_s)

@@ -20,8 +20,8 @@ from affect_teleop.models.scoring import Scorer
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
 from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.readers.options import ReadOptions
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.signals.read_options import ReadOptions
 from affect_teleop.signals.synthetic import LAB_CHANNELS
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 

@@ -15,7 +15,7 @@ from scipy import io, signal
 
 from affect_teleop.features.api import compute_features, from_arrays
 from affect_teleop.features.detections import find_events
-from affect_teleop.signals.reading import read_recording
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.synthetic import SyntheticOperator
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))

@@ -87,7 +87,7 @@ def synthetic_signals(duration_s):
 
 def one_pass(path, duration_s):
     from affect_teleop.features.api import compute_features
-    from affect_teleop.signals.reading import read_recording
+    from affect_teleop.readers.read import read_recording
 
     signals = synthetic_signals(duration_s)
     write_edf(path, signals)

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from affect_teleop.features.api import compute_features, from_arrays
-from affect_teleop.signals.read_options import ReadOptions
-from affect_teleop.signals.reading import read_recording
+from affect_teleop.readers.options import ReadOptions
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.synthetic import synthetic_recording
 
 GOOD_S, SETTLING_S, DURATION_S = 100, 120, 820

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from affect_teleop.cli import main
-from affect_teleop.graph.network import network_environment
+from affect_teleop.graph.plan import network_environment
 from affect_teleop.signals.synthetic import LAB_CHANNELS
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 

@@ -23,7 +23,7 @@ import pandas as pd
 import pyxdf
 import wfdb
 
-from affect_teleop.signals.reading import read_recording
+from affect_teleop.readers.read import read_recording
 
 RATE_HZ = 250
 UNITS = {"ECG": "mV", "PPG": "NU", "EDA": "uS"}

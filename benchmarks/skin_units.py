@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.formats.contents import Timing, Track, loaded
-from affect_teleop.signals.read_options import ReadOptions
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.signals.scaling import RESISTANCE_REFUSAL, scaled_values
-from affect_teleop.signals.sources.conversion import Converter
+from affect_teleop.readers.contents import RawChannel, Timing, loaded
+from affect_teleop.readers.options import ReadOptions
+from affect_teleop.readers.read import read_recording
+from affect_teleop.readers.scaling import RESISTANCE_REFUSAL, scaled_values
+from affect_teleop.sources.streams import Converter
 
 SETS = {
     "affect/cogwear/recordings/*": [ReadOptions(units={"eda": "uS"})],
@@ -32,7 +32,7 @@ PART_S = 300
 def file_refusal(values, rate_hz):
     try:
         scaled_values(
-            Track("gsr", "", "eda", Timing(rate_hz), loaded(values)), "eda", ReadOptions(), []
+            RawChannel("gsr", "", "eda", Timing(rate_hz), loaded(values)), "eda", ReadOptions(), []
         )
     except UserError as error:
         return str(error)

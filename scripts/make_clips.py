@@ -1,9 +1,9 @@
-"""Render the built-in phrases to affect_teleop/behavior/clips. Needs espeak-ng and sox."""
+"""Render the built-in phrases to affect_teleop/speech/clips. Needs espeak-ng and sox."""
 
 import subprocess
 
 from affect_teleop.behavior.phrases import Phrases
-from affect_teleop.behavior.voice import CLIPS, clip_path, render_wav
+from affect_teleop.speech.voice import CLIPS, clip_path, render_wav
 
 CLIPS.mkdir(exist_ok=True)
 for old_clip in CLIPS.glob("*.ogg"):

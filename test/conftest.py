@@ -4,7 +4,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from affect_teleop.graph.network import network_environment
+from affect_teleop.graph.plan import network_environment
 
 os.environ |= network_environment("local")
 os.environ |= {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}

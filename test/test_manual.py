@@ -15,7 +15,7 @@ from affect_teleop.settings import updated
 from affect_teleop.signals.labels import read_labels, write_labels
 from affect_teleop.signals.synthetic import SyntheticOperator
 from affect_teleop.signals.synthetic.study import write_synthetic_study
-from affect_teleop.trial_status import RatingAnswer, TrialCommand
+from affect_teleop.status import RatingAnswer, TrialCommand
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]

@@ -2,8 +2,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from affect_teleop.errors import UserError
-from affect_teleop.settings import flatten, require, updated
+from affect_teleop.errors import UserError, require
+from affect_teleop.settings import flatten, updated
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def test_dotted_names_reach_nested_settings_and_whole_numbers_serve_as_floats():
     [
         ({"inner.limit": 2.0}, "did you mean inner.limit_s"),
         ({"inner.limit_s": float("nan")}, "finite number"),
-        ({"inner.limit_s": True}, "finite number"),
+        ({"inner.limit_s": True}, "must be a number"),
         ({"inner.limit_s": -1}, "above 0"),
         ({"is_on": "no"}, "true or false"),
     ],

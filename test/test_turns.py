@@ -2,7 +2,7 @@
 
 import pytest
 
-from affect_teleop.turns import Turns
+from affect_teleop.nodes.publishers import Turns
 
 
 def is_mixed_after_each(messages, has_ids):

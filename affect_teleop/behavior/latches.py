@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from affect_teleop.private_files import write_private
+from affect_teleop.storage import write_private
 
 
 @dataclass(frozen=True)

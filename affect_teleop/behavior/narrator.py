@@ -2,7 +2,7 @@
 
 import math
 
-from affect_teleop.behavior.ladder import Mode
+from affect_teleop.behavior.modes import Mode
 from affect_teleop.behavior.settings import PolicySettings
 
 _SETTLE_S = 0.2  # a stick on its way somewhere passes through other movements

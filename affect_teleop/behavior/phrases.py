@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from affect_teleop.settings import require
+from affect_teleop.errors import require
 
 MAX_PHRASE_CHARACTERS = 300
 ANNOUNCEMENTS = (

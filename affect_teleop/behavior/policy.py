@@ -4,15 +4,14 @@ import math
 from dataclasses import dataclass
 
 from affect_teleop.behavior.bumps import Bumps
-from affect_teleop.behavior.ladder import Ladder, Mode
+from affect_teleop.behavior.command import OperatorCommand
 from affect_teleop.behavior.latches import Latches
+from affect_teleop.behavior.modes import Mode, ModeMachine, SpeedLimits
 from affect_teleop.behavior.narrator import Narrator
+from affect_teleop.behavior.obstacles import Obstacles
 from affect_teleop.behavior.operator_state import Engagement, Stress, StressLimits
-from affect_teleop.behavior.request import Request
 from affect_teleop.behavior.settings import PolicySettings
-from affect_teleop.behavior.speed_limits import SpeedLimits
-from affect_teleop.behavior.surroundings import Surroundings
-from affect_teleop.status import BehaviorStatus, OperatorCommand, OperatorStatus, RobotStatus
+from affect_teleop.status import BehaviorStatus, JoystickMessage, OperatorStatus, RobotStatus
 
 _OPERATOR = "operator"
 # Both are repeated several times a second by a living sender.
@@ -56,12 +55,12 @@ class Policy:
         self._estop_sources = set(latches.estop_sources)
         self._engagement = Engagement(settings, self._driving_s)
         self._stress = Stress(settings, is_high=latches.is_stressed)
-        self._ladder = Ladder(settings, self._engagement, self._stress, adapt=settings.adapt)
-        self._shadow = Ladder(settings, self._engagement, self._stress, adapt=True)
-        self._request = Request(settings)
+        self._ladder = ModeMachine(settings, self._engagement, self._stress, adapt=settings.adapt)
+        self._shadow = ModeMachine(settings, self._engagement, self._stress, adapt=True)
+        self._request = OperatorCommand(settings)
         self._bumps = Bumps()
         self._narrator = Narrator(settings)
-        self.surroundings = Surroundings(settings, latches.range_sensors)
+        self.surroundings = Obstacles(settings, latches.range_sensors)
         self._limits = SpeedLimits(settings, self._ladder, self.surroundings)
         if latches.is_estopped:
             self._stop(Mode.STOP_EMERGENCY)
@@ -130,7 +129,7 @@ class Policy:
         self._request.observe_operator(now_s, status)
         self.observe_estop(_OPERATOR, status.is_estop_held)
 
-    def observe_command(self, now_s: float, command: OperatorCommand) -> None:
+    def observe_command(self, now_s: float, command: JoystickMessage) -> None:
         """The stick and its status. The caller passes on the presses."""
         self.observe_operator(now_s, command)
         self.observe_velocity(now_s, command.linear_mps, command.angular_radps)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from affect_teleop.behavior.phrases import Phrases
-from affect_teleop.settings import require
+from affect_teleop.errors import require
 
 RANGE_TOPICS = ("range", "scan")
 

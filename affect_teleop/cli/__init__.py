@@ -1,35 +1,52 @@
 """The `affect-teleop` command.
 
-A command is a module here with `add_arguments(parser)` and `run(arguments)`, plus a line of
-`COMMANDS`. Only the chosen one is imported, and it imports heavy libraries inside `run`, so that
-help is instant.
+A command has two parts. Its options are added by `add_<command>_arguments(parser)`, in one of the
+`*_options` modules. Those import no large library, so that `--help` is instant. The work is done by
+`run(arguments)` in the module that has the command's name, which is imported only after parsing.
 """
 
 import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from affect_teleop import __version__
 from affect_teleop.errors import UserError
 from affect_teleop.process import discard_output
+from affect_teleop.settings import spelling
+
+
+class Command(NamedTuple):
+    options_module: str
+    summary: str
+
 
 COMMANDS = {
-    "demo": "run the whole system on the simulator, with a synthetic operator",
-    "run": "start the node graph, with the arguments of teleop.launch.py",
-    "doctor": "check ROS, gamepads, serial ports, sound and sensors",
-    "inspect": "list the channels of a recording",
-    "events": "find beats, pulses, skin responses, blinks or ejections",
-    "features": "compute features over sliding windows",
-    "train": "fit a model to labelled recordings",
-    "predict": "estimate once a second over a recording, as a live run does",
-    "evaluate": "score a method on people, days or epochs that it never saw",
-    "dataset": "download a public data set and write its labels",
-    "calibrate": "record a person's ratings over two games, and train their model",
-    "report": "write a page about a recorded drive",
-    "export": "write a drive or a study as CSV files",
-    "forget": "erase a person's data and models",
+    "demo": Command(
+        "launch_options", "run the whole system on the simulator, with a synthetic operator"
+    ),
+    "run": Command(
+        "launch_options", "start the node graph, with the arguments of teleop.launch.py"
+    ),
+    "doctor": Command("source_options", "check ROS, gamepads, serial ports, sound and sensors"),
+    "inspect": Command("recording_options", "list the channels of a recording"),
+    "events": Command("feature_options", "find beats, pulses, skin responses, blinks or ejections"),
+    "features": Command("feature_options", "compute features over sliding windows"),
+    "train": Command("training_options", "fit a model to labelled recordings"),
+    "predict": Command(
+        "training_options", "estimate once a second over a recording, as a live run does"
+    ),
+    "evaluate": Command(
+        "evaluation_options", "score a method on people, days or epochs that it never saw"
+    ),
+    "dataset": Command("recording_options", "download a public data set and write its labels"),
+    "calibrate": Command(
+        "study_options", "record a person's ratings over two games, and train their model"
+    ),
+    "report": Command("study_options", "write a page about a recorded drive"),
+    "export": Command("study_options", "write a drive or a study as CSV files"),
+    "forget": Command("study_options", "erase a person's data and models"),
 }
 
 
@@ -39,25 +56,27 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse_command(words: Sequence[str]) -> argparse.Namespace:
+    """Parse a command line. Only the options of the chosen command are loaded."""
     parser = _Parser(prog="affect-teleop", description="Teleoperation that adapts to engagement.")
     parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
+    subparsers = parser.add_subparsers(metavar="COMMAND", dest="command", required=True)
+    for name, command in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=command.summary, description=command.summary)
         if words and words[0] == name:
-            module = import_module(f"{__name__}.{name}")
-            module.add_arguments(command)
-            command.set_defaults(run_command=module.run)
+            options = import_module(f"{__name__}.{command.options_module}")
+            getattr(options, f"add_{name}_arguments")(subparser)
     return parser.parse_args(words)
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    """Run one command, and give its exit status."""
     try:
-        arguments = parse_command(sys.argv[1:] if words is None else words)
-        status: int = arguments.run_command(arguments) or 0
+        with spelling("option"):
+            arguments = parse_command(sys.argv[1:] if words is None else words)
+            status: int = import_module(f"{__name__}.{arguments.command}").run(arguments) or 0
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has what it wanted, as with `| head`; keep the final flush quiet too.
+        # Whoever reads our output has all they wanted, as with `| head`. That is no error.
         discard_output()
         return 0
     except (UserError, OSError) as error:

@@ -7,37 +7,12 @@ from contextlib import closing
 from pathlib import Path
 
 from affect_teleop.cli.source_options import (
-    add_source_options,
     open_command_source,
     source_settings,
 )
-from affect_teleop.settings import require
-from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.errors import require
+from affect_teleop.sources.settings import SourceSettings
 from affect_teleop.study.folder import StudyFolder
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--person", required=True, metavar="ID", help="a pseudonym, such as P01")
-    parser.add_argument(
-        "--study",
-        type=Path,
-        metavar="DIR",
-        help="the folder that everybody's data goes into (default: study, or rehearsal)",
-    )
-    parser.add_argument(
-        "--protocol",
-        default="default",
-        help="default (25 minutes), paper (an hour), or a YAML file",
-    )
-    parser.add_argument(
-        "--new-day", action="store_true", help="begin a new sitting, even if one is unfinished"
-    )
-    parser.add_argument(
-        "--rehearse",
-        action="store_true",
-        help="run fast and unseen, with a scripted player and synthetic signals",
-    )
-    add_source_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

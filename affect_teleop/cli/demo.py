@@ -1,18 +1,9 @@
 """`affect-teleop demo`."""
 
 import argparse
-import math
 
+from affect_teleop.errors import require
 from affect_teleop.graph.arguments import DEMO_ARGUMENTS, split_words
-from affect_teleop.settings import require
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--headless", action="store_true", help="no window: only print the story")
-    parser.add_argument(
-        "--duration", type=float, default=math.inf, metavar="S", help="end after this many seconds"
-    )
-    parser.add_argument("words", nargs="*", metavar="name:=value", help="as for `run`")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -3,55 +3,14 @@
 import argparse
 import json
 import sys
-from pathlib import Path
 
 from affect_teleop.cli.recording_options import print_notes
 from affect_teleop.cli.training_options import (
-    add_training_options,
     labels_paths,
-    parse_scale,
     training_data,
     training_options,
 )
-from affect_teleop.models.evaluation.protocols import PROTOCOLS
-from affect_teleop.settings import require
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_training_options(parser)
-    held_out = parser.add_mutually_exclusive_group(required=True)
-    held_out.add_argument(
-        "--protocol", type=str.lower, choices=PROTOCOLS, help="what to leave out, one at a time"
-    )
-    held_out.add_argument(
-        "--test",
-        type=Path,
-        metavar="LABELS",
-        help="train on all of LABELS, and score these instead",
-    )
-    for option, form in (("channel", "NAME=SOURCE"), ("unit", "NAME=UNIT")):
-        parser.add_argument(
-            f"--test-{option}",
-            action="append",
-            metavar=form,
-            help=f"replaces every --{option} for the recordings of --test",
-        )
-    parser.add_argument(
-        "--test-scale",
-        type=parse_scale,
-        metavar="LOW:HIGH",
-        help="the ends of the scale of --test, unless its column's heading states them",
-    )
-    parser.add_argument(
-        "--offline",
-        action="store_true",
-        help="for the svm methods: whole epochs and hindsight, as published (default: as live)",
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    parser.add_argument("--report", type=Path, metavar="FILE", help="also write an HTML page")
-    parser.add_argument(
-        "--jobs", type=int, metavar="N", help="folds fitted at once (default: one for each core)"
-    )
+from affect_teleop.errors import require
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -84,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         print(summary.as_text(evaluation))
     if page:
-        from affect_teleop.models.evaluation.report.page import write_report
+        from affect_teleop.models.evaluation.report import write_report
 
         with origin.writing(page) as draft:
             write_report(evaluation, draft)

@@ -5,21 +5,16 @@ import sys
 from collections import defaultdict
 from dataclasses import replace
 
-from affect_teleop.cli.feature_options import add_feature_options, feature_settings
+from affect_teleop.cli.feature_options import feature_settings
 from affect_teleop.cli.recording_options import print_notes, read_options
 from affect_teleop.features.catalog import EVENT_KINDS, FEATURES
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--kind", required=True, choices=EVENT_KINDS)
-    add_feature_options(parser)
-
-
 def run(arguments: argparse.Namespace) -> None:
     from affect_teleop.features.detections import find_events
-    from affect_teleop.signals.reading import read_recording
+    from affect_teleop.readers.read import read_recording
+    from affect_teleop.signals.csv_text import csv_text
     from affect_teleop.signals.recording import parse_span
-    from affect_teleop.signals.tables import csv_text
 
     kind, settings = arguments.kind, feature_settings(arguments)
     span_s = parse_span(arguments.plot_span) if arguments.plot_span else None

@@ -1,31 +1,16 @@
 """`affect-teleop export`."""
 
 import argparse
-from pathlib import Path
 
 from affect_teleop.cli.recording_options import print_notes
-from affect_teleop.settings import require
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DRIVE|STUDY")
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="PATH",
-        help="a folder, or for a study a .csv file (default: the drive's or study's own folder)",
-    )
-    parser.add_argument(
-        "--samples", action="store_true", help="also write each channel of a drive's physiology"
-    )
+from affect_teleop.errors import require
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from affect_teleop.signals.bag.folder import DriveFolder
-    from affect_teleop.study.drives.exporting import export_drive, export_study
-    from affect_teleop.study.drives.filing import TRIALS_TABLE
-    from affect_teleop.study.drives.log import DriveLog
+    from affect_teleop.bag.folder import DriveFolder
+    from affect_teleop.drives.export import export_drive, export_study
+    from affect_teleop.drives.filing import TRIALS_TABLE
+    from affect_teleop.drives.log import DriveLog
     from affect_teleop.study.folder import StudyFolder
 
     folder, output = arguments.folder, arguments.output or arguments.folder

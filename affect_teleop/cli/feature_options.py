@@ -5,10 +5,13 @@ from pathlib import Path
 
 from affect_teleop.cli.recording_options import add_recording_options
 from affect_teleop.errors import UserError
+from affect_teleop.features.catalog import EVENT_KINDS
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.settings import updated
 
 _PICTURES = (".png", ".svg", ".pdf")
+
+PUBLISHED_WINDOW_S = 180  # as long as one of Rani and Sarkar's rated epochs
 
 
 def add_feature_options(parser: argparse.ArgumentParser) -> None:
@@ -52,3 +55,24 @@ def _number_or_text(text: str) -> float | str:
         return float(text)
     except ValueError:
         return text.strip()
+
+
+def add_events_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--kind", required=True, choices=EVENT_KINDS)
+    add_feature_options(parser)
+
+
+def add_features_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--window",
+        type=float,
+        metavar="S",
+        help=f"seconds in a window (default: {PUBLISHED_WINDOW_S}, or all of a shorter recording)",
+    )
+    parser.add_argument(
+        "--step", type=float, default=1.0, metavar="S", help="seconds between rows (default: 1)"
+    )
+    parser.add_argument(
+        "--baseline", metavar="A:B", help="subtract each feature's mean over this resting stretch"
+    )
+    add_feature_options(parser)

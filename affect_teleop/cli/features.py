@@ -5,32 +5,15 @@ import sys
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from affect_teleop.cli.feature_options import add_feature_options, feature_settings
+from affect_teleop.cli.feature_options import PUBLISHED_WINDOW_S, feature_settings
 from affect_teleop.cli.recording_options import print_notes, read_options
+from affect_teleop.errors import require
 from affect_teleop.features.catalog import EVENT_KINDS, FEATURES, features_of
-from affect_teleop.settings import require
 
 if TYPE_CHECKING:
     from affect_teleop.features.table import FeatureTable
 
-_PUBLISHED_WINDOW_S = 180  # as long as one of Rani and Sarkar's rated epochs
 _NAMED_AT_MOST = 3
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--window",
-        type=float,
-        metavar="S",
-        help=f"seconds in a window (default: {_PUBLISHED_WINDOW_S}, or all of a shorter recording)",
-    )
-    parser.add_argument(
-        "--step", type=float, default=1.0, metavar="S", help="seconds between rows (default: 1)"
-    )
-    parser.add_argument(
-        "--baseline", metavar="A:B", help="subtract each feature's mean over this resting stretch"
-    )
-    add_feature_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -40,9 +23,9 @@ def run(arguments: argparse.Namespace) -> None:
     from affect_teleop.features.table import joined
     from affect_teleop.models.baseline import check_baseline, resting_values
     from affect_teleop.models.learner import MeanInputs
-    from affect_teleop.signals.reading import read_recording
+    from affect_teleop.readers.read import read_recording
+    from affect_teleop.signals.csv_text import csv_text
     from affect_teleop.signals.recording import parse_span
-    from affect_teleop.signals.tables import csv_text
 
     settings = feature_settings(arguments)
     baseline_s, span_s = (
@@ -56,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
     window_s = arguments.window
     if window_s is None:
-        window_s = max(1, min(_PUBLISHED_WINDOW_S, int(recording.end_s)))
+        window_s = max(1, min(PUBLISHED_WINDOW_S, int(recording.end_s)))
     if baseline_s:
         check_baseline(baseline_s, recording, window_s)
     engine = FeatureEngine([window_s], arguments.step, names, settings)

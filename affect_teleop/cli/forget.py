@@ -8,25 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from affect_teleop.settings import require
+from affect_teleop.cli.study_options import FILES_STAY, USUAL_STUDY
+from affect_teleop.errors import require
 
 if TYPE_CHECKING:
     from affect_teleop.study.forgetting.holdings import Reason
 
-_USUAL_STUDY = Path("study")
-_DECLINED, _FILES_STAY = 1, 3  # exit statuses
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--person", required=True, metavar="ID")
-    parser.add_argument(
-        "--study",
-        type=Path,
-        metavar="DIR",
-        help=f"a study, or any folder of drives and models (default: {_USUAL_STUDY})",
-    )
-    parser.add_argument("--yes", action="store_true", help="erase without asking")
-    parser.epilog = f"The exit status is {_FILES_STAY} if files stay that may hold their data."
+_DECLINED = 1  # an exit status
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -34,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     from affect_teleop.study.forgetting.erasing import erase
     from affect_teleop.study.forgetting.search import find_holdings
 
-    person, root = arguments.person.strip(), (arguments.study or _USUAL_STUDY).expanduser()
+    person, root = arguments.person.strip(), (arguments.study or USUAL_STUDY).expanduser()
     require(bool(person), "the ID is empty: give --person one, such as P01")
     require(root.is_dir() or not arguments.study, f"there is no folder {root}: check --study")
     study = StudyFolder(root.resolve())
@@ -49,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not found.listing():
         print(f"Nothing in {root} is surely {person}'s alone, so nothing is erased.")
         _print_left(found.left, person)
-        return _FILES_STAY
+        return FILES_STAY
 
     print(f"This erases, for good, what is kept of {person}:")
     print(*(f"  {line}" for line in found.listing()), sep="\n")
@@ -62,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     _print_left({path: reason for path, reason in left.items() if path not in found.left}, person)
     if left:
         print(f"Data of {person} may remain: see to the files named above, and run this again.")
-        return _FILES_STAY
+        return FILES_STAY
     print(f"{person} is erased.")
     return 0
 

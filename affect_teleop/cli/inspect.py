@@ -3,25 +3,18 @@
 import argparse
 import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from affect_teleop.cli.recording_options import add_recording_options, print_notes, read_options
+from affect_teleop.cli.recording_options import print_notes, read_options
 
 if TYPE_CHECKING:
-    from affect_teleop.signals.inspection import Listing
+    from affect_teleop.readers.inspection import Listing
 
 _FIELDS = ("name", "source", "rate_hz", "unit", "samples", "first", "mean")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", type=Path, metavar="RECORDING", help="a file, zip or folder")
-    parser.add_argument("--json", action="store_true", help="write JSON instead of a table")
-    add_recording_options(parser)
-
-
 def run(arguments: argparse.Namespace) -> None:
-    from affect_teleop.signals.inspection import inspect_recording
+    from affect_teleop.readers.inspection import inspect_recording
 
     listings, notes = inspect_recording(arguments.recording, read_options(arguments))
     if arguments.json:

@@ -3,35 +3,20 @@
 import argparse
 import sys
 from collections import Counter
-from pathlib import Path
 
-from affect_teleop.cli.recording_options import add_recording_options, print_notes, read_options
+from affect_teleop.cli.recording_options import print_notes, read_options
+from affect_teleop.cli.training_options import EXPLAINING_COLUMNS
 
 _COLUMNS = ("time_s", "value", "index", "level", "confidence")
-_EXPLAINING_COLUMNS = ("probability", "drivers", "reason")
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model file, or starter or synthetic")
-    parser.add_argument("recording", type=Path, metavar="RECORDING")
-    parser.add_argument(
-        "--baseline",
-        metavar="A:B",
-        help="the resting stretch in seconds (default: the recording's own, else its opening)",
-    )
-    parser.add_argument(
-        "--explain", action="store_true", help=f"add the columns {', '.join(_EXPLAINING_COLUMNS)}"
-    )
-    add_recording_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from affect_teleop.models.baseline import check_baseline, default_baseline
     from affect_teleop.models.estimator import Estimator
     from affect_teleop.models.model_file import load_model
-    from affect_teleop.signals.reading import read_recording
+    from affect_teleop.readers.read import read_recording
+    from affect_teleop.signals.csv_text import csv_text
     from affect_teleop.signals.recording import parse_span
-    from affect_teleop.signals.tables import csv_text
 
     span_s = parse_span(arguments.baseline) if arguments.baseline else None
     model = load_model(arguments.model)
@@ -49,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
         check_baseline(span_s, recording, min(model.windows_s))
 
     estimates = list(Estimator(model, span_s).play(recording))
-    columns = _COLUMNS + (_EXPLAINING_COLUMNS if arguments.explain else ())
+    columns = _COLUMNS + (EXPLAINING_COLUMNS if arguments.explain else ())
     rows = (
         vars(each) | {"time_s": round(each.time_s), "drivers": " ".join(each.drivers)}
         for each in estimates

@@ -3,16 +3,17 @@
 import argparse
 import os
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from affect_teleop.cli.recording_options import add_recording_options
 from affect_teleop.errors import import_extra
-from affect_teleop.graph.network import network_environment
-from affect_teleop.signals.sources.settings import LIVE_SOURCES, PLAYED_SOURCES, SourceSettings
+from affect_teleop.graph.plan import network_environment
+from affect_teleop.sources.settings import LIVE_SOURCES, PLAYED_SOURCES, SourceSettings
 
 if TYPE_CHECKING:
-    from affect_teleop.signals.sources.live import Feed
-    from affect_teleop.signals.sources.source import Source
+    from affect_teleop.sources.live import Transport
+    from affect_teleop.sources.source import Source
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
@@ -49,17 +50,33 @@ def source_settings(arguments: argparse.Namespace) -> SourceSettings:
 
 def open_command_source(settings: SourceSettings, namespace: str = "") -> "Source":
     """As `open_source`, but it also serves topics, and insists that a named device is there."""
-    from affect_teleop.signals.sources.opening import check_live, open_source
-    from affect_teleop.signals.sources.presets import resolved
+    from affect_teleop.sources.opening import check_live, open_source
+    from affect_teleop.sources.settings import resolved
 
     if resolved(settings).source in LIVE_SOURCES:
         check_live(resolved(settings))
     return open_source(settings, open_topics=partial(_open_topics, namespace=namespace))
 
 
-def _open_topics(settings: SourceSettings, namespace: str) -> "Feed":
+def _open_topics(settings: SourceSettings, namespace: str) -> "Transport":
     os.environ |= network_environment(settings.network)
     import_extra("rclpy", extra="ros", purpose="The source topics")
     from affect_teleop.nodes.topic_feed import CommandFeed
 
     return CommandFeed(settings, namespace)
+
+
+def add_doctor_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", help="also say which of this model's features cannot be had")
+    parser.add_argument(
+        "--duration", type=float, default=15.0, metavar="S", help="how long to listen (default 15)"
+    )
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="read the gamepad with this parameter file"
+    )
+    parser.add_argument(
+        "--map-gamepad",
+        action="store_true",
+        help="ask for each control of a gamepad in turn, and print its mapping",
+    )
+    add_source_options(parser)

@@ -2,22 +2,12 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from affect_teleop.cli.training_options import (
-    add_training_options,
     labels_paths,
     training_data,
     training_options,
 )
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_training_options(parser)
-    parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="MODEL", help="the JSON file to write"
-    )
-    parser.add_argument("--rules", action="store_true", help="also print the model as rules")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _STARTER = "starter"
 
+EXPLAINING_COLUMNS = ("probability", "drivers", "reason")
+
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:
     defaults = TrainingOptions()
@@ -133,3 +135,25 @@ def parse_scale(text: str) -> tuple[float, float]:
     if not low < high:
         raise argparse.ArgumentTypeError(f"give the lower end first, like 0:10, not {text}")
     return low, high
+
+
+def add_train_arguments(parser: argparse.ArgumentParser) -> None:
+    add_training_options(parser)
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="MODEL", help="the JSON file to write"
+    )
+    parser.add_argument("--rules", action="store_true", help="also print the model as rules")
+
+
+def add_predict_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model file, or starter or synthetic")
+    parser.add_argument("recording", type=Path, metavar="RECORDING")
+    parser.add_argument(
+        "--baseline",
+        metavar="A:B",
+        help="the resting stretch in seconds (default: the recording's own, else its opening)",
+    )
+    parser.add_argument(
+        "--explain", action="store_true", help=f"add the columns {', '.join(EXPLAINING_COLUMNS)}"
+    )
+    add_recording_options(parser)

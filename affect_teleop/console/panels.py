@@ -1,11 +1,15 @@
-"""The console's header, and its cards of words and traces."""
+"""The console's header, and its cards of words and traces.
 
+What appears over the world for a while: prompts and help.
+"""
+
+from affect_teleop import palette
 from affect_teleop.console import wording
+from affect_teleop.console.interaction import Interaction
 from affect_teleop.console.state import ConsoleState
-from affect_teleop.ui import theme, widgets
-from affect_teleop.ui.box import Box
-from affect_teleop.ui.canvas import CENTRE, RIGHT, Canvas
-from affect_teleop.ui.traces_view import draw_traces
+from affect_teleop.ui import canvas as widgets
+from affect_teleop.ui.canvas import CENTRE, RIGHT, Box, Canvas
+from affect_teleop.ui.traces import draw_traces
 
 
 def draw_header(
@@ -27,14 +31,14 @@ def draw_behavior(
     inside = widgets.card(canvas, box).inset(0, 4)
     title, inside = inside.cut_top(50, gap=6)
     canvas.fill(title, headline.colour, radius=6)
-    title, ink = title.inset(14, 0), theme.ink_on(headline.colour)
+    title, ink = title.inset(14, 0), palette.ink_on(headline.colour)
     canvas.text(headline.title, title, 23, ink, bold=True)
     if is_experimenter and status:
         if status.stop_in_s is not None and not status.is_estopped:
             canvas.text(f"stops in {status.stop_in_s:.0f} s", title, 18, ink, align=RIGHT)
         row, inside = inside.cut_bottom(18, gap=2)
         label, bar = row.cut_left(150, gap=8)
-        canvas.text(f"Speed allowed {status.speed_share:.0%}", label, 13, theme.MUTED)
+        canvas.text(f"Speed allowed {status.speed_share:.0%}", label, 13, palette.MUTED)
         widgets.meter(canvas, bar.inset(0, 5), status.speed_share, headline.colour)
     if headline.advice:
         row, inside = inside.cut_bottom(38)
@@ -45,12 +49,12 @@ def draw_behavior(
 def draw_caption(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
     """Beside the world, never over it, where it could hide the robot."""
     if caption := state.caption.fresh(now_s):
-        canvas.fill(box, theme.INK, radius=8)
-        canvas.text(f"“{caption}”", box.inset(12, 0), 15, theme.CARD, align=CENTRE)
+        canvas.fill(box, palette.INK, radius=8)
+        canvas.text(f"“{caption}”", box.inset(12, 0), 15, palette.CARD, align=CENTRE)
     else:
         earlier = state.caption.last
         hint = f"Said earlier: “{earlier}”" if earlier else "What the robot says appears here"
-        canvas.text(hint, widgets.card(canvas, box), 13, theme.MUTED, align=CENTRE)
+        canvas.text(hint, widgets.card(canvas, box), 13, palette.MUTED, align=CENTRE)
 
 
 def draw_robot(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
@@ -58,9 +62,9 @@ def draw_robot(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> N
     facts = wording.robot_facts(state, now_s)
     for row, fact in zip(inside.rows(len(facts)), facts, strict=True):
         name, value = row.cut_left(70)
-        canvas.text(fact.name, name, 13, theme.MUTED)
+        canvas.text(fact.name, name, 13, palette.MUTED)
         if fact.is_fault:
-            canvas.text(f"✕ {fact.value}", value, 13, theme.RED)
+            canvas.text(f"✕ {fact.value}", value, 13, palette.RED)
         else:
             canvas.text(fact.value, value, 13)
 
@@ -77,3 +81,44 @@ def draw_signals(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) ->
 def _is_idle_movement(channel: str, fault: str | None) -> bool:
     """Three rows that no model uses would crowd out the others."""
     return channel.startswith("acc_") and fault is None
+
+
+_DRIVING_HELP = [
+    ("Drive", "hold arrows or W A S D", "left stick, holding LB"),
+    ("Go on after a stop", "Enter", "A"),
+    ("Emergency stop", "Space or Esc", "B"),
+    ("Clear it", "hold Enter for 2 s", "hold A for 2 s"),
+    ("Grip, release", "Q, E", "X, Y"),
+    ("Raise, lower", "R, F", "pad up, down"),
+]
+_TRIAL_HELP = [
+    ("Start, end a trial", "F2, F3", ""),
+    ("Ask for ratings now", "F4", ""),
+    ("Marker, typed note", "M, N", ""),
+]
+
+
+def draw_overlays(
+    canvas: Canvas, box: Box, state: ConsoleState, interaction: Interaction, now_s: float
+) -> None:
+    source, trial = state.physiology.fresh(now_s), state.trial.last
+    if source and source.prompt:
+        widgets.banner(canvas, box.inset(24, 40).cut_top(64)[0], source.prompt, palette.BLUE, 19)
+    if interaction.rating or interaction.is_help_shown:
+        canvas.fill(box, palette.RULE, radius=8)
+    if interaction.rating and trial:
+        heading = f"The robot waits while you answer · {len(trial.questions)} to go"
+        interaction.rating.draw(canvas, box, heading)
+    elif interaction.is_help_shown:
+        _draw_help(canvas, box, _DRIVING_HELP + (_TRIAL_HELP if interaction.runs_trials else []))
+
+
+def _draw_help(canvas: Canvas, area: Box, entries: list[tuple[str, str, str]]) -> None:
+    box = Box.around(area.centre, 720, 50 + 30 * (len(entries) + 1))
+    inside = widgets.card(canvas, box, "Controls", "H closes this")
+    table = [("", "Keyboard", "Gamepad, as shipped"), *entries]
+    for number, (row, entry) in enumerate(zip(inside.rows(len(table)), table, strict=True)):
+        for cell, text in zip(row.columns(3), entry, strict=True):
+            canvas.text(text, cell, 15, bold=number == 0)
+        if number:
+            canvas.stroke(row.at(0, 0), row.at(1, 0), palette.PAGE)

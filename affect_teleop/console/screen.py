@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from functools import partial
 
-from affect_teleop.console import keys, panels
+from affect_teleop import palette
+from affect_teleop.console import interaction as keys
+from affect_teleop.console import panels
 from affect_teleop.console.interaction import Interaction
-from affect_teleop.console.overlays import draw_overlays
+from affect_teleop.console.panels import draw_overlays
 from affect_teleop.console.settings import ConsoleSettings
 from affect_teleop.console.state import ConsoleState
 from affect_teleop.console.timeline_view import draw_timeline
 from affect_teleop.console.world_view import draw_world
 from affect_teleop.sdl import pygame
-from affect_teleop.ui import theme, widgets
-from affect_teleop.ui.box import Box
-from affect_teleop.ui.canvas import CENTRE, Canvas
+from affect_teleop.ui import canvas as widgets
+from affect_teleop.ui.canvas import CENTRE, Box, Canvas
 
 Draw = Callable[[Canvas, Box, ConsoleState, float], None]
 
@@ -38,12 +39,12 @@ class Screen:
         is_new = canvas.surface.get_size() != self._drawn_size
         if is_new:
             self._drawn_size = canvas.surface.get_size()
-            canvas.surface.fill(theme.PAGE)
+            canvas.surface.fill(palette.PAGE)
         changed = []
         for turn, (box, draw, period) in enumerate(self._layout(canvas.box)):
             if is_new or (self._frame + turn) % period == 0:
                 with canvas.clipped(box):
-                    canvas.fill(box, theme.PAGE)
+                    canvas.fill(box, palette.PAGE)
                     draw(canvas, box, state, now_s)
                 changed.append(canvas.pixels(box))
         return [canvas.surface.get_rect()] if is_new else changed
@@ -87,10 +88,10 @@ class Screen:
             widgets.key_help(canvas, hint, [("Enter", "save"), ("Esc", "emergency stop")])
         elif not self._has_keys:
             text = "In this run the keys neither drive nor stop the robot"
-            canvas.text(text, box, 14, theme.MUTED, align=CENTRE)
+            canvas.text(text, box, 14, palette.MUTED, align=CENTRE)
         elif state.operator.fresh(now_s) is None:
             text = "✕ Nothing is listening to the keys or the gamepad"
-            canvas.text(text, box, 14, theme.RED, bold=True, align=CENTRE)
+            canvas.text(text, box, 14, palette.RED, bold=True, align=CENTRE)
         elif not interaction.is_focused:
             text = "Click this window to use its keys, the emergency stop included"
             canvas.text(text, box, 14, bold=True, align=CENTRE)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from affect_teleop.settings import require, suggest
+from affect_teleop.errors import require, suggest
 
 VIEWS = ("experimenter", "participant")
 

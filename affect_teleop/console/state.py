@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from affect_teleop.signals.sources.status import SourceStatus
 from affect_teleop.status import (
     BehaviorStatus,
     OperatorStatus,
     QualityStatus,
     RobotStatus,
+    SourceStatus,
+    TrialStatus,
     WorldStatus,
 )
-from affect_teleop.trial_status import TrialStatus
 from affect_teleop.ui.traces import Traces
 
 Value = TypeVar("Value")

@@ -3,17 +3,17 @@
 import math
 from dataclasses import dataclass
 
+from affect_teleop import palette
 from affect_teleop.console.state import ConsoleState
+from affect_teleop.palette import Colour
 from affect_teleop.status import RobotStatus
-from affect_teleop.ui import theme
-from affect_teleop.ui.text import clock, sentence
-from affect_teleop.ui.theme import Colour
+from affect_teleop.ui.canvas import clock, sentence
 
 BEHAVIOR_COLOURS = {
-    "follow": theme.BLUE,
-    "announce": theme.SKY,
-    "slow": theme.AMBER,
-    "stop": theme.RED,
+    "follow": palette.BLUE,
+    "announce": palette.SKY,
+    "slow": palette.AMBER,
+    "stop": palette.RED,
 }
 SYMBOLS = {"follow": "▶", "announce": "♪", "slow": "▼", "stop": "■"}
 _DEVICES = {"gamepad": "gamepad", "keys": "keyboard", "joy": "joy topic", "script": "script"}
@@ -40,20 +40,20 @@ def headline(state: ConsoleState, now_s: float, *, is_experimenter: bool) -> Hea
     """The participant learns only what they must act on, in the same words in every condition."""
     status, robot = state.behavior.fresh(now_s), state.robot.fresh(now_s)
     if status is None:
-        return Headline("?  NO STATUS", theme.MUTED, "The robot's controller is not reporting.")
+        return Headline("?  NO STATUS", palette.MUTED, "The robot's controller is not reporting.")
     if status.is_estopped:
-        return Headline("✕  EMERGENCY STOP", theme.RED, _RESET)
+        return Headline("✕  EMERGENCY STOP", palette.RED, _RESET)
     if state.robot.last and not (robot and robot.is_connected):
         note = robot.note if robot else ""
-        return Headline("✕  NO LINK", theme.RED, sentence(note or "the robot is not reporting"))
+        return Headline("✕  NO LINK", palette.RED, sentence(note or "the robot is not reporting"))
     is_waiting = status.behavior == "stop" and status.needs_acknowledgement
     advice = _GO_ON if is_waiting else sentence(status.guard)
     if not is_experimenter:
         if status.behavior == "stop":
-            return Headline("■  STOPPED", theme.RED, advice)
-        return Headline("▶  DRIVING", theme.BLUE, advice)
+            return Headline("■  STOPPED", palette.RED, advice)
+        return Headline("▶  DRIVING", palette.BLUE, advice)
     title = f"{SYMBOLS.get(status.behavior, '?')}  {status.behavior.upper()}"
-    colour = BEHAVIOR_COLOURS.get(status.behavior, theme.MUTED)
+    colour = BEHAVIOR_COLOURS.get(status.behavior, palette.MUTED)
     return Headline(title, colour, sentence(status.reason), advice)
 
 
@@ -115,13 +115,13 @@ def badges(state: ConsoleState, now_s: float) -> list[tuple[str, Colour]]:
     candidates = (
         (
             "SYNTHETIC",
-            theme.AMBER,
+            palette.AMBER,
             (source and source.synthetic) or (detail and detail.is_synthetic),
         ),
-        ("REPLAY", theme.AMBER, label.lower().startswith("replay")),
-        ("NOT ADAPTING", theme.INK, state.behavior.last and not state.behavior.last.adapt),
+        ("REPLAY", palette.AMBER, label.lower().startswith("replay")),
+        ("NOT ADAPTING", palette.INK, state.behavior.last and not state.behavior.last.adapt),
         # Only a recorded drive has trials.
-        ("✕ NOT RECORDING", theme.RED, state.trial.last and not state.is_recording.fresh(now_s)),
+        ("✕ NOT RECORDING", palette.RED, state.trial.last and not state.is_recording.fresh(now_s)),
     )
     return [(text, colour) for text, colour, applies in candidates if applies]
 

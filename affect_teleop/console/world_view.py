@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from affect_teleop import palette
 from affect_teleop.console.state import ConsoleState, Pose
+from affect_teleop.palette import Colour
 from affect_teleop.robots.report import SONAR_BEAM_RAD
 from affect_teleop.signals.recording import Floats
-from affect_teleop.simulator.body import GRIP_REACH_M, RADIUS_M
+from affect_teleop.simulator.world import GRIP_REACH_M, RADIUS_M
 from affect_teleop.status import RobotStatus, WorldStatus
-from affect_teleop.ui import theme, widgets
-from affect_teleop.ui.box import Box, Point
-from affect_teleop.ui.canvas import CENTRE, UNIT_CIRCLE, Canvas
-from affect_teleop.ui.theme import Colour
+from affect_teleop.ui import canvas as widgets
+from affect_teleop.ui.canvas import CENTRE, UNIT_CIRCLE, Box, Canvas, Point
 
 _ODOMETRY_VIEW_M = 6.0
 _MARGIN_M = 0.12
@@ -49,7 +49,7 @@ def draw_world(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> N
     else:
         box = widgets.card(canvas, box, "Odometry and sonar", "1 m grid")
     if pose is None:
-        canvas.text("No position from the robot yet", box, 15, theme.MUTED, align=CENTRE)
+        canvas.text("No position from the robot yet", box, 15, palette.MUTED, align=CENTRE)
         return
     is_fresh = state.pose.fresh(now_s) is not None
     robot = state.robot.fresh(now_s)
@@ -61,16 +61,16 @@ def draw_world(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> N
             _draw_drop_zone(canvas, view, *world.drop_zone)
         _draw_sonar(canvas, view, pose, robot)
         if len(state.trail) > 1:
-            canvas.line(view.points(list(state.trail)), theme.MUTED)
+            canvas.line(view.points(list(state.trail)), palette.MUTED)
         if world:
             _draw_things(canvas, view, world)
         has_load = world.held_can is not None if world else bool(robot.has_load)
-        _draw_robot(canvas, view, pose, robot, theme.INK if is_fresh else theme.FAINT)
+        _draw_robot(canvas, view, pose, robot, palette.INK if is_fresh else palette.FAINT)
         if has_load:
             _draw_can(canvas, view, tuple(view.points((GRIP_REACH_M, 0), pose)))
     if not is_fresh:
         text = f"✕  No position for {now_s - state.pose.received_s:.0f} s: this picture is old"
-        widgets.banner(canvas, box.inset(0, 12).cut_bottom(44)[0], text, theme.RED)
+        widgets.banner(canvas, box.inset(0, 12).cut_bottom(44)[0], text, palette.RED)
 
 
 def _fit(box: Box, world: WorldStatus | None, pose: Pose) -> _Map:
@@ -87,16 +87,16 @@ def _draw_grid(canvas: Canvas, view: _Map) -> None:
     box = view.box
     origin_x, origin_y = view.point(0, 0)
     for x in np.arange(box.left + (origin_x - box.left) % view.scale, box.right, view.scale):
-        canvas.stroke((x, box.top), (x, box.bottom), theme.PAGE)
+        canvas.stroke((x, box.top), (x, box.bottom), palette.PAGE)
     for y in np.arange(box.top + (origin_y - box.top) % view.scale, box.bottom, view.scale):
-        canvas.stroke((box.left, y), (box.right, y), theme.PAGE)
+        canvas.stroke((box.left, y), (box.right, y), palette.PAGE)
 
 
 def _draw_drop_zone(canvas: Canvas, view: _Map, x1: float, y1: float, x2: float, y2: float) -> None:
     zone = Box(*view.point(x1, y2), (x2 - x1) * view.scale, (y2 - y1) * view.scale)
-    canvas.fill(zone, theme.tint(theme.GREEN, 0.12))
-    canvas.outline(zone, theme.GREEN)
-    canvas.text("drop zone", zone.cut_top(22)[0], 12, theme.GREEN, align=CENTRE)
+    canvas.fill(zone, palette.tint(palette.GREEN, 0.12))
+    canvas.outline(zone, palette.GREEN)
+    canvas.text("drop zone", zone.cut_top(22)[0], 12, palette.GREEN, align=CENTRE)
 
 
 def _draw_sonar(canvas: Canvas, view: _Map, pose: Pose, robot: RobotStatus) -> None:
@@ -109,16 +109,16 @@ def _draw_sonar(canvas: Canvas, view: _Map, pose: Pose, robot: RobotStatus) -> N
         mount = view.points((x_m, y_m), pose)
         arc = view.points(directions * min(range_m, _MAX_DRAWN_RANGE_M) + (x_m, y_m), pose)
         if range_m < _NEAR_M:
-            canvas.polygon([mount, *arc], theme.tint(theme.SKY, 0.3))
-            canvas.line(arc, theme.BLUE)
+            canvas.polygon([mount, *arc], palette.tint(palette.SKY, 0.3))
+            canvas.line(arc, palette.BLUE)
         else:
-            canvas.line([mount, arc[1]], theme.tint(theme.SKY, 0.4))
-            canvas.disc(tuple(arc[1]), 2.5, theme.SKY)
+            canvas.line([mount, arc[1]], palette.tint(palette.SKY, 0.4))
+            canvas.disc(tuple(arc[1]), 2.5, palette.SKY)
 
 
 def _draw_things(canvas: Canvas, view: _Map, world: WorldStatus) -> None:
     for x1, y1, x2, y2 in world.walls:
-        canvas.stroke(view.point(x1, y1), view.point(x2, y2), theme.MUTED, width=4)
+        canvas.stroke(view.point(x1, y1), view.point(x2, y2), palette.MUTED, width=4)
     for number, (x_m, y_m) in enumerate(world.cans):
         if number != world.held_can:
             _draw_can(canvas, view, view.point(x_m, y_m))
@@ -126,7 +126,7 @@ def _draw_things(canvas: Canvas, view: _Map, world: WorldStatus) -> None:
 
 def _draw_can(canvas: Canvas, view: _Map, centre: Point) -> None:
     outline = UNIT_CIRCLE * max(6.5, _CAN_RADIUS_M * view.scale)
-    canvas.figure([(outline + centre, theme.INK), (0.75 * outline + centre, theme.AMBER)])
+    canvas.figure([(outline + centre, palette.INK), (0.75 * outline + centre, palette.AMBER)])
 
 
 def _draw_robot(canvas: Canvas, view: _Map, pose: Pose, robot: RobotStatus, colour: Colour) -> None:
@@ -136,4 +136,4 @@ def _draw_robot(canvas: Canvas, view: _Map, pose: Pose, robot: RobotStatus, colo
     arrow_m = np.array([(0.6, 0), (-0.4, 0.4), (-0.2, 0), (-0.4, -0.4)]) * RADIUS_M
     parts_m = (paddle_m, paddle_m * (1, -1), UNIT_CIRCLE * RADIUS_M)
     shapes = [(view.points(part_m, pose), colour) for part_m in parts_m]
-    canvas.figure([*shapes, (view.points(arrow_m, pose), theme.CARD)])
+    canvas.figure([*shapes, (view.points(arrow_m, pose), palette.CARD)])

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from affect_teleop.errors import require
 from affect_teleop.features.catalog import features_of
-from affect_teleop.features.engine import LONGEST_SILENCE_S, NO_ROWS, FeatureEngine
-from affect_teleop.features.pipeline import Pipeline
+from affect_teleop.features.engine import LONGEST_SILENCE_S, NO_ROWS, FeatureEngine, Pipeline
 from affect_teleop.features.processor import Tick
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.features.table import FeatureTable, joined
-from affect_teleop.settings import require
 from affect_teleop.signals.channels import check_channel_name
 from affect_teleop.signals.recording import Floats, Recording, Signal
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from affect_teleop.errors import UserError
-from affect_teleop.settings import suggest
+from affect_teleop.errors import UserError, suggest
 
 EVENT_CHANNELS = ("ibi", "speech")  # these have no sampling rate
 _AXES = ("acc_x", "acc_y", "acc_z")

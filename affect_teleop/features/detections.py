@@ -8,15 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, require, suggest
 from affect_teleop.features.api import DEFAULTS, play
 from affect_teleop.features.catalog import EVENT_KINDS, FEATURES
-from affect_teleop.features.engine import NO_ROWS, FeatureEngine
-from affect_teleop.features.pipeline import Pipeline
+from affect_teleop.features.engine import NO_ROWS, FeatureEngine, Pipeline
 from affect_teleop.features.processor import Events, Tick
 from affect_teleop.features.reasons import is_in_the_samples, reason_text
 from affect_teleop.features.settings import FeatureSettings
-from affect_teleop.settings import require, suggest
 from affect_teleop.signals.recording import Floats, Recording, Signal
 
 _RUN_OUT_S = 4  # detectors look ahead, so they need some signal after the last event

@@ -1,18 +1,83 @@
-"""The one feature engine of training, evaluation and live runs."""
+"""The one feature engine of training, evaluation and live runs.
+
+The processors that some features need, fed with whole seconds and asked about any spans.
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from affect_teleop.errors import require
 from affect_teleop.features.catalog import EVENT_CHANNELS, FEATURES, checked_names
-from affect_teleop.features.inlet import Inlet
-from affect_teleop.features.pipeline import Pipeline
-from affect_teleop.features.processor import Tick
+from affect_teleop.features.processor import Context, Processor, Tick
+from affect_teleop.features.processors import PROCESSORS
+from affect_teleop.features.reasons import reason_text
+from affect_teleop.features.resample import Resampler
 from affect_teleop.features.settings import FeatureSettings
-from affect_teleop.features.table import FeatureTable, joined
-from affect_teleop.settings import require
+from affect_teleop.features.streaming import Indices
+from affect_teleop.features.table import FeatureTable, Reasons, ValidityRules, joined
+from affect_teleop.features.windows import Windows, WindowStore
+from affect_teleop.signals.recording import Floats
+
+
+class Pipeline:
+    def __init__(
+        self, features: tuple[str, ...], windows_s: tuple[float, ...], settings: FeatureSettings
+    ) -> None:
+        self._features = features
+        self._keep_s = round(max(windows_s)) + 1
+        self.ledger = WindowStore()
+        self._processors: dict[str, Processor] = {}
+        self._context = Context(
+            settings, self.ledger, windows_s, frozenset(features), self._require
+        )
+        for name in features:
+            self._require(FEATURES[name].processor)
+        self.channels = {name for each in self._processors.values() for name in each.channels}
+        self._screen = ValidityRules(features, self.ledger, settings.min_coverage)
+        self._running: list[Processor] = []
+
+    def _require(self, name: str) -> Processor:
+        if name not in self._processors:
+            self._processors[name] = PROCESSORS[name](self._context)
+        return self._processors[name]
+
+    def take(self, first: int, stop: int, inlets: Mapping[str, Resampler]) -> Tick:
+        self.ledger.open(first, stop, self._keep_s)
+        arrivals = {channel: inlet.take(first, stop) for channel, inlet in inlets.items()}
+        tick = Tick(first, stop, arrivals, {}, np.zeros(stop - first, dtype=bool))
+        seen = set(inlets)
+        self._running = [
+            each for each in self._processors.values() if seen.issuperset(each.channels)
+        ]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for processor in self._running:
+                processor.take(tick)
+        return tick
+
+    def measure(self, starts: Indices, stops: Indices) -> tuple[Floats, Reasons]:
+        """Values and reasons, a row per span. Spans must end within the latest tick."""
+        found: dict[str, Floats] = {}
+        with np.errstate(divide="ignore", invalid="ignore"):
+            windows = Windows(self.ledger, starts, stops)
+            for processor in self._running:
+                found |= processor.measure(windows)
+        absent = np.full(len(starts), np.nan)
+        values = np.array([found.get(name, absent) for name in self._features])
+        values = values.reshape(-1, len(starts))
+        reasons = self._screen.reasons(values, windows)
+        return np.where(reasons, np.nan, values).T, reasons.T
+
+    def fault(self, channel: str) -> str:
+        """What was wrong with the channel in the latest second."""
+        gates = self.ledger.gates
+        name = min((name for name in gates if name.split()[0] == channel), default=None)
+        if name is None or not len(gates[name].faults):
+            return ""
+        return reason_text(gates[name].faults[-1])
+
 
 LONGEST_WINDOW_S = 86_400
 SHORTEST_STEP_S = 0.01
@@ -47,7 +112,7 @@ class FeatureEngine:
         self.on_tick: Callable[[Tick, Pipeline], None] | None = None  # to watch events and faults
         self._step_s, self._settings = min(step_s, NO_ROWS), settings
         self._lengths_s = np.array([round(window_s) for window_s in windows_s])
-        self._inlets: dict[str, Inlet] = {}
+        self._inlets: dict[str, Resampler] = {}
         self._pipeline = Pipeline(self.features, self.windows_s, settings)
         self._second: int | None = None  # the first one not yet processed
         self._until_s = -math.inf
@@ -70,7 +135,7 @@ class FeatureEngine:
         if channel in self.channels:
             if channel not in self._inlets:
                 is_sampled = channel not in EVENT_CHANNELS
-                self._inlets[channel] = Inlet(self._settings.gap_s, is_sampled=is_sampled)
+                self._inlets[channel] = Resampler(self._settings.gap_s, is_sampled=is_sampled)
             self._inlets[channel].push(stamps_s, samples)
 
     def advance(self, until_s: float) -> FeatureTable:

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 
 from affect_teleop.features.catalog import EVENT_KINDS, FEATURES
 from affect_teleop.features.detections import Rejection
-from affect_teleop.private_files import write_private
 from affect_teleop.signals.channels import CHANNELS
 from affect_teleop.signals.recording import Floats, Recording
+from affect_teleop.storage import write_private
 
 _SHADES = ("orange", "purple", "green", "grey", "cyan", "brown", "olive", "pink")
 _COLUMNS = 3000  # more than the picture has pixels

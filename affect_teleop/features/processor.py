@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from affect_teleop.features.blocks import Blocks, Flags, Indices, true_runs
 from affect_teleop.features.catalog import BAND_CHANNELS, RATE_TOLERANCE
-from affect_teleop.features.inlet import Arrivals
-from affect_teleop.features.ledger import Gate, Ledger, Windows
 from affect_teleop.features.quality import Rails
 from affect_teleop.features.reasons import CLIPPED, NOT_WORN, TOO_SLOW, Codes, first_fault
+from affect_teleop.features.resample import Arrivals
 from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.features.streaming import Blocks, Flags, Indices, true_runs
+from affect_teleop.features.windows import QualityMask, Windows, WindowStore
 from affect_teleop.signals.recording import Floats
 
 _CLIPPED_SHARE = 0.01
@@ -46,7 +46,7 @@ class Tick:
 @dataclass(frozen=True)
 class Context:
     settings: FeatureSettings
-    ledger: Ledger
+    ledger: WindowStore
     windows_s: tuple[float, ...]  # the lengths that will be asked for
     wanted: frozenset[str]  # features; the work for others may be skipped
     require: Callable[[str], "Processor"]  # by its name in PROCESSORS; it will run before this one
@@ -76,7 +76,7 @@ class ChannelProcessor(Processor):
         self._is_on_band = channel in BAND_CHANNELS
         if self._is_on_band:
             context.require("wear")
-        self.gate = Gate(context.ledger, gate or channel)
+        self.gate = QualityMask(context.ledger, gate or channel)
         self._limits = context.settings.limits_by_channel().get(channel)
         self._rails = Rails(self.rails_s) if self.rails_s else None
         self._expected = (0, 0)  # the second and rate that would continue the stretch

@@ -3,23 +3,18 @@
 from collections.abc import Callable
 from functools import partial
 
-from affect_teleop.features.channels.blinks import Blinks
-from affect_teleop.features.channels.breathing import Breathing
-from affect_teleop.features.channels.device_intervals import DeviceIntervals
-from affect_teleop.features.channels.ecg import Ecg
-from affect_teleop.features.channels.ejections import Ejections
-from affect_teleop.features.channels.heart_sound import HeartSound
-from affect_teleop.features.channels.icg import Icg
-from affect_teleop.features.channels.levels import HeartRate, Temperature
-from affect_teleop.features.channels.motion import Motion
-from affect_teleop.features.channels.muscle import Muscle
-from affect_teleop.features.channels.pulse_wave import PulseSpectrum
-from affect_teleop.features.channels.pulses import Pulses
-from affect_teleop.features.channels.skin import Skin
-from affect_teleop.features.channels.speech import Speech
-from affect_teleop.features.channels.transit import Transit
-from affect_teleop.features.channels.wear import Wear
+from affect_teleop.features.ecg import Ecg
+from affect_teleop.features.eda import Skin
+from affect_teleop.features.emg import Blinks, Muscle
+from affect_teleop.features.hrv import DeviceIntervals
+from affect_teleop.features.icg import Ejections, Icg
+from affect_teleop.features.levels import HeartRate, Temperature
+from affect_teleop.features.motion import Motion
+from affect_teleop.features.pcg import HeartSound, Speech
+from affect_teleop.features.ppg import Pulses, PulseSpectrum, Transit
 from affect_teleop.features.processor import Context, Processor
+from affect_teleop.features.resp import Breathing
+from affect_teleop.features.wear import Wear
 
 PROCESSORS: dict[str, Callable[[Context], Processor]] = {
     "ecg": Ecg,

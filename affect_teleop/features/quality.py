@@ -4,9 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from affect_teleop.features.blocks import Blocks, Flags
 from affect_teleop.features.reasons import CLIPPED, FLAT, Codes, first_fault
-from affect_teleop.features.streaming import Tail, frames
+from affect_teleop.features.streaming import Blocks, Flags, Tail, frames
 from affect_teleop.signals.recording import Floats
 
 _RAIL_SHARE = 0.01

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, require, suggest
 from affect_teleop.features.catalog import FEATURES
-from affect_teleop.settings import require, suggest
 
 Range = tuple[float, ...]  # lowest, highest
 _CONVERTED = sorted(

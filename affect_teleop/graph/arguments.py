@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, require, suggest
 from affect_teleop.robots.catalog import DRIVERS
-from affect_teleop.settings import require, suggest
 from affect_teleop.simulator.settings import EMULATORS
 
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}

@@ -5,11 +5,9 @@ import os
 import subprocess
 import sys
 
-from affect_teleop.errors import UserError
-from affect_teleop.graph.network import network_environment
-from affect_teleop.graph.plan import Plan
+from affect_teleop.errors import UserError, require
+from affect_teleop.graph.plan import Plan, network_environment
 from affect_teleop.process import claim_name
-from affect_teleop.settings import require
 
 # The robot's side of a run always has the first, and the operator's side the second.
 _NODES_OF_SIDES = ("arbiter", "story")

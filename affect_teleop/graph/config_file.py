@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from affect_teleop.errors import UserError
-from affect_teleop.settings import flatten, require, suggest
+from affect_teleop.errors import UserError, require, suggest
+from affect_teleop.settings import flatten
 
 _PARAMETERS = "ros__parameters"
 _MAX_DEPTH = 10

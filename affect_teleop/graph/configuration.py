@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from affect_teleop.behavior.joy_mapping import JoystickSettings
 from affect_teleop.behavior.settings import ArbiterSettings, WitnessSettings
-from affect_teleop.behavior.voice import SpeechSettings
 from affect_teleop.console.settings import ConsoleSettings
-from affect_teleop.errors import UserError
+from affect_teleop.drives.settings import RecorderSettings
+from affect_teleop.drives.trial_plan import TrialSettings
+from affect_teleop.errors import UserError, require
 from affect_teleop.graph import SIMULATED_PORT
 from affect_teleop.graph.arguments import ARGUMENTS, Arguments
 from affect_teleop.graph.config_file import ROS_PARAMETERS, ConfigFile
+from affect_teleop.joystick.mapping import JoystickSettings
 from affect_teleop.models.live.settings import EngagementSettings
 from affect_teleop.robots.catalog import DRIVERS
 from affect_teleop.robots.settings import BridgeSettings
-from affect_teleop.settings import flatten, require, updated
-from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.settings import flatten, updated
 from affect_teleop.simulator.settings import SimulatorSettings
-from affect_teleop.study.drives.settings import RecorderSettings
-from affect_teleop.study.trials.plan import TrialSettings
+from affect_teleop.sources.settings import SourceSettings
+from affect_teleop.speech.voice import SpeechSettings
 
 DEFAULTS: dict[str, Any] = {
     "physiology": SourceSettings(),

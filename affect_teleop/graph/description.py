@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from affect_teleop.behavior.settings import RANGE_TOPICS
-from affect_teleop.behavior.voice import check_phrases
-from affect_teleop.errors import UserError, install_advice
+from affect_teleop.drives.filing import model_of
+from affect_teleop.drives.trial_plan import load_plan
+from affect_teleop.errors import UserError, install_advice, require
 from affect_teleop.graph import SIMULATED_PORT
 from affect_teleop.graph.arguments import parse_texts
 from affect_teleop.graph.configuration import DEFAULTS, Configuration
 from affect_teleop.graph.plan import NodePlan, Plan
 from affect_teleop.graph.recording import NewDrive
-from affect_teleop.settings import flatten, require
+from affect_teleop.settings import flatten
 from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
-from affect_teleop.study.drives.filing import model_of
-from affect_teleop.study.trials.plan import load_plan
+from affect_teleop.speech.voice import check_phrases
 
 
 def describe_graph(
@@ -88,7 +88,7 @@ class _Graph:
             check_port(self._add("bridge"))
 
     def add_signals(self) -> None:
-        from affect_teleop.signals.sources.presets import resolved
+        from affect_teleop.sources.settings import resolved
 
         arguments = self.arguments
         is_simulated = arguments.robot == "sim"

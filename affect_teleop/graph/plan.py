@@ -1,7 +1,12 @@
-"""A checked graph, ready for either launcher."""
+"""A checked graph, ready for either launcher.
+
+The environment that decides how far DDS traffic goes.
+"""
 
 import json
+import os
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +16,65 @@ from affect_teleop.graph import (
     EXIT_USER_ERROR,
     STATE_DIR_VARIABLE,
 )
-from affect_teleop.graph.network import network_environment
-from affect_teleop.private_files import write_private
+from affect_teleop.storage import write_private
+
+_LOOPBACK_PROFILE = str(Path(__file__).with_name("loopback.xml"))
+_KILTED_RCLPY = 9
+
+
+def network_environment(network: str) -> dict[str, str]:
+    """Variables for every node, for `local` or `lan`."""
+    if network == "lan":
+        return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
+    # With LOCALHOST, Fast DDS adds a transport on every interface and answers any host that names
+    # us as a static peer. SYSTEM_DEFAULT leaves the transport to our profile.
+    is_fast_dds = "fastrtps" in (os.environ.get("RMW_IMPLEMENTATION") or "fastrtps")
+    rclpy = next(iter(distributions(name="rclpy")), None)
+    is_after_jazzy = rclpy and int(rclpy.version.partition(".")[0]) >= _KILTED_RCLPY
+    return {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT" if is_fast_dds else "LOCALHOST",
+        "FASTDDS_DEFAULT_PROFILES_FILE": _LOOPBACK_PROFILE,
+        # Jazzy knows only this name. Later releases warn of it.
+        "FASTRTPS_DEFAULT_PROFILES_FILE": "" if is_after_jazzy else _LOOPBACK_PROFILE,
+        "SKIP_DEFAULT_XML_FILE": "1",  # a profile in the working folder would outrank ours
+        **dict.fromkeys(("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE"), ""),
+    }
+
+
+# These nodes share a process where they run on one host, which saves about 40 MB for each. The
+# joystick, the arbiter and the bridge never share one, so that nothing else can hold them up.
+_SHARED_PROCESSES = (("physiology", "engagement"), ("witness", "speech", "story"))
 
 
 @dataclass(frozen=True)
 class NodePlan:
     name: str
     module: str  # in affect_teleop.nodes
-    parameters: dict[str, Any]
+    parameters: dict[str, Any]  # those that differ from the node's defaults
+
+
+@dataclass(frozen=True)
+class ProcessPlan:
+    """One process of the graph, with its node or nodes."""
+
+    nodes: list[NodePlan]
+
+    @property
+    def name(self) -> str:
+        return "+".join(node.name for node in self.nodes)
 
     @property
     def python_arguments(self) -> list[str]:
-        return ["-m", f"affect_teleop.nodes.{self.module}"]
+        modules = [f"affect_teleop.nodes.{node.module}" for node in self.nodes]
+        return (
+            ["-m", "affect_teleop.nodes.container", *modules] if modules[1:] else ["-m", *modules]
+        )
 
     def ends_run(self, status: int, *, was_restarted: bool) -> bool:
-        """Any other exit is a fault, and the node is started again."""
+        """Whether this exit ends the whole run. After any other, the process is started again."""
         if status == EXIT_USER_ERROR:
-            return not was_restarted  # in mid-drive, no node takes the controls with it
+            # In the middle of a drive, one failing node must not take the controls away.
+            return not was_restarted
         return status == 0 and self.name == "console"
 
 
@@ -44,6 +90,17 @@ class Plan:
     command_topic: str
     bridge_prefix: str
 
+    @property
+    def processes(self) -> list[ProcessPlan]:
+        groups: dict[tuple[str, ...], list[NodePlan]] = {}
+        for node in self.nodes:
+            shared = next((names for names in _SHARED_PROCESSES if node.name in names), None)
+            groups.setdefault(shared or (node.name,), []).append(node)
+        return [
+            ProcessPlan(sorted(nodes, key=lambda node: names.index(node.name)))
+            for names, nodes in groups.items()
+        ]
+
     def environment(self, state_dir: Path) -> dict[str, str]:
         """What the nodes get on top of the launcher's own environment."""
         return network_environment(self.network) | {
@@ -55,15 +112,21 @@ class Plan:
             "OMP_NUM_THREADS": "1",
         }
 
-    def ros_arguments(self, node: NodePlan, state_dir: Path) -> list[str]:
-        """What follows `--ros-args`, but for the name and namespace."""
+    def ros_arguments(self, process: ProcessPlan, state_dir: Path) -> list[str]:
+        """What follows `--ros-args`, apart from the namespace."""
         words = ["--disable-external-lib-logs"]  # or each restart would leave a file in ~/.ros
+        if len(process.nodes) == 1:
+            words += ["--remap", f"__node:={process.name}"]
         for old, new in self.remappings:
             words += ["--remap", f"{old}:={new}"]
-        if node.parameters:
-            file = state_dir / f"{node.name}.yaml"
+        sections = {
+            f"/**/{node.name}": {"ros__parameters": node.parameters}
+            for node in process.nodes
+            if node.parameters
+        }
+        if sections:
+            file = state_dir / f"{process.name}.yaml"
             # JSON is YAML in which all text is quoted, so ROS cannot take 007 or no for a value.
-            document = {"/**": {"ros__parameters": node.parameters}}
-            write_private(file, json.dumps(document, ensure_ascii=False))
+            write_private(file, json.dumps(sections, ensure_ascii=False))
             words += ["--params-file", str(file)]
         return words

@@ -7,13 +7,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from affect_teleop.errors import install_advice
+from affect_teleop.bag.folder import DriveManifest
+from affect_teleop.drives import filing
+from affect_teleop.errors import install_advice, require
 from affect_teleop.graph.arguments import Arguments
-from affect_teleop.private_files import make_private_folder
-from affect_teleop.settings import require
-from affect_teleop.signals.bag.folder import DriveManifest
-from affect_teleop.signals.sources.settings import PLAYED_SOURCES
-from affect_teleop.study.drives import filing
+from affect_teleop.sources.settings import PLAYED_SOURCES
+from affect_teleop.storage import make_private_folder
 from affect_teleop.study.folder import StudyFolder
 
 _MODELS = ("model", "stress_model")

@@ -15,7 +15,7 @@ from launch_ros.actions import Node
 from affect_teleop.graph.arguments import ARGUMENTS, describe, split_words
 from affect_teleop.graph.claims import claim
 from affect_teleop.graph.description import describe_graph
-from affect_teleop.graph.plan import NodePlan, Plan
+from affect_teleop.graph.plan import Plan, ProcessPlan
 from affect_teleop.graph.state_dir import new_state_dir
 
 
@@ -49,11 +49,11 @@ def _actions(context: Any, file_name: str, fixed: Mapping[str, str]) -> list[Any
         outer_namespace=given.get("ros_namespace", ""),
         claim=partial(claim, held=held),
     )
-    nodes = [_node_action(node, plan, state_dir) for node in plan.nodes]
+    nodes = [_node_action(node, plan, state_dir) for node in plan.processes]
     return [*(LogInfo(msg=note) for note in plan.notes), *nodes]
 
 
-def _node_action(node: NodePlan, plan: Plan, state_dir: Path) -> Any:
+def _node_action(node: ProcessPlan, plan: Plan, state_dir: Path) -> Any:
     exits: list[int] = []
 
     def on_exit(event: Any, context: Any) -> Any:
@@ -66,7 +66,6 @@ def _node_action(node: NodePlan, plan: Plan, state_dir: Path) -> Any:
     return Node(
         executable=sys.executable,
         arguments=node.python_arguments,
-        name=node.name,
         exec_name=node.name,
         namespace=plan.namespace.lstrip("/") or None,  # relative, so that a pushed one applies
         ros_arguments=plan.ros_arguments(node, state_dir),

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from affect_teleop.graph.claims import claim
 from affect_teleop.graph.description import describe_graph
-from affect_teleop.graph.plan import NodePlan, Plan
+from affect_teleop.graph.plan import Plan, ProcessPlan
 from affect_teleop.graph.state_dir import new_state_dir
 from affect_teleop.process import catch_ending_signals
 
@@ -28,13 +28,13 @@ _HEAD_START_S = 0.7
 
 
 class _Child:
-    def __init__(self, node: NodePlan, plan: Plan, state_dir: Path) -> None:
+    def __init__(self, node: ProcessPlan, plan: Plan, state_dir: Path) -> None:
         self.node = node
         self.was_restarted = False
         self._environment = os.environ | plan.environment(state_dir)
         self._words = [
             *(sys.executable, *node.python_arguments, "--ros-args"),
-            *("--remap", f"__node:={node.name}", "--remap", f"__ns:={plan.namespace}"),
+            *("--remap", f"__ns:={plan.namespace}"),
             *plan.ros_arguments(node, state_dir),
         ]
         self._quick_deaths = 0
@@ -74,7 +74,11 @@ def run_graph(texts: Mapping[str, str], duration_s: float = math.inf) -> int:
             end_s = time.monotonic() + duration_s
             for is_later in (False, True):
                 time.sleep(_HEAD_START_S * is_later)
-                nodes = (node for node in plan.nodes if (node.module in _STARTS_LATER) == is_later)
+                nodes = (
+                    each
+                    for each in plan.processes
+                    if (each.nodes[0].module in _STARTS_LATER) == is_later
+                )
                 children.extend(_Child(node, plan, state_dir) for node in nodes)
             while not signals and time.monotonic() < end_s:
                 for child in children:

@@ -2,11 +2,9 @@
 
 import numpy as np
 
+from affect_teleop.errors import require
 from affect_teleop.models.learner import Inputs
-from affect_teleop.settings import require
-from affect_teleop.signals.recording import Floats, Recording
-
-Span = tuple[float, float]
+from affect_teleop.signals.recording import Floats, Recording, Span
 
 OPENING_STRETCH_S = (0.0, 120.0)
 _SHORTEST_S = 20.0

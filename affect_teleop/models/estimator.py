@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 
 from affect_teleop.features.api import play
 from affect_teleop.features.table import FeatureTable
-from affect_teleop.models.baseline import Span
 from affect_teleop.models.model import Model
 from affect_teleop.models.scoring import Scorer
 from affect_teleop.models.target import level_of
-from affect_teleop.signals.recording import Recording
+from affect_teleop.signals.recording import Recording, Span
 
 
 @dataclass(frozen=True)

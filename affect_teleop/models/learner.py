@@ -10,7 +10,7 @@ from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.signals.recording import Floats
 
 if TYPE_CHECKING:
-    from affect_teleop.models.parts.calibration import Calibration
+    from affect_teleop.models.confidence import Calibration
 
 _LEAST_RELIANCE = 0.1
 

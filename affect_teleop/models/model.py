@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from affect_teleop.errors import require
+from affect_teleop.models.concordance import LEAST_SKILL
+from affect_teleop.models.confidence import Alarm
 from affect_teleop.models.learner import Predictor, is_starved
-from affect_teleop.models.parts.alarm import Alarm
-from affect_teleop.models.parts.skill import LEAST_SKILL
 from affect_teleop.models.target import Target, is_stress
-from affect_teleop.settings import require
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, require
 from affect_teleop.models import methods
+from affect_teleop.models.concordance import LEAST_SKILL
 from affect_teleop.models.model import Model, Provenance
-from affect_teleop.models.parts.skill import LEAST_SKILL
-from affect_teleop.models.parts.stored import expect, finite_array, text
+from affect_teleop.models.stored import expect, finite_array, text
 from affect_teleop.models.target import Target
 from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.private_files import write_private
-from affect_teleop.settings import require
+from affect_teleop.storage import write_private
 
 FORMAT = "affect_teleop model"
 VERSION = 1

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affect_teleop.features.table import FeatureTable
-from affect_teleop.models.baseline import Span, resting_values
+from affect_teleop.models.baseline import resting_values
 from affect_teleop.models.learner import Predictor, Readings, Tracker, is_starved
+from affect_teleop.models.training.data import LabelledRecording
 from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.models.training.sitting import Sitting
 from affect_teleop.signals.labels import Epoch
-from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.recording import Floats, Span
 
 _LONGEST_BASELINE_S = 7200
 _LONGEST_STILL_S = 30
@@ -129,7 +129,7 @@ class Scorer:
 
 
 def score_sitting(
-    predictor: Predictor, sitting: Sitting, options: TrainingOptions
+    predictor: Predictor, sitting: LabelledRecording, options: TrainingOptions
 ) -> tuple[Floats, Readings]:
     """What `predict` gives for this recording, from the cached features."""
     scorer = Scorer(predictor, sitting.baseline_s, options.cadence_s)
@@ -139,7 +139,7 @@ def score_sitting(
     return table.times_s, scorer.read(table)
 
 
-def rate_epoch(predictor: Predictor, sitting: Sitting, epoch: Epoch) -> float:
+def rate_epoch(predictor: Predictor, sitting: LabelledRecording, epoch: Epoch) -> float:
     """The median estimate once the epoch has settled; NaN when there is none.
 
     Unlike a live run this also rates the baseline itself, in hindsight.

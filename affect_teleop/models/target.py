@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from affect_teleop.errors import require
 from affect_teleop.models.training.options import DIRECTIONS
-from affect_teleop.settings import require
 from affect_teleop.signals.recording import Floats
 
 INDEX_SCALE = (1.0, 9.0)

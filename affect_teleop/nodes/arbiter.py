@@ -12,26 +12,24 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.parameter import Parameter
 from std_msgs.msg import Bool, Empty, Float32, Float64, String
 
-from affect_teleop.behavior.estop_senders import UNKNOWN_SENDER
+from affect_teleop.behavior.estop import UNKNOWN_SENDER
 from affect_teleop.behavior.latches import LatchFile
 from affect_teleop.behavior.operator_state import StressLimits
 from affect_teleop.behavior.policy import Decision, Policy
 from affect_teleop.behavior.settings import ArbiterSettings
+from affect_teleop.errors import require
 from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE, COMMAND_TOPIC_VARIABLE
+from affect_teleop.nodes.base import EVENTS, KEPT, LATEST, NEWEST, SENSOR, BaseNode
+from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.estop import MISSED_TOPIC, EstopTopic
 from affect_teleop.nodes.publishers import SolePublisher, strangers_on
 from affect_teleop.nodes.senses import subscribe_senses
-from affect_teleop.nodes.shell import EVENTS, KEPT, LATEST, NEWEST, SENSOR, Shell, run_node
-from affect_teleop.nodes.velocity import (
-    subscribe_velocity,
-    type_mismatch,
-    velocity_publisher,
-)
-from affect_teleop.settings import flatten, require
+from affect_teleop.nodes.velocity import subscribe_velocity, type_mismatch, velocity_publisher
+from affect_teleop.settings import flatten
 from affect_teleop.status import (
     BehaviorStatus,
+    JoystickMessage,
     KeyControls,
-    OperatorCommand,
     OperatorStatus,
     RobotStatus,
 )
@@ -41,7 +39,7 @@ _REPEAT_S = 0.1
 _UNDRIVEN_SHOWN_S = 2.0
 
 
-class ArbiterNode(Shell):
+class ArbiterNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("arbiter")
         self._settings = settings = self.declare_settings(
@@ -126,7 +124,7 @@ class ArbiterNode(Shell):
         """All best effort: a press that the network lost must not be delivered later."""
         if self._command_topic:
             self.subscribe_status(
-                OperatorCommand, self._command_callback, SENSOR, self._command_topic
+                JoystickMessage, self._command_callback, SENSOR, self._command_topic
             )
             return
         subscribe_velocity(
@@ -168,7 +166,7 @@ class ArbiterNode(Shell):
     def _undriven_callback(self, mistake: str) -> None:
         self._undriven, self._undriven_at_s = mistake, time.monotonic()
 
-    def _command_callback(self, command: OperatorCommand) -> None:
+    def _command_callback(self, command: JoystickMessage) -> None:
         self._policy.observe_command(time.monotonic(), command)
         if command.is_estop_held:
             self._step()

@@ -13,21 +13,24 @@ from affect_teleop.console.app import Console
 from affect_teleop.console.screen import FRAME_RATE_HZ
 from affect_teleop.console.settings import ConsoleSettings
 from affect_teleop.console.state import EstimateDetail
-from affect_teleop.features.watch import QualityWatch
+from affect_teleop.features.monitor import QualityMonitor
+from affect_teleop.nodes.base import EVENTS, LATEST, SENSOR, BaseNode
+from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.samples import subscribe_samples
-from affect_teleop.nodes.shell import EVENTS, LATEST, SENSOR, Shell, run_node
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.sources.status import SourceStatus
 from affect_teleop.status import (
     BehaviorStatus,
     KeyControls,
     OperatorStatus,
     QualityStatus,
+    RatingAnswer,
     RobotStatus,
+    SourceStatus,
     Status,
+    TrialCommand,
+    TrialStatus,
     WorldStatus,
 )
-from affect_teleop.trial_status import RatingAnswer, TrialCommand, TrialStatus
 
 _INPUT_RATE_HZ = 60
 
@@ -37,7 +40,7 @@ def _now(callback: Callable[..., None]) -> Callable[..., None]:
     return lambda *values: callback(*values, time.monotonic())
 
 
-class ConsoleNode(Shell):
+class ConsoleNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("console")
         settings = self.declare_settings(ConsoleSettings())
@@ -68,7 +71,7 @@ class ConsoleNode(Shell):
         self._subscribe_data(String, "speech", state.caption.put)
 
     def _subscribe_physiology(self, source: str) -> None:
-        self._watch = QualityWatch()
+        self._watch = QualityMonitor()
         self._state.own_faults = self._watch.faults
         self.subscribe_status(QualityStatus, _now(self._state.quality.put), LATEST)
         self._subscribe_data(Float32, "engagement", self._state.put_index)

@@ -4,11 +4,12 @@ from typing import Any
 
 from std_msgs.msg import Float64
 
-from affect_teleop.nodes.shell import LATEST, Shell, run_node
+from affect_teleop.nodes.base import LATEST, BaseNode
+from affect_teleop.nodes.container import run_node
 from affect_teleop.status import OperatorStatus
 
 
-class EchoNode(Shell):
+class EchoNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("echo")
         self._send_status = self.status_publisher(OperatorStatus)

@@ -12,17 +12,17 @@ from affect_teleop.behavior.operator_state import StressLimits
 from affect_teleop.models.estimator import Estimate
 from affect_teleop.models.live.engagement import LiveEngagement
 from affect_teleop.models.live.settings import ENGAGEMENT, STRESS, EngagementSettings
+from affect_teleop.nodes.base import EVENTS, KEPT, SAMPLES, BaseNode
+from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.samples import subscribe_samples
-from affect_teleop.nodes.shell import EVENTS, KEPT, SAMPLES, Shell, run_node
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.sources.status import ListenerStatus, SourceStatus
-from affect_teleop.status import QualityStatus
+from affect_teleop.status import ListenerStatus, QualityStatus, SourceStatus
 
 # Deep and kept, for a recorder that joins after the opening burst.
 _DETAILS = QoSProfile(depth=SAMPLES.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-class EngagementNode(Shell):
+class EngagementNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("engagement")
         settings = self.declare_settings(EngagementSettings())

@@ -8,13 +8,8 @@ from typing import Any
 
 from std_msgs.msg import Bool
 
-from affect_teleop.behavior.estop_senders import (
-    UNKNOWN_SENDER,
-    NumberedSenders,
-    may_have_left,
-    sender_name,
-)
-from affect_teleop.nodes.shell import EVENTS, KEPT, SENSOR, Shell
+from affect_teleop.behavior.estop import UNKNOWN_SENDER, NumberedSenders, may_have_left, sender_name
+from affect_teleop.nodes.base import EVENTS, KEPT, SENSOR, BaseNode, with_info
 
 MISSED_TOPIC = "estop/missed"  # from the witness: true while the missed stop is still held
 _REPEATS_WITHIN_S = 1.5
@@ -23,14 +18,14 @@ _REPEATS_WITHIN_S = 1.5
 class EstopTopic:
     """Calls `observe` with a source's name and whether it holds the stop."""
 
-    def __init__(self, node: Shell, observe: Callable[[str, bool], None]) -> None:
+    def __init__(self, node: BaseNode, observe: Callable[[str, bool], None]) -> None:
         self._node, self._observe = node, observe
         self._numbered = NumberedSenders()
         self._heard: deque[tuple[int, int | None, bool]] = deque(maxlen=4 * EVENTS.depth)
         self._anonymous_true_at_s = -math.inf
-        node.subscribe_with_info(Bool, "estop", self._receive, EVENTS)
+        node.create_subscription(Bool, "estop", with_info(self._receive), EVENTS)
         # A reliable subscription would not hear a best-effort publisher at all.
-        node.subscribe_with_info(Bool, "estop", self._receive, SENSOR)
+        node.create_subscription(Bool, "estop", with_info(self._receive), SENSOR)
         self._search = node.every(0.25, self._look_for_kept)
 
     @property
@@ -66,5 +61,5 @@ class EstopTopic:
     def _look_for_kept(self) -> None:
         """Hear a stop that was pressed before we started. Asking sooner upsets other publishers."""
         if any(end.qos_profile.durability == KEPT.durability for end in self._publishers()):
-            self._node.subscribe_with_info(Bool, "estop", self._receive, KEPT)
+            self._node.create_subscription(Bool, "estop", with_info(self._receive), KEPT)
             self._search.cancel()

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from affect_teleop.nodes.shell import Shell
+from affect_teleop.nodes.base import BaseNode
 from affect_teleop.robots.report import Pose
 
 try:
@@ -14,7 +14,7 @@ except ImportError:  # there is no wheel of it
 __all__ = ["TFMessage", "fill_pose", "frame_name"]
 
 
-def frame_name(node: Shell, name: str) -> str:
+def frame_name(node: BaseNode, name: str) -> str:
     """All robots share /tf, so a frame carries its robot's namespace."""
     return f"{node.get_namespace()}/{name}".lstrip("/")
 

@@ -11,18 +11,19 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Joy
 from std_msgs.msg import Empty, Float64, String
 
-from affect_teleop.behavior.gamepad import Gamepad
-from affect_teleop.behavior.joy_mapping import JoyMapping, JoystickSettings
-from affect_teleop.behavior.stick import SCRIPT, Stick
 from affect_teleop.graph import COMMAND_TOPIC_VARIABLE
+from affect_teleop.joystick.gamepad import Gamepad
+from affect_teleop.joystick.mapping import JoyMapping, JoystickSettings
+from affect_teleop.joystick.stick import SCRIPT, Stick
+from affect_teleop.nodes.base import EVENTS, LATEST, SENSOR, BaseNode
+from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.publishers import SolePublisher
-from affect_teleop.nodes.shell import EVENTS, LATEST, SENSOR, Shell, run_node
 from affect_teleop.nodes.velocity import velocity_publisher
 from affect_teleop.status import (
     BehaviorStatus,
     Controls,
+    JoystickMessage,
     KeyControls,
-    OperatorCommand,
     OperatorStatus,
     ScriptedControls,
 )
@@ -32,7 +33,7 @@ _STALE_S = 0.2
 _POLL_S = 0.002
 
 
-class JoystickNode(Shell):
+class JoystickNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("joystick")
         self._settings = settings = self.declare_settings(JoystickSettings())
@@ -44,7 +45,7 @@ class JoystickNode(Shell):
         self._pad_state: tuple[list[float], list[int]] | None = None
         # A launched arbiter obeys only this topic. The public ones are then for those who watch.
         topic = os.environ.get(COMMAND_TOPIC_VARIABLE)
-        self._send_command = topic and self.status_publisher(OperatorCommand, EVENTS, topic)
+        self._send_command = topic and self.status_publisher(JoystickMessage, EVENTS, topic)
         self._send_velocity = velocity_publisher(self, "operator/cmd_vel", stamped=settings.stamped)
         self._send_status = self.status_publisher(OperatorStatus)
         self._gripper = self.create_publisher(String, "operator/gripper", EVENTS)
@@ -71,7 +72,7 @@ class JoystickNode(Shell):
 
     def close(self) -> None:
         if self._send_command:
-            self._send_command(OperatorCommand(**vars(self._intent.status), gripper="hold"))
+            self._send_command(JoystickMessage(**vars(self._intent.status), gripper="hold"))
         self._send_velocity(0.0, 0.0)
         self._gripper.publish(String(data="hold"))
 

@@ -3,20 +3,20 @@
 import time
 from functools import partial
 
-from affect_teleop.models.live.replay import open_replay
+from affect_teleop.models.live.check import open_replay
+from affect_teleop.nodes.base import EVENTS, BaseNode
+from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.samples import RECENT, SamplePublisher
-from affect_teleop.nodes.shell import EVENTS, Shell, run_node
 from affect_teleop.nodes.topic_feed import NodeFeed
-from affect_teleop.signals.sources.opening import open_source
-from affect_teleop.signals.sources.presets import resolved
-from affect_teleop.signals.sources.sender import Dispatch, Sender
-from affect_teleop.signals.sources.settings import SourceSettings
-from affect_teleop.signals.sources.status import ListenerStatus, SourceStatus
+from affect_teleop.sources.handover import Dispatch, Sender
+from affect_teleop.sources.opening import open_source
+from affect_teleop.sources.settings import SourceSettings, resolved
+from affect_teleop.status import ListenerStatus, SourceStatus
 
 _PERIOD_S = 0.1
 
 
-class PhysiologyNode(Shell):
+class PhysiologyNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("physiology")
         settings = resolved(self.declare_settings(SourceSettings()))

@@ -10,11 +10,11 @@ from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
+from affect_teleop.nodes.base import SAMPLES
 from affect_teleop.nodes.publishers import SolePublisher
-from affect_teleop.nodes.shell import SAMPLES
 from affect_teleop.signals.channels import CHANNELS
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.sources.status import sample_topic
+from affect_teleop.status import sample_topic
 
 # For publishers: a recorder that joins late can ask for the opening burst, or the last minute.
 RECENT = QoSProfile(depth=600, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -7,14 +7,14 @@ from typing import Any
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import LaserScan, Range
 
-from affect_teleop.behavior.surroundings import Surroundings
+from affect_teleop.behavior.obstacles import Obstacles
+from affect_teleop.nodes.base import KEPT, LATEST, SENSOR, BaseNode
 from affect_teleop.nodes.frames import TFMessage
-from affect_teleop.nodes.shell import KEPT, LATEST, SENSOR, Shell
 
 _FIXED_TRANSFORMS = QoSProfile(depth=100, durability=KEPT.durability)  # as tf2's own listener
 
 
-def subscribe_senses(node: Shell, surroundings: Surroundings, on_news: Callable[[], None]) -> None:
+def subscribe_senses(node: BaseNode, surroundings: Obstacles, on_news: Callable[[], None]) -> None:
     def receive_range(beam: Any) -> None:
         frame = beam.header.frame_id
         surroundings.observe_range(time.monotonic(), frame, beam.range, beam.max_range)

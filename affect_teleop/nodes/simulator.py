@@ -8,17 +8,17 @@ from std_msgs.msg import Empty
 from visualization_msgs.msg import Marker, MarkerArray
 
 from affect_teleop.graph.state_dir import device_of
+from affect_teleop.nodes.base import EVENTS, NEWEST, BaseNode
+from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.frames import fill_pose, frame_name
-from affect_teleop.nodes.shell import EVENTS, NEWEST, Shell, run_node
 from affect_teleop.simulator import script
+from affect_teleop.simulator.emulator import Terminal
 from affect_teleop.simulator.settings import EMULATORS, SimulatorSettings
-from affect_teleop.simulator.shapes import Shape, shapes
-from affect_teleop.simulator.terminal import Terminal
-from affect_teleop.simulator.world import World
+from affect_teleop.simulator.world import Shape, World, shapes
 from affect_teleop.status import BehaviorStatus, ScriptedControls, WorldStatus
 
 
-class SimulatorNode(Shell):
+class SimulatorNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("simulator")
         settings = self.declare_settings(SimulatorSettings())

@@ -5,12 +5,12 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import String
 
-from affect_teleop.behavior.loudspeaker import Loudspeaker
-from affect_teleop.behavior.voice import SpeechSettings, check_phrases
-from affect_teleop.nodes.shell import LATEST, Shell, run_node
+from affect_teleop.nodes.base import LATEST, BaseNode
+from affect_teleop.nodes.container import run_node
+from affect_teleop.speech.voice import Loudspeaker, SpeechSettings, check_phrases
 
 
-class SpeechNode(Shell):
+class SpeechNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("speech")
         phrases = self.declare_settings(SpeechSettings()).phrases

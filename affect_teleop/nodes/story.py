@@ -6,14 +6,14 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import String
 
-from affect_teleop.behavior.story import Story
-from affect_teleop.nodes.shell import LATEST, SENSOR, Shell, run_node
+from affect_teleop.nodes.base import LATEST, SENSOR, BaseNode
+from affect_teleop.nodes.container import run_node
 from affect_teleop.process import discard_output
-from affect_teleop.signals.sources.status import SourceStatus
-from affect_teleop.status import BehaviorStatus, OperatorStatus, RobotStatus
+from affect_teleop.speech.story import Story
+from affect_teleop.status import BehaviorStatus, OperatorStatus, RobotStatus, SourceStatus
 
 
-class StoryNode(Shell):
+class StoryNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("story")
         self._story = story = Story()

@@ -1,4 +1,4 @@
-"""Subscribes a `TopicFeed` to what other nodes publish."""
+"""Subscribes a `TopicTransport` to what other nodes publish."""
 
 import threading
 import time
@@ -15,13 +15,12 @@ from rclpy.validate_namespace import validate_namespace
 from affect_teleop.errors import UserError
 from affect_teleop.nodes.publishers import SolePublisher
 from affect_teleop.nodes.samples import BEST_EFFORT_SAMPLES, SamplePublisher, subscribe_samples
-from affect_teleop.signals.sources.settings import SourceSettings
-from affect_teleop.signals.sources.streams import Stream
-from affect_teleop.signals.sources.topics import PURDUE_STREAMS, TopicFeed
-from affect_teleop.signals.sources.wiring import Delivery
+from affect_teleop.sources.settings import SourceSettings
+from affect_teleop.sources.streams import Delivery, Stream
+from affect_teleop.sources.topics import PURDUE_STREAMS, TopicTransport
 
 
-class NodeFeed(TopicFeed):
+class NodeFeed(TopicTransport):
     def __init__(self, node: Any, settings: SourceSettings) -> None:
         super().__init__(settings, SamplePublisher(node).publish)
         # Stamps look like Unix time, but a step of the wall clock does not move them.

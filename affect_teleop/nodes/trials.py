@@ -7,20 +7,18 @@ from pathlib import Path
 
 from std_msgs.msg import Bool, Empty
 
-from affect_teleop.nodes.shell import EVENTS, KEPT, LATEST, NEWEST, Shell, run_node
-from affect_teleop.signals.bag.folder import DriveFolder
-from affect_teleop.signals.sources.status import SourceStatus
-from affect_teleop.study.trials.conductor import Conductor
-from affect_teleop.study.trials.journal import Moment
-from affect_teleop.study.trials.keeper import Keeper
-from affect_teleop.study.trials.plan import TrialSettings, load_plan
-from affect_teleop.study.trials.resuming import Start, earlier_drives, find_start, just_rated
-from affect_teleop.trial_status import RatingAnswer, TrialCommand, TrialStatus
+from affect_teleop.bag.folder import DriveFolder
+from affect_teleop.drives.trial_plan import TrialSettings, load_plan
+from affect_teleop.drives.trial_store import Moment, TrialStore
+from affect_teleop.drives.trials import Start, TrialRunner, earlier_drives, find_start, just_rated
+from affect_teleop.nodes.base import EVENTS, KEPT, LATEST, NEWEST, BaseNode
+from affect_teleop.nodes.container import run_node
+from affect_teleop.status import RatingAnswer, SourceStatus, TrialCommand, TrialStatus
 
 _STEP_S = 0.1
 
 
-class TrialsNode(Shell):
+class TrialsNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("trials")
         settings = self.declare_settings(TrialSettings())
@@ -31,11 +29,11 @@ class TrialsNode(Shell):
         plan, earlier = load_plan(settings), earlier_drives(drive, settings.study)
         start = Start(settings.first_trial) if settings.first_trial else find_start(earlier, plan)
         rated = just_rated(earlier, time.time())
-        self._keepers = [Keeper(drive, settings.study)]
+        self._keepers = [TrialStore(drive, settings.study)]
         if rated:
-            self._keepers.append(Keeper(rated, settings.study, has_ended=True))
+            self._keepers.append(TrialStore(rated, settings.study, has_ended=True))
         prompts = self._keepers[-1].journal.prompts if rated else []
-        self._conductor = Conductor(self._keepers[0].journal, settings, plan, start, prompts)
+        self._conductor = TrialRunner(self._keepers[0].journal, settings, plan, start, prompts)
         self._signal_s: float | None = None
         self._status = self._conductor.status(self._person, self._now())
 

@@ -1,4 +1,4 @@
-"""Velocity topics as Twist or TwistStamped, chosen by the `stamped` parameter."""
+"""Velocity topics, which are Twist or TwistStamped as the `stamped` parameter says."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from affect_teleop.nodes.shell import NEWEST, Shell
+from affect_teleop.nodes.base import NEWEST, BaseNode
 
 # Deep enough that a zero, which re-arms after a stop, is not overwritten by the next command.
 _COMMANDS = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -14,7 +14,7 @@ _COMMANDS = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
 SendVelocity = Callable[[float, float], None]  # linear_mps, angular_radps
 
 
-def velocity_publisher(node: Shell, topic: str, *, stamped: bool) -> SendVelocity:
+def velocity_publisher(node: BaseNode, topic: str, *, stamped: bool) -> SendVelocity:
     # One message is reused: building it costs as much as publishing it.
     message = TwistStamped() if stamped else Twist()
     twist = message.twist if stamped else message
@@ -32,7 +32,12 @@ def velocity_publisher(node: Shell, topic: str, *, stamped: bool) -> SendVelocit
 
 
 def subscribe_velocity(
-    node: Shell, topic: str, callback: SendVelocity, report: Callable[[str], None], *, stamped: bool
+    node: BaseNode,
+    topic: str,
+    callback: SendVelocity,
+    report: Callable[[str], None],
+    *,
+    stamped: bool,
 ) -> None:
     """`report` is told of each command that asks for what a wheeled base cannot do."""
 
@@ -48,7 +53,7 @@ def subscribe_velocity(
     node.create_subscription(TwistStamped if stamped else Twist, topic, receive, _COMMANDS)
 
 
-def type_mismatch(node: Shell, topic: str, *, stamped: bool) -> str:
+def type_mismatch(node: BaseNode, topic: str, *, stamped: bool) -> str:
     """Why some node on this topic hears nothing from us, or we from it; empty if all agree."""
     name = node.resolve_topic_name(topic)
     ours = "TwistStamped" if stamped else "Twist"

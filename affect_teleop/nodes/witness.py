@@ -9,8 +9,9 @@ from std_msgs.msg import Bool, Float64
 
 from affect_teleop.behavior.settings import WitnessSettings
 from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE
+from affect_teleop.nodes.base import LATEST, NEWEST, BaseNode
+from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.estop import MISSED_TOPIC, EstopTopic
-from affect_teleop.nodes.shell import LATEST, NEWEST, Shell, run_node
 from affect_teleop.nodes.velocity import velocity_publisher
 from affect_teleop.status import BehaviorStatus
 
@@ -19,7 +20,7 @@ _SILENT_AFTER_S = 0.25
 _CHECK_S = 0.05
 
 
-class WitnessNode(Shell):
+class WitnessNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("witness")
         settings = self.declare_settings(WitnessSettings())

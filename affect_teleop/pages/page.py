@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, StrictUndefined
 
 from affect_teleop import __version__
-from affect_teleop.private_files import write_private
+from affect_teleop.storage import write_private
 
 
 def number(value: float | None, digits: int = 2) -> str:

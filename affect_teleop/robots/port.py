@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 import serial
 from serial.tools.list_ports import comports
 
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, require
 from affect_teleop.robots.settings import BridgeSettings
-from affect_teleop.settings import require
 
 # A vanished device raises either, depending on the call; a refused baud rate is a ValueError.
 PORT_ERRORS = (OSError, termios.error, ValueError)

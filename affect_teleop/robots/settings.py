@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from affect_teleop.errors import require, suggest
 from affect_teleop.robots.catalog import DRIVERS
 from affect_teleop.robots.pioneer_models import MODELS, find_model
-from affect_teleop.settings import require, suggest
 
 _MEASUREMENTS = {
     "ticks_per_m": "arduino.ticks_per_m (encoder ticks per wheel turn / (pi x wheel diameter))",

@@ -1,4 +1,7 @@
-"""`labels.csv`: a row per epoch of a recording, with its condition and ratings."""
+"""`labels.csv`: a row per epoch of a recording, with its condition and ratings.
+
+When two IDs name one person.
+"""
 
 import csv
 import io
@@ -10,14 +13,22 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from affect_teleop.errors import UserError
-from affect_teleop.private_files import write_private
-from affect_teleop.signals.cells import ambiguous_number, parse_number
-from affect_teleop.signals.formats.contents import blaming
-from affect_teleop.signals.formats.sheets import sheets_as_csv
-from affect_teleop.signals.manifest import read_manifest
-from affect_teleop.signals.person_ids import person_key
-from affect_teleop.signals.tables import csv_text, split_cells, unguarded
+from affect_teleop.errors import UserError, error_context
+from affect_teleop.readers.sheets import sheets_as_csv
+from affect_teleop.signals.csv_text import (
+    ambiguous_number,
+    csv_text,
+    parse_number,
+    split_cells,
+    unguarded,
+)
+from affect_teleop.storage import read_manifest, write_private
+
+
+def person_key(person: str) -> str:
+    """The same for `Ada` and `ada`, and for `01` and the `1` that a spreadsheet makes of it."""
+    return person.casefold().lstrip("0")
+
 
 LABELS_FILE = "labels.csv"
 STUDY_MANIFEST = "study.json"
@@ -72,7 +83,7 @@ def read_labels(path: Path, rated: Collection[str] | None = None) -> Labels:
     """Read a labels file, or that of a study folder. Columns outside `rated` are remarks."""
     path = Path(path) / LABELS_FILE if Path(path).is_dir() else Path(path)
     is_synthetic = bool(read_manifest(path.with_name(STUDY_MANIFEST)).get("synthetic"))
-    with blaming(path):
+    with error_context(path):
         text = _read_text(path)
         names, rows, separator = _read_rows(text)
         wanted = (name for name in names if rated is None or name in rated)
@@ -84,7 +95,7 @@ def read_labels(path: Path, rated: Collection[str] | None = None) -> Labels:
             )
         epochs = []
         for number, row in rows.items():
-            with blaming(f"row {number}"):
+            with error_context(f"row {number}"):
                 epochs.append(_epoch(row, number, columns, path.parent))
         return Labels(path, _checked(epochs), columns, is_synthetic, _stated_scales(text))
 

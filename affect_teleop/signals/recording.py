@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from affect_teleop.errors import UserError
 
 Floats = NDArray[np.float64]
+Span = tuple[float, float]  # a start and an end, in seconds
 
 
 @dataclass(frozen=True)

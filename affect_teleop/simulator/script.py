@@ -4,9 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 
-from affect_teleop.simulator.body import GRIP_REACH_M
-from affect_teleop.simulator.geometry import Point, polar, towards
-from affect_teleop.simulator.world import DROP_ZONE, World
+from affect_teleop.simulator.world import DROP_ZONE, GRIP_REACH_M, Point, World, polar, towards
 from affect_teleop.status import BehaviorStatus, ScriptedControls
 
 PERIOD_S = 0.05

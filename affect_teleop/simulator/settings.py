@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from affect_teleop.settings import require, suggest
+from affect_teleop.errors import require, suggest
 
 # Each `protocol` value, and its subclass of `emulator.Emulator` as pkgutil.resolve_name takes it.
 EMULATORS = {

@@ -1,11 +1,113 @@
-"""A room with cans to fetch, the robot in it, and the score. It reads no clock."""
+"""A room with cans to fetch, the robot in it, and the score. It reads no clock.
+
+The simulated robot's moving parts. An emulator sets their goals, and the world moves them.
+
+Plane geometry, in metres and radians.
+
+The world as simple solids, for RViz.
+"""
 
 import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from affect_teleop.robots.report import SONAR_BEAM_RAD, Pose
-from affect_teleop.simulator.body import GRIP_REACH_M, RADIUS_M, Axis, Gripper
-from affect_teleop.simulator.geometry import Point, Segment, nearest_point, polar, ray_length
 from affect_teleop.status import WorldStatus
+
+Point = tuple[float, float]
+Segment = tuple[float, float, float, float]
+
+
+def towards(value: float, goal: float, step: float) -> float:
+    return min(max(goal, value - step), value + step)
+
+
+def polar(pose: Pose, point: Point) -> tuple[float, float]:
+    """The point's distance and bearing, as seen from the pose."""
+    east_m, north_m = point[0] - pose.x_m, point[1] - pose.y_m
+    bearing_rad = math.remainder(math.atan2(north_m, east_m) - pose.heading_rad, math.tau)
+    return math.hypot(east_m, north_m), bearing_rad
+
+
+def nearest_point(segment: Segment, point: Point) -> Point:
+    x1, y1, x2, y2 = segment
+    run, rise = x2 - x1, y2 - y1
+    share = ((point[0] - x1) * run + (point[1] - y1) * rise) / (run * run + rise * rise)
+    share = min(max(share, 0.0), 1.0)
+    return x1 + share * run, y1 + share * rise
+
+
+def ray_length(pose: Pose, segments: list[Segment]) -> float:
+    """How far the nearest segment is straight ahead; infinite when none is."""
+    cos, sin = math.cos(pose.heading_rad), math.sin(pose.heading_rad)
+    nearest_m = math.inf
+    for x1, y1, x2, y2 in segments:
+        run, rise, east_m, north_m = x2 - x1, y2 - y1, x1 - pose.x_m, y1 - pose.y_m
+        if crossing := cos * rise - sin * run:
+            length_m = (east_m * rise - north_m * run) / crossing
+            if 0 <= length_m < nearest_m and 0 <= (east_m * sin - north_m * cos) / crossing <= 1:
+                nearest_m = length_m
+    return nearest_m
+
+
+RADIUS_M = 0.27
+GRIP_REACH_M = 0.36  # from the centre to the middle of the paddles
+LIFT_TRAVEL_M = 0.07
+
+_LIFT_MPS = 0.02
+_PADDLE_TRAVEL_S = 1.5
+
+
+@dataclass
+class Axis:
+    """A speed, in m/s or rad/s, that ramps to its goal."""
+
+    acceleration: float
+    deceleration: float
+    speed: float = 0.0
+    goal: float = 0.0
+    travelled: float = 0.0
+
+    def ramp(self, elapsed_s: float) -> None:
+        is_slowing = (self.goal - self.speed) * self.speed < 0
+        rate = self.deceleration if is_slowing else self.acceleration
+        self.speed = towards(self.speed, self.goal, rate * elapsed_s)
+
+    def brake(self) -> None:
+        self.speed = self.goal = 0.0
+
+
+@dataclass
+class Gripper:
+    opening: float = 1.0  # from 0, shut, to 1
+    goal_opening: float = 1.0
+    least_opening: float = 0.0  # above 0 with something between the paddles
+    height_m: float = 0.0
+    goal_height_m: float = 0.0
+
+    @property
+    def is_closed(self) -> bool:
+        return self.opening <= self.least_opening
+
+    @property
+    def are_paddles_moving(self) -> bool:
+        return self.opening != self._reachable_opening
+
+    @property
+    def _reachable_opening(self) -> float:
+        # What has slipped between paddles that are nearly shut does not prise them open.
+        return max(self.goal_opening, min(self.least_opening, self.opening))
+
+    def halt_paddles(self) -> None:
+        self.goal_opening = self.opening
+
+    def halt_lift(self) -> None:
+        self.goal_height_m = self.height_m
+
+    def move(self, elapsed_s: float) -> None:
+        self.opening = towards(self.opening, self._reachable_opening, elapsed_s / _PADDLE_TRAVEL_S)
+        self.height_m = towards(self.height_m, self.goal_height_m, elapsed_s * _LIFT_MPS)
+
 
 WALLS: tuple[Segment, ...] = (
     (0.0, 0.0, 6.0, 0.0),
@@ -145,3 +247,43 @@ class World:
         if DROP_ZONE[0] <= x_m <= DROP_ZONE[2] and DROP_ZONE[1] <= y_m <= DROP_ZONE[3]:
             self.cans_delivered += 1
             self.cans[can] = CAN_PLACES[can]  # a new one takes its place
+
+
+_GREY, _BLUE, _ORANGE, _GREEN = (0.6, 0.6, 0.6), (0.0, 0.45, 0.7), (0.9, 0.6, 0.0), (0.0, 0.6, 0.5)
+
+
+class Shape(NamedTuple):
+    group: str
+    kind: str  # as visualization_msgs/Marker names it
+    pose: Pose
+    size_m: tuple[float, float, float]
+    colour: tuple[float, float, float]
+    bottom_m: float = 0.0
+    text: str = ""
+
+
+def shapes(world: World) -> list[Shape]:
+    west_m, south_m, east_m, north_m = DROP_ZONE
+    zone = Pose((west_m + east_m) / 2, (south_m + north_m) / 2)
+    score = (
+        f"{world.cans_delivered} delivered, {world.collisions} collisions, {world.elapsed_s:.0f} s"
+    )
+    found = [
+        Shape("drop zone", "CUBE", zone, (east_m - west_m, north_m - south_m, 0.005), _GREEN),
+        Shape("robot", "CYLINDER", world.pose, (2 * RADIUS_M, 2 * RADIUS_M, 0.24), _BLUE),
+        Shape("score", "TEXT_VIEW_FACING", zone, (0.0, 0.0, 0.2), _GREY, 1.0, score),
+    ]
+    height_m = world.gripper.height_m
+    for side in (-1, 1):
+        paddle = world.pose.ahead(GRIP_REACH_M - 0.02, side * (0.01 + 0.1 * world.gripper.opening))
+        found.append(Shape("robot", "CUBE", paddle, (0.16, 0.015, 0.04), _BLUE, 0.03 + height_m))
+    for x1, y1, x2, y2 in world.walls:
+        middle = Pose((x1 + x2) / 2, (y1 + y2) / 2, math.atan2(y2 - y1, x2 - x1))
+        found.append(
+            Shape("walls", "CUBE", middle, (math.hypot(x2 - x1, y2 - y1), 0.04, 0.4), _GREY)
+        )
+    for number, can in enumerate(world.cans):
+        size_m = (2 * CAN_RADIUS_M, 2 * CAN_RADIUS_M, 0.12)
+        bottom_m = height_m if number == world.held_can else 0.0
+        found.append(Shape("cans", "CYLINDER", Pose(*can), size_m, _ORANGE, bottom_m))
+    return found

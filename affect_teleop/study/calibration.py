@@ -5,13 +5,12 @@ from contextlib import closing, suppress
 from multiprocessing.pool import ThreadPool
 
 from affect_teleop.study.folder import StudyFolder, check_spelling
-from affect_teleop.study.journal import Journal, open_journal
 from affect_teleop.study.labelling import labelled_people
-from affect_teleop.study.monitor import Monitor, Sensors
+from affect_teleop.study.monitor import Monitor, Sensors, SignalWriter
 from affect_teleop.study.procedure import Procedure
 from affect_teleop.study.protocol import Protocol
-from affect_teleop.study.screens.notice import Notice, Waiting
-from affect_teleop.study.signal_files import SignalWriter
+from affect_teleop.study.screens import Notice, Waiting
+from affect_teleop.study.session import Journal, open_journal
 from affect_teleop.study.stage import Pace, Stage, WindowClosedError
 from affect_teleop.study.verdict import Verdict, train_and_judge
 from affect_teleop.ui.window import Window

@@ -21,13 +21,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from affect_teleop.errors import UserError
+from affect_teleop.bag.folder import DriveFolder
+from affect_teleop.errors import UserError, require
 from affect_teleop.models.live.baselines import baseline_folder
-from affect_teleop.private_files import make_private_folder, write_private
-from affect_teleop.settings import require
-from affect_teleop.signals.bag.folder import DriveFolder
-from affect_teleop.signals.manifest import VERSION, read_manifest
-from affect_teleop.signals.person_ids import person_key
+from affect_teleop.signals.labels import person_key
+from affect_teleop.storage import VERSION, make_private_folder, read_manifest, write_private
 
 _FORMAT = "affect_teleop study"
 _PERSON = re.compile(r"[^\W_][\w.-]{0,39}")

@@ -11,12 +11,10 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from affect_teleop.errors import UserError
-from affect_teleop.private_files import private_draft, write_private
-from affect_teleop.settings import require
-from affect_teleop.signals.bag.folder import MANIFEST, DriveFolder
+from affect_teleop.bag.folder import MANIFEST, DriveFolder
+from affect_teleop.errors import UserError, require
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.signals.manifest import VERSION, read_manifest
+from affect_teleop.storage import VERSION, private_draft, read_manifest, write_private
 from affect_teleop.study.folder import StudyFolder
 
 _FORMAT = "affect_teleop outputs"

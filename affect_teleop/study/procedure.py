@@ -2,20 +2,14 @@
 
 import random
 
-from affect_teleop.study.games.anagrams import Anagrams
+from affect_teleop.study.game_screens import AnagramScreen, PongScreen
+from affect_teleop.study.games.anagrams import Anagrams, WordBag
 from affect_teleop.study.games.conditions import CONDITIONS, AnagramRules
 from affect_teleop.study.games.pong import Pong
-from affect_teleop.study.games.words import WordBag
-from affect_teleop.study.journal import Journal
 from affect_teleop.study.monitor import Monitor
 from affect_teleop.study.protocol import PlannedEpoch, minutes
-from affect_teleop.study.screens.anagrams import AnagramScreen
-from affect_teleop.study.screens.baseline import Baseline
-from affect_teleop.study.screens.notice import Notice
-from affect_teleop.study.screens.pong import PongScreen
-from affect_teleop.study.screens.question import Question
-from affect_teleop.study.screens.sensor_check import SensorCheck
-from affect_teleop.study.sitting import PlayedEpoch, Reply
+from affect_teleop.study.screens import Baseline, Notice, Question, SensorCheck
+from affect_teleop.study.session import Journal, PlayedEpoch, Reply
 from affect_teleop.study.stage import Stage
 
 

@@ -6,16 +6,12 @@ import zlib
 import numpy as np
 
 from affect_teleop.sdl import pygame
-from affect_teleop.signals.sources.source import Batch
 from affect_teleop.signals.synthetic import REST_INDEX, SyntheticOperator
-from affect_teleop.study.games.anagrams import Anagrams
+from affect_teleop.sources.source import Batch
+from affect_teleop.study.game_screens import AnagramScreen, PongScreen
+from affect_teleop.study.games.anagrams import Anagrams, solutions
 from affect_teleop.study.games.pong import Pong
-from affect_teleop.study.games.words import solutions
-from affect_teleop.study.screens.anagrams import AnagramScreen
-from affect_teleop.study.screens.baseline import Baseline
-from affect_teleop.study.screens.pong import PongScreen
-from affect_teleop.study.screens.question import Question
-from affect_teleop.study.screens.screen import Screen
+from affect_teleop.study.screens import Baseline, Question, Screen
 from affect_teleop.ui.questions import QUESTIONS, SCALE
 
 _FRAME_S = 0.125

@@ -5,10 +5,11 @@ import time
 from collections import deque
 from typing import Protocol, TypeVar
 
+from affect_teleop import palette
 from affect_teleop.sdl import pygame
 from affect_teleop.study.monitor import Monitor
-from affect_teleop.study.screens.screen import Screen
-from affect_teleop.ui import theme, widgets
+from affect_teleop.study.screens import Screen
+from affect_teleop.ui import canvas as widgets
 from affect_teleop.ui.canvas import RIGHT
 from affect_teleop.ui.navigation import Navigation
 from affect_teleop.ui.window import Window
@@ -74,15 +75,15 @@ class Stage:
 
     def _draw(self, screen: Screen) -> None:
         canvas = self._window.canvas()
-        canvas.surface.fill(theme.PAGE)
+        canvas.surface.fill(palette.PAGE)
         header, body = canvas.box.inset(24, 0).cut_top(52)
         footer, body = body.cut_bottom(64)
-        canvas.text(self._heading, header, 15, theme.MUTED)
+        canvas.text(self._heading, header, 15, palette.MUTED)
         if self._is_synthetic:
-            header = widgets.badge(canvas, header, "SYNTHETIC", theme.AMBER)
+            header = widgets.badge(canvas, header, "SYNTHETIC", palette.AMBER)
         if self.monitor and self.monitor.has_gone_bad:
-            header = widgets.badge(canvas, header, "✕ NO USABLE SIGNAL", theme.RED)
-        canvas.text(self.progress, header.inset(6, 0), 15, theme.MUTED, align=RIGHT)
+            header = widgets.badge(canvas, header, "✕ NO USABLE SIGNAL", palette.RED)
+        canvas.text(self.progress, header.inset(6, 0), 15, palette.MUTED, align=RIGHT)
         screen.draw(canvas, body)
         widgets.key_help(canvas, footer, screen.keys, size=16)
         pygame.display.flip()

@@ -21,7 +21,7 @@ from affect_teleop.signals.recording import Floats
 from affect_teleop.study.folder import StudyFolder
 from affect_teleop.study.outputs import Origin
 from affect_teleop.study.protocol import TARGET
-from affect_teleop.study.sitting import load_sittings
+from affect_teleop.study.session import load_sittings
 from affect_teleop.ui.questions import QUESTIONS, SCALE
 
 _CHANCE = 0.05

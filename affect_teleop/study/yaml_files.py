@@ -6,9 +6,8 @@ from typing import Any, TypeVar
 
 import yaml
 
-from affect_teleop.errors import UserError
-from affect_teleop.settings import require, suggest
-from affect_teleop.signals.manifest import VERSION
+from affect_teleop.errors import UserError, require, suggest
+from affect_teleop.storage import VERSION
 from affect_teleop.ui.questions import QUESTIONS
 
 Parsed = TypeVar("Parsed")

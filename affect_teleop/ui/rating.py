@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from affect_teleop import palette
 from affect_teleop.sdl import pygame
-from affect_teleop.ui import theme, widgets
-from affect_teleop.ui.box import Box
-from affect_teleop.ui.canvas import CENTRE, RIGHT, Canvas
+from affect_teleop.ui import canvas as widgets
+from affect_teleop.ui.canvas import CENTRE, RIGHT, Box, Canvas
 from affect_teleop.ui.navigation import Gesture
 from affect_teleop.ui.questions import QUESTIONS, SCALE
 
@@ -50,7 +50,7 @@ class RatingPrompt:
     def draw(self, canvas: Canvas, area: Box, heading: str) -> None:
         inside = widgets.card(canvas, Box.around(area.centre, 760, 400)).inset(26, 14)
         row, inside = inside.cut_top(24, gap=6)
-        canvas.text(heading, row, 15, theme.MUTED, align=CENTRE)
+        canvas.text(heading, row, 15, palette.MUTED, align=CENTRE)
         row, inside = inside.cut_top(56, gap=18)
         wording = QUESTIONS.get(self.question, f"How would you rate your {self.question}?")
         canvas.text(wording, row, 30, bold=True, align=CENTRE)
@@ -58,20 +58,20 @@ class RatingPrompt:
         for value, cell in zip(SCALE, row.columns(len(SCALE), gap=10), strict=True):
             self._draw_option(canvas, cell, value, str(value), size=26)
         row, inside = inside.cut_top(24, gap=14)
-        canvas.text("not at all", row, 16, theme.MUTED)
-        canvas.text("moderately", row, 16, theme.MUTED, align=CENTRE)
-        canvas.text("extremely", row, 16, theme.MUTED, align=RIGHT)
+        canvas.text("not at all", row, 16, palette.MUTED)
+        canvas.text("moderately", row, 16, palette.MUTED, align=CENTRE)
+        canvas.text("extremely", row, 16, palette.MUTED, align=RIGHT)
         row, inside = inside.cut_top(38, gap=30)
         self._draw_option(canvas, Box.around(row.centre, 200, 38), None, "Skip this one", size=16)
         keys, gamepad = inside.rows(2)
         widgets.key_help(canvas, keys, _HELP, size=14)
         hint = "On a gamepad: choose with the stick or D-pad, confirm with A (cross)"
-        canvas.text(hint, gamepad, 13, theme.MUTED, align=CENTRE)
+        canvas.text(hint, gamepad, 13, palette.MUTED, align=CENTRE)
 
     def _draw_option(
         self, canvas: Canvas, box: Box, value: int | None, label: str, size: float
     ) -> None:
         is_chosen = self._choice == Answer(self.question, value)
-        fill = theme.BLUE if is_chosen else theme.PAGE
+        fill = palette.BLUE if is_chosen else palette.PAGE
         canvas.fill(box, fill, radius=8)
-        canvas.text(label, box, size, theme.ink_on(fill), bold=is_chosen, align=CENTRE)
+        canvas.text(label, box, size, palette.ink_on(fill), bold=is_chosen, align=CENTRE)

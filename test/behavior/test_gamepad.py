@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from affect_teleop.behavior import gamepad
-from affect_teleop.behavior.gamepad import Gamepad
-from affect_teleop.behavior.joy_mapping import JoyMapping, JoystickSettings
-from affect_teleop.behavior.stick import Stick
+from affect_teleop.joystick import gamepad
+from affect_teleop.joystick.gamepad import Gamepad
+from affect_teleop.joystick.mapping import JoyMapping, JoystickSettings
+from affect_teleop.joystick.stick import Stick
 from affect_teleop.sdl import pygame
 from affect_teleop.status import Controls
 from support.sdl_pads import PADS, XBOX_WIRED, VirtualPad, bindings_of, sdl_table

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from affect_teleop.behavior.joy_mapping import JoyMapping, JoystickSettings
 from affect_teleop.errors import UserError
 from affect_teleop.graph.description import describe_graph
+from affect_teleop.joystick.mapping import JoyMapping, JoystickSettings
 from affect_teleop.status import Controls
 
 PRESET = Path(__file__).parents[2] / "config" / "game_controller_node.yaml"

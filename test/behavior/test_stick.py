@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from affect_teleop.behavior.joy_mapping import JoyMapping, JoystickSettings
-from affect_teleop.behavior.stick import SCRIPT, Stick
 from affect_teleop.errors import UserError
+from affect_teleop.joystick.mapping import JoyMapping, JoystickSettings
+from affect_teleop.joystick.stick import SCRIPT, Stick
 from affect_teleop.status import BehaviorStatus, Controls
 
 ACKNOWLEDGE, ESTOP, CLOSE, OPEN, ENABLE = range(5)

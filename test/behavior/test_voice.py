@@ -4,11 +4,10 @@ import time
 import numpy as np
 import pytest
 
-from affect_teleop.behavior.loudspeaker import Loudspeaker
 from affect_teleop.behavior.phrases import Phrases
-from affect_teleop.behavior.voice import CLIPS, check_phrases, clip_path
 from affect_teleop.errors import UserError
 from affect_teleop.sdl import pygame
+from affect_teleop.speech.voice import CLIPS, Loudspeaker, check_phrases, clip_path
 from support.ros import wait_until
 
 

@@ -6,8 +6,7 @@ import time
 
 import pytest
 
-from affect_teleop.status import KeyControls
-from affect_teleop.trial_status import TrialCommand, TrialStatus
+from affect_teleop.status import KeyControls, TrialCommand, TrialStatus
 from support.ros import wait_until
 
 pytestmark = pytest.mark.realtime

@@ -1,8 +1,13 @@
 import pytest
 
 from affect_teleop.sdl import pygame
-from affect_teleop.status import BehaviorStatus, KeyControls
-from affect_teleop.trial_status import RatingAnswer, TrialCommand, TrialStatus
+from affect_teleop.status import (
+    BehaviorStatus,
+    KeyControls,
+    RatingAnswer,
+    TrialCommand,
+    TrialStatus,
+)
 from support.console import key_down, key_up, post, tap, tap_digit
 
 PROMPT = TrialStatus(prompt=3, questions=["engagement", "anxiety"])

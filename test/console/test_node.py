@@ -5,8 +5,7 @@ import os
 import pytest
 
 from affect_teleop.graph import EXIT_USER_ERROR
-from affect_teleop.status import KeyControls
-from affect_teleop.trial_status import RatingAnswer, TrialStatus
+from affect_teleop.status import KeyControls, RatingAnswer, TrialStatus
 from support.ros import wait_until
 
 pytestmark = pytest.mark.realtime

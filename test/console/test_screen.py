@@ -7,11 +7,9 @@ from affect_teleop.console.settings import ConsoleSettings
 from affect_teleop.console.state import ConsoleState, EstimateDetail
 from affect_teleop.errors import UserError
 from affect_teleop.sdl import pygame
-from affect_teleop.signals.sources.status import SourceStatus
 from affect_teleop.signals.synthetic import LAB_CHANNELS
-from affect_teleop.status import QualityStatus, RobotStatus
-from affect_teleop.trial_status import TrialStatus
-from affect_teleop.ui import text
+from affect_teleop.status import QualityStatus, RobotStatus, SourceStatus, TrialStatus
+from affect_teleop.ui import canvas as text
 from support.console import SONAR, Drive, pixels, tap
 
 

@@ -15,13 +15,12 @@ from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 
+from affect_teleop.bag import reading as decoding
+from affect_teleop.bag.reading import read_messages
+from affect_teleop.drives.settings import RecorderSettings
 from affect_teleop.errors import UserError
-from affect_teleop.nodes.recorded_topics import recorded_topics
-from affect_teleop.nodes.topic_description import message_definition
-from affect_teleop.signals.bag import decoding
-from affect_teleop.signals.bag.reading import read_messages
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.study.drives.settings import RecorderSettings
+from affect_teleop.nodes.recorder import message_definition, recorded_topics
+from affect_teleop.readers.read import read_recording
 from support.drives import Bag, new_drive
 
 

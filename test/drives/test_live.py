@@ -16,13 +16,13 @@ from geometry_msgs.msg import Twist
 from mcap.exceptions import McapError
 from mcap.reader import make_reader
 
-from affect_teleop.nodes.recorded_topics import recorded_topics
-from affect_teleop.signals.bag.folder import DriveFolder
+from affect_teleop.bag.folder import DriveFolder
+from affect_teleop.drives.filing import drives_of
+from affect_teleop.drives.log import DriveLog
+from affect_teleop.drives.settings import RecorderSettings
+from affect_teleop.nodes.recorder import recorded_topics
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.status import BehaviorStatus, WorldStatus
-from affect_teleop.study.drives.filing import drives_of
-from affect_teleop.study.drives.log import DriveLog
-from affect_teleop.study.drives.settings import RecorderSettings
 from affect_teleop.study.folder import StudyFolder
 from support.calibration import Person, write_protocol
 from support.drives import Experimenter

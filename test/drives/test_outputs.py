@@ -8,8 +8,8 @@ import sys
 import pytest
 from std_msgs.msg import Float32, String
 
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.signals.reading import read_recording
 from affect_teleop.status import BehaviorStatus
 from affect_teleop.study.folder import StudyFolder
 from support.drives import Bag, known_drive, new_drive

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from affect_teleop.drives.log import DriveLog
+from affect_teleop.drives.tables import Summary
 from affect_teleop.models.model_file import load_model
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.study.drives.log import DriveLog
-from affect_teleop.study.drives.summary import Summary
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/v1"
 MODEL, DRIVE = "models/S01.json", "drives/S01/first"

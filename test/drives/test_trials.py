@@ -6,15 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from affect_teleop.drives.trial_plan import TrialRules, TrialSettings, load_plan
+from affect_teleop.drives.trial_store import TrialJournal, TrialStore
+from affect_teleop.drives.trials import TrialRunner, earlier_drives, find_start, just_rated
 from affect_teleop.errors import UserError
 from affect_teleop.signals.labels import read_labels
+from affect_teleop.status import RatingAnswer, TrialCommand
 from affect_teleop.study.folder import StudyFolder
-from affect_teleop.study.trials.conductor import Conductor
-from affect_teleop.study.trials.journal import TrialJournal
-from affect_teleop.study.trials.keeper import Keeper
-from affect_teleop.study.trials.plan import TrialRules, TrialSettings, load_plan
-from affect_teleop.study.trials.resuming import earlier_drives, find_start, just_rated
-from affect_teleop.trial_status import RatingAnswer, TrialCommand
 from support.drives import REST_S, START_S, Experimenter, moment, new_drive
 from support.ros import wait_until
 
@@ -24,7 +22,7 @@ TWO_QUESTIONS = ("engagement", "boredom")
 class Story:
     def __init__(self, *plan, journal=None, start=None, **rules):
         self.journal = journal or TrialJournal()
-        self.conductor = Conductor(self.journal, TrialRules(**rules), plan, start)
+        self.conductor = TrialRunner(self.journal, TrialRules(**rules), plan, start)
         self.conductor.rest_end_s = REST_S
         self.time_s = 0
 
@@ -106,7 +104,7 @@ def rated(tmp_path):
     study = StudyFolder(tmp_path / "study")
     study.prepare(is_synthetic=False)
     drive = new_drive(study.drives("P01") / "first", person="P01", day=2)
-    keeper = Keeper(drive, str(study.root))
+    keeper = TrialStore(drive, str(study.root))
     story = Story(journal=keeper.journal, questions=TWO_QUESTIONS, condition="a")
     story.press("start")
     story.wait(50)
@@ -119,7 +117,7 @@ def test_a_restart_goes_on_with_the_open_question_and_mends_the_labels(rated):
     study, drive, keeper = rated
     assert keeper.save() == ""
     study.labels.unlink()
-    again = Keeper(drive, str(study.root))
+    again = TrialStore(drive, str(study.root))
     story = Story(journal=again.journal, questions=TWO_QUESTIONS)
     story.time_s = 70
     assert (story.wait(1).questions, story.wait(0).left_s) == (["boredom"], 250)
@@ -162,7 +160,7 @@ def launch(study, *steps, plan=PLAN, person="P01"):
     """A new drive: presses and waits, and then a kill. Gives its first status and its last."""
     name = str(len(list(study.root.glob("drives/*/*"))))
     drive = new_drive(study.drives(person) / name, person=person)
-    keeper, start = Keeper(drive, ""), find_start(earlier_drives(drive, str(study.root)), plan)
+    keeper, start = TrialStore(drive, ""), find_start(earlier_drives(drive, str(study.root)), plan)
     story = Story(*plan, journal=keeper.journal, start=start)
     statuses = [story.wait(0)]
     statuses += [story.press(step) if type(step) is str else story.wait(step) for step in steps]
@@ -210,7 +208,9 @@ def test_a_later_drive_leaves_the_rows_of_finished_ratings_as_somebody_edited_th
     story.press("rate")
     keeper.save()
     study.labels.unlink()
-    assert Keeper(just_rated([drive], START_S + 600), str(study.root), has_ended=True).save() == ""
+    assert (
+        TrialStore(just_rated([drive], START_S + 600), str(study.root), has_ended=True).save() == ""
+    )
     assert not study.labels.exists()
 
 
@@ -220,7 +220,7 @@ def test_a_relaunch_finishes_the_rating_that_a_crash_cut_short(ros, tmp_path):
     study.prepare(is_synthetic=False)
     plan.write_text("{rate_at_end: true, questions: [engagement, anger], trials: [{}, {}]}")
     drives = [new_drive(study.drives("P01") / name, person="P01") for name in "ab"]
-    keeper = Keeper(drives[0], str(study.root))
+    keeper = TrialStore(drives[0], str(study.root))
     story = Story(*load_plan(TrialSettings(plan=str(plan))), journal=keeper.journal)
     story.press("start")
     story.wait(30)

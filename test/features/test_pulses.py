@@ -3,7 +3,7 @@ import pytest
 
 from affect_teleop.features.api import compute_features, from_arrays
 from affect_teleop.features.detections import find_events
-from affect_teleop.signals.reading import read_recording
+from affect_teleop.readers.read import read_recording
 from support.features import last_row, noise, pulse_wave, seconds
 
 TIMES_S = seconds(70, 64)

@@ -13,7 +13,7 @@ from wfdb.processing import compare_annotations
 from affect_teleop.features.api import from_arrays
 from affect_teleop.features.detections import Watcher
 from affect_teleop.features.engine import FeatureEngine
-from affect_teleop.features.heart.r_waves import RWaveDetector
+from affect_teleop.features.r_peaks import RPeakDetector
 from support.features import bumps, noise, seconds, streamed
 from support.heart import beats_s, heart
 
@@ -62,7 +62,7 @@ def test_slow_and_fast_hearts_with_tall_t_waves(bpm):
 @settings(max_examples=20)
 @given(st.sets(st.integers(1, 29)))
 def test_any_chunking_gives_the_same_beats_in_the_same_seconds(cuts):
-    whole, detector = RWaveDetector(250).push(rough_ecg()), RWaveDetector(250)
+    whole, detector = RPeakDetector(250).push(rough_ecg()), RPeakDetector(250)
     parts = [detector.push(rows) for rows in np.split(rough_ecg(), sorted(cuts))]
     assert len(whole.times_s) > 25
     np.testing.assert_array_equal(np.concatenate([part.times_s for part in parts]), whole.times_s)
@@ -70,7 +70,7 @@ def test_any_chunking_gives_the_same_beats_in_the_same_seconds(cuts):
 
 
 def test_every_beat_is_given_once_two_more_seconds_have_come():
-    everything_s, detector = RWaveDetector(250).push(rough_ecg()).times_s, RWaveDetector(250)
+    everything_s, detector = RPeakDetector(250).push(rough_ecg()).times_s, RPeakDetector(250)
     given_count = 0
     for second, row in enumerate(rough_ecg(), start=1):
         given_count += len(detector.push(row[None]).times_s)

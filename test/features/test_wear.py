@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from affect_teleop.features.api import compute_features
 from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.table import joined
-from affect_teleop.signals.reading import read_recording
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.synthetic import synthetic_recording
 from support.features import LastRow, noise
 from support.models import changed

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from affect_teleop.drives.filing import day_of, drives_of
 from affect_teleop.errors import UserError
 from affect_teleop.graph.arguments import ARGUMENTS, split_words
 from affect_teleop.graph.claims import claim
@@ -16,9 +17,8 @@ from affect_teleop.graph.config_file import ConfigFile
 from affect_teleop.graph.configuration import DEFAULTS, FROM_ARBITER
 from affect_teleop.graph.description import describe_graph
 from affect_teleop.models.model_file import BUNDLED
-from affect_teleop.private_files import write_private
 from affect_teleop.settings import flatten
-from affect_teleop.study.drives.filing import day_of, drives_of
+from affect_teleop.storage import write_private
 from affect_teleop.study.folder import StudyFolder
 from support.drives import new_drive
 from support.wire import Wire

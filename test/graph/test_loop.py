@@ -13,7 +13,7 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Empty, Float32, Header, String
 
 from affect_teleop.behavior.operator_state import StressLimits
-from affect_teleop.nodes.shell import KEPT
+from affect_teleop.nodes.base import KEPT
 from affect_teleop.signals.labels import read_labels, write_labels
 from affect_teleop.status import BehaviorStatus
 from support.rig import ACKNOWLEDGE, ENABLE, QUIET, JoyHand, Rig, set_parameter

@@ -13,8 +13,7 @@ from sensor_msgs.msg import Joy
 from std_msgs.msg import Empty, Float32, Float64MultiArray
 
 from affect_teleop.graph import STATE_DIR_VARIABLE
-from affect_teleop.signals.sources.status import SourceStatus
-from affect_teleop.status import BehaviorStatus, ScriptedControls
+from affect_teleop.status import BehaviorStatus, ScriptedControls, SourceStatus
 from support.rig import ESTOP, QUIET, JoyHand, Rig, drive_off
 from support.ros import wait_until
 from support.wire import Wire

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from affect_teleop.models.model_file import BUNDLED, load_model
-from affect_teleop.signals.reading import read_recording
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.synthetic import BASELINE_S, synthetic_recording
 from support.models import estimates
 

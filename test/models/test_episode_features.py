@@ -4,8 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from affect_teleop.features.table import joined
-from affect_teleop.models.svm.episodes.engine import EpisodeEngine
-from affect_teleop.models.svm.episodes.features import COLUMNS, describe, widened
+from affect_teleop.models.svm.episodes import COLUMNS, EpisodeEngine, describe, widened
 
 TIMES_S = np.arange(0, 240, 1 / 8)
 

@@ -8,10 +8,8 @@ from scipy.stats import bootstrap
 from sklearn import metrics
 
 from affect_teleop.models.evaluation.classes import Classes
-from affect_teleop.models.evaluation.curves import Ranking
-from affect_teleop.models.evaluation.intervals import scores
-from affect_teleop.models.evaluation.scorecard import Scorecard, Truth
-from affect_teleop.models.evaluation.traces import Trace, window_ends_s
+from affect_teleop.models.evaluation.metrics import Ranking, Scorecard, Truth, scores
+from affect_teleop.models.evaluation.traces import HeldOutEstimates, window_ends_s
 from affect_teleop.models.target import Target
 from affect_teleop.signals.labels import Epoch, read_labels
 
@@ -25,7 +23,9 @@ def card_of(stages, target=ENGAGEMENT):
         times_s = start_s + 1.0 + np.arange(len(values))
         epoch = Epoch(person, 1, Path(person), start_s, times_s[-1], "", {"x": rating})
         traces.append(
-            Trace(epoch, rating, np.mean(values), times_s, np.array(values, float), times_s > 0)
+            HeldOutEstimates(
+                epoch, rating, np.mean(values), times_s, np.array(values, float), times_s > 0
+            )
         )
         start_s = times_s[-1]
     classes = Classes(target, [trace.rating for trace in traces])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from affect_teleop.models.forest.markov import MarkovFilter
+from affect_teleop.models.forest.predictor import MarkovFilter
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
 from affect_teleop.models.training.options import TrainingOptions

@@ -10,8 +10,8 @@ from affect_teleop.errors import UserError
 from affect_teleop.models.model_file import load_model
 from affect_teleop.models.training.fit import train
 from affect_teleop.models.training.loading import load_training_data
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.labels import read_labels, write_labels
-from affect_teleop.signals.reading import read_recording
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 from support.models import estimates
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from affect_teleop.models.parts.skill import CHANCE, TUNED_RIGOUR, skill
+from affect_teleop.models.concordance import CHANCE, TUNED_RIGOUR, skill
 
 ALONE = np.zeros(14)
 

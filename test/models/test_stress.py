@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
+from affect_teleop.models.confidence import Alarm, Calibration
 from affect_teleop.models.model_file import load_model, save_model
-from affect_teleop.models.parts.alarm import Alarm
-from affect_teleop.models.parts.calibration import Calibration
 from affect_teleop.models.target import Target
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.signals.labels import Epoch

@@ -1,7 +1,7 @@
 import pytest
 
 from affect_teleop.behavior.operator_state import StressLimits
-from affect_teleop.models.parts.alarm import Alarm
+from affect_teleop.models.confidence import Alarm
 from support.models import starter_as
 from support.ros import wait_until
 

@@ -12,7 +12,7 @@ from affect_teleop.models.estimator import Estimator
 from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.models.scoring import score_sitting
 from affect_teleop.models.svm.classes import in_upper_class
-from affect_teleop.models.svm.search import fit_machine, mean_f_score, prior_weights
+from affect_teleop.models.svm.training import fit_machine, mean_f_score, prior_weights
 from affect_teleop.models.target import Target
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from affect_teleop.models.cart.pruning import Grown, choose_strength
-from affect_teleop.models.parts.trees import Tree
-from affect_teleop.models.training.folds import fold_numbers
+from affect_teleop.models.cart.method import Grown, choose_strength
+from affect_teleop.models.training.data import fold_numbers
+from affect_teleop.models.trees import Tree
 
 RANDOM = np.random.default_rng(0)
 COLUMNS = RANDOM.normal(size=(300, 4)).round(2)

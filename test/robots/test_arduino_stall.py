@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from affect_teleop.robots.arduino_stall import WheelWatch
+from affect_teleop.robots.arduino import WheelWatch
 
 FRAME_S = 1 / 30
 

@@ -108,7 +108,7 @@ def test_senses_are_published_in_frames_of_its_namespace_and_a_type_mismatch_is_
 
 def test_tf_joins_odom_to_every_sonar(request, wire):
     messages = pytest.importorskip("tf2_msgs.msg")
-    from affect_teleop.nodes.shell import KEPT
+    from affect_teleop.nodes.base import KEPT
 
     ros = request.getfixturevalue("ros")
     ros.start_node("bridge", port=wire.port)

@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affect_teleop.robots.gate import Gate
-from affect_teleop.robots.pacer import Pacer
-from affect_teleop.robots.pioneer import PioneerDriver
-from affect_teleop.robots.pioneer_frames import command
+from affect_teleop.robots.link import Pacer
+from affect_teleop.robots.pioneer import PioneerDriver, command
 from affect_teleop.robots.settings import BridgeSettings
 
 BYTE_S = 1 / 960

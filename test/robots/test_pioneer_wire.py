@@ -7,10 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affect_teleop.robots.pioneer import PioneerDriver
-from affect_teleop.robots.pioneer_frames import FrameReader, command, frame
+from affect_teleop.robots.pioneer import FrameReader, PioneerDriver, StatusDecoder, command, frame
 from affect_teleop.robots.pioneer_models import MODELS, find_model
-from affect_teleop.robots.pioneer_status import StatusDecoder
 from affect_teleop.robots.report import Pose
 from affect_teleop.robots.settings import BridgeSettings
 

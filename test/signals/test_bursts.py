@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from affect_teleop.signals.formats.timing import RESET_BREAK_S, sampled_timing
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.signals.sources.sample_clock import SampleClock
+from affect_teleop.readers.read import read_recording
+from affect_teleop.readers.timestamps import RESET_BREAK_S, sampled_timing
+from affect_teleop.sources.clocks import SampleClock
 
 
 def stamped_on_arrival(true_s, size, seed=0, stall_share=0.0):

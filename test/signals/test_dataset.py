@@ -5,7 +5,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from affect_teleop.signals import noneeg
+from affect_teleop.readers import noneeg
 
 
 class QuietHandler(SimpleHTTPRequestHandler):

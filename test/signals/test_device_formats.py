@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.reading import read_recording
+from affect_teleop.readers.read import read_recording
 
 
 def xdf_chunk(tag, content):

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affect_teleop.errors import UserError
+from affect_teleop.signals.csv_text import csv_text, unguarded
 from affect_teleop.signals.labels import Epoch, read_labels, write_labels
 from affect_teleop.signals.recording import parse_span
 from affect_teleop.signals.synthetic.study import write_synthetic_study
-from affect_teleop.signals.tables import csv_text, unguarded
 
 CLEAN = """person,day,recording,start_s,end_s,condition,mental_load
 ada,1,recordings/ada,0,180.5,baseline,

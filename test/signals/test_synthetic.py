@@ -4,13 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from affect_teleop.errors import UserError
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.signals.reading import read_recording
 from affect_teleop.signals.synthetic import body
-from affect_teleop.signals.synthetic.artefacts import Artefact
 from affect_teleop.signals.synthetic.operator import (
     LAB_CHANNELS,
     WEARABLE_CHANNELS,
+    Artefact,
     SyntheticOperator,
     demo_curve,
     synthetic_recording,

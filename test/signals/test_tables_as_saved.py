@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affect_teleop.errors import UserError
+from affect_teleop.readers import files as file_module
+from affect_teleop.readers.read import ReadOptions, read_recording
+from affect_teleop.readers.timestamps import RESET_BREAK_S, sampled_timing
 from affect_teleop.signals.channels import guess_channel
-from affect_teleop.signals.formats import file as file_module
-from affect_teleop.signals.formats.timing import RESET_BREAK_S, sampled_timing
-from affect_teleop.signals.reading import ReadOptions, read_recording
 
 TIMES_S = np.arange(400) / 4
 EDA_US = np.round(5 + np.sin(TIMES_S / 7), 4)

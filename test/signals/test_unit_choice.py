@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.reading import ReadOptions, read_recording
-from affect_teleop.signals.sources.settings import SourceSettings
-from affect_teleop.signals.sources.streams import Column, Stream
-from affect_teleop.signals.sources.wiring import Wiring
+from affect_teleop.readers.read import ReadOptions, read_recording
+from affect_teleop.sources.settings import SourceSettings
+from affect_teleop.sources.streams import ChannelMap, Column, Stream
 
 
 def read_column(folder, heading, values, rate_hz, **options):
@@ -20,7 +19,7 @@ def read_column(folder, heading, values, rate_hz, **options):
 def stream_column(column, values, rate_hz):
     """Sent a second at a time. Gives the values as converted, and the faults at the end."""
     stream = Stream("1", "board", (column,), rate_hz)
-    wiring = Wiring(SourceSettings())
+    wiring = ChannelMap(SourceSettings())
     wiring.offer([stream])
     for places in np.array_split(np.arange(len(values)), len(values) // rate_hz):
         wiring.receive(stream, places / rate_hz, values[places, None])

@@ -1,7 +1,6 @@
 from affect_teleop.robots.report import Pose
-from affect_teleop.simulator.body import LIFT_TRAVEL_M
 from affect_teleop.simulator.script import PERIOD_S, ScriptedDriver
-from affect_teleop.simulator.world import World
+from affect_teleop.simulator.world import LIFT_TRAVEL_M, World
 from affect_teleop.status import BehaviorStatus
 
 FOLLOWING = BehaviorStatus(behavior="follow", level="high", needs_acknowledgement=False)

@@ -4,9 +4,9 @@ from std_msgs.msg import Empty
 from visualization_msgs.msg import MarkerArray
 
 from affect_teleop.errors import UserError
+from affect_teleop.simulator.emulator import Terminal
 from affect_teleop.simulator.pioneer import PioneerEmulator
 from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
-from affect_teleop.simulator.terminal import Terminal
 from affect_teleop.simulator.world import START, World
 from affect_teleop.status import RobotStatus, ScriptedControls, WorldStatus
 from support.ros import wait_until

@@ -2,8 +2,7 @@ import pytest
 
 from affect_teleop.robots.pioneer_models import MODELS
 from affect_teleop.robots.report import Pose
-from affect_teleop.simulator.body import GRIP_REACH_M, RADIUS_M
-from affect_teleop.simulator.world import CAN_PLACES, START, World
+from affect_teleop.simulator.world import CAN_PLACES, GRIP_REACH_M, RADIUS_M, START, World
 
 FRONT_SONAR = MODELS["p3dx-sh"].sonars[3]
 

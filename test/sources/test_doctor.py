@@ -6,19 +6,17 @@ import pytest
 
 from affect_teleop.cli.doctor.signals import ChannelCheck, channels_report, listen, model_report
 from affect_teleop.models.model_file import load_model
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.signals.sources.playback import Playback
-from affect_teleop.signals.sources.source import Origin
-from affect_teleop.signals.sources.stopwatch import Stopwatch
-from affect_teleop.signals.sources.tapes import RecordingTape
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.synthetic import synthetic_recording
-from affect_teleop.signals.synthetic.artefacts import Artefact
+from affect_teleop.signals.synthetic.operator import Artefact
+from affect_teleop.sources.replay import RecordingTape, ReplaySource
+from affect_teleop.sources.source import Origin, Stopwatch
 
 
 def test_a_loose_sensor_gets_a_remedy_and_costs_the_model_its_features():
     loose = Artefact("lead_off", 0, 60, channels=("eda",))
     tape = RecordingTape(synthetic_recording(60, artefacts=[loose]), None)
-    checks = listen(Playback(tape, 1.0, Stopwatch()), 15)
+    checks = listen(ReplaySource(tape, 1.0, Stopwatch()), 15)
     assert [name for name, check in checks.items() if check.fault] == ["eda"]
     assert "check that the sensor sits" in checks["eda"].fault
     assert checks["ppg"].measured_hz == 64
@@ -30,7 +28,7 @@ def test_an_ecg_in_the_wrong_unit_gets_that_remedy(data, factor):
     recording = read_recording(data / "signals/mitdb/100.hea")
     ecg = recording.signals["ecg"]
     wrong = replace(recording, signals={"ecg": replace(ecg, values=ecg.values * factor)})
-    checks = listen(Playback(RecordingTape(wrong, None), 1.0, Stopwatch()), 15)
+    checks = listen(ReplaySource(RecordingTape(wrong, None), 1.0, Stopwatch()), 15)
     assert "--unit ecg=" in checks["ecg"].fault
 
 

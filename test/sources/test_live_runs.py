@@ -9,10 +9,10 @@ import pytest
 from affect_teleop.errors import UserError
 from affect_teleop.models.live.baselines import stored_baselines
 from affect_teleop.models.live.settings import EngagementSettings
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.signals.sources.source import SLICE_SAMPLES
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.synthetic import synthetic_recording
 from affect_teleop.signals.synthetic.study import write_synthetic_study
+from affect_teleop.sources.source import SLICE_SAMPLES
 from support.live import BASELINE_S, Publisher, as_text, predicted, s01
 
 SETTINGS = EngagementSettings("synthetic", source="topics", rest_s=60.0)

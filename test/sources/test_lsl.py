@@ -4,9 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from affect_teleop.signals.sources.lsl.feed import LslFeed
-from affect_teleop.signals.sources.lsl.library import load_pylsl
-from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.sources.lsl import LslTransport, load_pylsl
+from affect_teleop.sources.settings import SourceSettings
 from support.ros import wait_until
 
 pytestmark = pytest.mark.realtime
@@ -24,7 +23,7 @@ def test_a_stream_that_is_late_from_the_start_is_at_fault_until_it_catches_up():
         outlet.push_sample([7, 400], pylsl.local_clock() - age_s)
         return feed.poll(time.monotonic())
 
-    with closing(LslFeed(SourceSettings(stream=source_id))) as feed:
+    with closing(LslTransport(SourceSettings(stream=source_id))) as feed:
         first = wait_until(lambda: (delivery := deliver(30)).chunks and delivery)
         channel, _, values = first.chunks[0]
         assert (channel, values[-1], "late" in first.faults["eda"]) == ("eda", 2.5, True)

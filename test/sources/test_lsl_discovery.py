@@ -18,7 +18,7 @@ exec "$@"
 """
 SEARCH = """
 import sys
-from affect_teleop.signals.sources.lsl.library import load_pylsl
+from affect_teleop.sources.lsl import load_pylsl
 pylsl = load_pylsl(sys.argv[1])
 outlet = pylsl.StreamOutlet(pylsl.StreamInfo("EDA", "EDA", source_id="1"))
 [found] = {info.session_id() for info in pylsl.resolve_streams(0.5)}

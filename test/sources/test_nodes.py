@@ -13,10 +13,9 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import Bool, Float32, Float64MultiArray
 
-from affect_teleop.nodes.shell import KEPT
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.signals.sources.status import ListenerStatus, SourceStatus
-from affect_teleop.status import QualityStatus
+from affect_teleop.nodes.base import KEPT
+from affect_teleop.readers.read import read_recording
+from affect_teleop.status import ListenerStatus, QualityStatus, SourceStatus
 from support.live import s01
 from support.ros import wait_until
 

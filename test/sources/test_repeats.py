@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.signals.sources.live import LiveSource
-from affect_teleop.signals.sources.repeats import FreezeWatch
-from affect_teleop.signals.sources.settings import SourceSettings
-from affect_teleop.signals.sources.stopwatch import Stopwatch
-from affect_teleop.signals.sources.topics import TopicFeed
+from affect_teleop.readers.read import read_recording
+from affect_teleop.sources.live import FreezeWatch, LiveSource
+from affect_teleop.sources.settings import SourceSettings
+from affect_teleop.sources.source import Stopwatch
+from affect_teleop.sources.topics import TopicTransport
 from support.live import s01
 
 
@@ -20,7 +19,7 @@ def beats(data):
 
 def read_live(stamps, values):
     """The intervals that a live source passes on, and its last batch."""
-    feed = TopicFeed(SourceSettings(), publish=None)
+    feed = TopicTransport(SourceSettings(), publish=None)
     source = LiveSource(feed, None, 1.5, Stopwatch())
     passed = []
     for now_s in range(int(stamps[-1]) + 1):

@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.models.live.check import check
-from affect_teleop.models.live.replay import open_replay
+from affect_teleop.models.live.check import check, open_replay
 from affect_teleop.models.live.settings import EngagementSettings
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.signals.sources.opening import open_source
-from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.readers.read import read_recording
+from affect_teleop.sources.opening import open_source
+from affect_teleop.sources.settings import SourceSettings
 from support.live import BASELINE_S, Pair, as_text, predicted, s01
 from support.models import starter_as
 

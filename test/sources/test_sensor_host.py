@@ -8,8 +8,7 @@ from contextlib import closing
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.sources.presets import resolved
-from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.sources.settings import SourceSettings, resolved
 from support.hosts import Link, can_make_hosts
 
 # liblsl as it comes, but quiet. It only answers, so all other traffic is ours.
@@ -24,8 +23,8 @@ while True:
 """
 LISTENER = """
 import sys, time
-from affect_teleop.signals.sources.opening import open_source
-from affect_teleop.signals.sources.settings import SourceSettings
+from affect_teleop.sources.opening import open_source
+from affect_teleop.sources.settings import SourceSettings
 source = open_source(SourceSettings(source="lsl", sensor_host=sys.argv[1]))
 until_s, heard = time.monotonic() + float(sys.argv[2]), {}
 while not heard and time.monotonic() < until_s:

@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from affect_teleop.signals.sources.inbox import LOST_AFTER_S, Inbox
-from affect_teleop.signals.sources.sample_clock import SampleClock
-from affect_teleop.signals.sources.status import SourceStatus
-from affect_teleop.signals.sources.timeline import Timeline
+from affect_teleop.sources.clocks import SampleClock, Timeline
+from affect_teleop.sources.handover import LOST_AFTER_S, Inbox
+from affect_teleop.status import SourceStatus
 
 
 def timed(clock, stamps, arrivals_s):

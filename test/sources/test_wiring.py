@@ -6,12 +6,10 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.signals.sources.presets import preset_names, resolved
-from affect_teleop.signals.sources.serial_lines import SerialFeed
-from affect_teleop.signals.sources.settings import SourceSettings
-from affect_teleop.signals.sources.streams import Column, Stream
-from affect_teleop.signals.sources.topics import PURDUE_STREAMS, TopicFeed
-from affect_teleop.signals.sources.wiring import Wiring
+from affect_teleop.sources.serial_lines import SerialTransport
+from affect_teleop.sources.settings import SourceSettings, preset_names, resolved
+from affect_teleop.sources.streams import ChannelMap, Column, Stream
+from affect_teleop.sources.topics import PURDUE_STREAMS, TopicTransport
 from support.ros import wait_until
 
 
@@ -35,7 +33,7 @@ BIOPAC = stream("biopac", "float", [("", "")] * 3)
 
 
 def wired(streams, **settings):
-    wiring = Wiring(resolved(SourceSettings(**settings)))
+    wiring = ChannelMap(resolved(SourceSettings(**settings)))
     wiring.offer(streams)
     return wiring
 
@@ -150,7 +148,7 @@ def test_a_resistance_that_sinks_does_not_turn_into_a_conductance(first, is_read
 
 
 def test_stamped_topics_follow_the_given_units_and_channels():
-    feed = TopicFeed(SourceSettings(units=("eda=kohm",), channels=("temp=none",)), None)
+    feed = TopicTransport(SourceSettings(units=("eda=kohm",), channels=("temp=none",)), None)
     for channel in ("eda", "temp"):
         feed.add_stamped(channel, np.zeros(1), np.array([40.0]))
     [(channel, _, values)] = feed.poll(0).chunks
@@ -174,7 +172,9 @@ def test_a_wrong_declared_rate_is_named():
 
 def test_bare_samples_are_stamped_and_converted():
     published = {}
-    feed = TopicFeed(SourceSettings(), lambda channel, *pair: published.update({channel: pair}))
+    feed = TopicTransport(
+        SourceSettings(), lambda channel, *pair: published.update({channel: pair})
+    )
     streams = {each.id.removeprefix("biosensors/"): each for each in PURDUE_STREAMS}
     for arrived_s in np.arange(200) / 50:
         feed.add_bare(streams["shimmer3_gsr/gsr"], 250.0, arrived_s)
@@ -227,7 +227,7 @@ def test_a_serial_sensor_survives_garbled_lines_and_unplugging(tmp_path, form, s
 
     link = tmp_path / "sensor"
     settings = SourceSettings(source="serial", sensor_port=str(link), **settings)
-    with closing(SerialFeed(resolved(settings))) as feed:
+    with closing(SerialTransport(resolved(settings))) as feed:
         for start_s in (0, 20):
             with closing(Board(link)) as board:
                 samples = board.print_for(feed, start_s, line)
@@ -244,13 +244,13 @@ def test_a_countdown_is_not_taken_for_the_layout_of_a_serial_sensors_lines(tmp_p
         return b"warming: %d\n" % count if count < 20 else b"gsr:2.5 pulse:%d\n" % count
 
     settings = SourceSettings(source="serial", sensor_port=str(tmp_path / "sensor"))
-    with closing(Board(tmp_path / "sensor")) as board, closing(SerialFeed(settings)) as feed:
+    with closing(Board(tmp_path / "sensor")) as board, closing(SerialTransport(settings)) as feed:
         assert board.print_for(feed, 0, line)["ppg"][1][-1] == 499
 
 
 def test_a_serial_sensor_that_prints_no_numbers_is_quoted(tmp_path):
     settings = SourceSettings(source="serial", sensor_port=str(tmp_path / "sensor"))
-    with closing(Board(tmp_path / "sensor")) as board, closing(SerialFeed(settings)) as feed:
+    with closing(Board(tmp_path / "sensor")) as board, closing(SerialTransport(settings)) as feed:
         feed.poll(0)
         os.write(board._main, b"skin is 2.5\n" * 100)
         wait_until(lambda: feed._port.in_waiting >= 1200)

@@ -14,19 +14,15 @@ import numpy as np
 import pytest
 
 from affect_teleop.models.model_file import load_model
+from affect_teleop.readers.read import read_recording
 from affect_teleop.sdl import pygame
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.signals.sources.source import Batch
+from affect_teleop.sources.source import Batch
 from affect_teleop.study.folder import StudyFolder
-from affect_teleop.study.monitor import Monitor
-from affect_teleop.study.screens.baseline import Baseline
-from affect_teleop.study.screens.game import GameScreen
-from affect_teleop.study.screens.notice import Waiting
-from affect_teleop.study.screens.question import Question
-from affect_teleop.study.screens.sensor_check import SensorCheck
-from affect_teleop.study.signal_files import SignalWriter
-from affect_teleop.study.sitting import load_sitting
+from affect_teleop.study.game_screens import GameScreen
+from affect_teleop.study.monitor import Monitor, SignalWriter
+from affect_teleop.study.screens import Baseline, Question, SensorCheck, Waiting
+from affect_teleop.study.session import load_sitting
 from affect_teleop.study.verdict import train_and_judge
 from affect_teleop.ui.questions import QUESTIONS
 from support.calibration import Person, leave_at_question, write_protocol

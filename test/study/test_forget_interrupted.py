@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from affect_teleop.bag.folder import DriveFolder
+from affect_teleop.drives import export as exporting
+from affect_teleop.drives import report as page
 from affect_teleop.models.training import fit
-from affect_teleop.signals.bag.folder import DriveFolder
 from affect_teleop.study import verdict
-from affect_teleop.study.drives import exporting
-from affect_teleop.study.drives.report import page
 from affect_teleop.study.folder import StudyFolder
 from support.calibration import write_protocol
 from support.drives import known_drive

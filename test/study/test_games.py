@@ -3,10 +3,9 @@ from collections import Counter
 
 import pytest
 
-from affect_teleop.study.games.anagrams import Anagrams
+from affect_teleop.study.games.anagrams import Anagrams, WordBag, signature, solutions
 from affect_teleop.study.games.conditions import CONDITIONS
 from affect_teleop.study.games.pong import Pong
-from affect_teleop.study.games.words import WordBag, signature, solutions
 
 
 def anagrams(name, seed=0):

@@ -5,8 +5,7 @@ import pytest
 
 from affect_teleop.errors import UserError
 from affect_teleop.study.games.conditions import CONDITIONS
-from affect_teleop.study.protocol import PlannedEpoch, load_protocol, minutes
-from affect_teleop.study.schedule import schedule
+from affect_teleop.study.protocol import PlannedEpoch, load_protocol, minutes, schedule
 
 
 def aims(epochs):
@@ -64,7 +63,7 @@ def test_a_single_sitting_needs_no_inner_list(tmp_path):
         ("questions: [boredom]", "must include engagement"),
         ("sittings: []", "list of epochs"),
         ("sittings: [{condition: pong-slo}]", "did you mean pong-slow"),
-        ("sittings: [{condition: pong-slow, duration_s: 3 min}]", "must be a finite number"),
+        ("sittings: [{condition: pong-slow, duration_s: 3 min}]", "must be a number"),
         ("sittings: [{condition: pong-slow, count: 1000000000}]", "at most 200"),
     ],
 )

@@ -7,7 +7,7 @@ from affect_teleop.study.calibration import calibrate
 from affect_teleop.study.folder import StudyFolder
 from affect_teleop.study.protocol import load_protocol
 from affect_teleop.study.rehearsal import ScriptedPlayer
-from affect_teleop.study.screens.question import Question
+from affect_teleop.study.screens import Question
 from support.console import post
 
 

@@ -4,13 +4,13 @@ import math
 
 from affect_teleop.console.state import EstimateDetail
 from affect_teleop.sdl import pygame
-from affect_teleop.signals.sources.status import SourceStatus
 from affect_teleop.signals.synthetic import SyntheticOperator
 from affect_teleop.status import (
     BehaviorStatus,
     OperatorStatus,
     QualityStatus,
     RobotStatus,
+    SourceStatus,
     WorldStatus,
 )
 

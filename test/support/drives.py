@@ -6,19 +6,24 @@ from geometry_msgs.msg import Twist, Vector3
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Bool, Float32, Float64MultiArray, String
 
-from affect_teleop.nodes.topic_description import message_definition
-from affect_teleop.signals.bag.contents import Topic
-from affect_teleop.signals.bag.folder import DriveFolder, DriveManifest
-from affect_teleop.signals.bag.reading import Message
-from affect_teleop.signals.bag.writing import BagWriter
-from affect_teleop.signals.sources.status import SourceStatus
-from affect_teleop.status import BehaviorStatus, QualityStatus, Status, WorldStatus
-from affect_teleop.study.drives.filing import create_drive
-from affect_teleop.study.trials.conductor import Conductor
-from affect_teleop.study.trials.journal import Moment
-from affect_teleop.study.trials.keeper import Keeper
-from affect_teleop.study.trials.plan import TrialRules
-from affect_teleop.trial_status import RatingAnswer, TrialCommand, TrialStatus
+from affect_teleop.bag.folder import DriveFolder, DriveManifest
+from affect_teleop.bag.reading import Message
+from affect_teleop.bag.writing import BagWriter, Topic
+from affect_teleop.drives.filing import create_drive
+from affect_teleop.drives.trial_plan import TrialRules
+from affect_teleop.drives.trial_store import Moment, TrialStore
+from affect_teleop.drives.trials import TrialRunner
+from affect_teleop.nodes.recorder import message_definition
+from affect_teleop.status import (
+    BehaviorStatus,
+    QualityStatus,
+    RatingAnswer,
+    SourceStatus,
+    Status,
+    TrialCommand,
+    TrialStatus,
+    WorldStatus,
+)
 from support.ros import wait_until
 
 START_S = 1_800_000_000
@@ -85,10 +90,10 @@ def known_drive(root, person="P01", study="", condition="adaptive", note="a door
     bag.put(10, String(data="I am slowing down."), "speech")
     bag.close()
 
-    keeper = Keeper(drive, str(study))
+    keeper = TrialStore(drive, str(study))
     asked = {"questions": ("engagement", "anger"), "rate_at_end": True}
     plan = [TrialRules(condition, **asked), TrialRules("control", adapt=False)]
-    conductor = Conductor(keeper.journal, TrialRules(), plan)
+    conductor = TrialRunner(keeper.journal, TrialRules(), plan)
     conductor.command(TrialCommand("start"), moment(2))
     conductor.command(TrialCommand("marker", note), moment(5))
     conductor.command(TrialCommand("end"), moment(18))

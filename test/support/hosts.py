@@ -13,7 +13,7 @@ import threading
 import time
 from collections import deque
 
-from affect_teleop.graph.network import network_environment
+from affect_teleop.graph.plan import network_environment
 
 _TUNSETIFF, _TAP_WITHOUT_HEADER = 0x400454CA, 0x1002
 _IPV4 = b"\x08\x00"

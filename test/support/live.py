@@ -8,15 +8,15 @@ from dataclasses import astuple
 import numpy as np
 
 from affect_teleop.models.estimator import Estimator
+from affect_teleop.models.live.check import open_replay
 from affect_teleop.models.live.engagement import LiveEngagement
-from affect_teleop.models.live.replay import open_replay
 from affect_teleop.models.model_file import load_model
-from affect_teleop.signals.sources.live import LiveSource
-from affect_teleop.signals.sources.opening import open_source
-from affect_teleop.signals.sources.sender import Sender
-from affect_teleop.signals.sources.settings import SourceSettings
-from affect_teleop.signals.sources.stopwatch import Stopwatch
-from affect_teleop.signals.sources.topics import TopicFeed
+from affect_teleop.sources.handover import Sender
+from affect_teleop.sources.live import LiveSource
+from affect_teleop.sources.opening import open_source
+from affect_teleop.sources.settings import SourceSettings
+from affect_teleop.sources.source import Stopwatch
+from affect_teleop.sources.topics import TopicTransport
 
 TICK_S = 0.1
 BASELINE_S = (371.0, 618.0)  # of S01
@@ -132,7 +132,7 @@ class Publisher:
         self.pair.on_tick = self._publish
 
     def _open(self):
-        self._feed = TopicFeed(SourceSettings(), publish=None)
+        self._feed = TopicTransport(SourceSettings(), publish=None)
         return LiveSource(self._feed, self._baseline_s, 1.5, Stopwatch(self._state_dir))
 
     def _publish(self):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.channels import CHANNELS
-from affect_teleop.signals.reading import read_recording
-from affect_teleop.signals.sources.lsl.library import load_pylsl
+from affect_teleop.sources.lsl import load_pylsl
 
 
 def open_outlet(pylsl, source_id, channel, rate_hz):

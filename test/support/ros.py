@@ -53,7 +53,7 @@ class Process(subprocess.Popen):
         for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split():
             with contextlib.suppress(OSError):
                 for word in Path(f"/proc/{pid}/cmdline").read_text().split("\0"):
-                    if word.startswith("affect_teleop.nodes."):
+                    if word.startswith("affect_teleop.nodes.") and "container" not in word:
                         found[word.rpartition(".")[2]] = int(pid)
         return found
 

@@ -6,8 +6,8 @@ import sys
 
 from sdl_pads import PADS, Rumble, VirtualPad, bindings_of, loaded_sdl
 
-from affect_teleop.behavior.gamepad import Gamepad
-from affect_teleop.behavior.xbox_layout import BUTTON_NAMES
+from affect_teleop.joystick.gamepad import Gamepad
+from affect_teleop.joystick.mapping import BUTTON_NAMES
 from affect_teleop.nodes import joystick
 
 

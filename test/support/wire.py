@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from affect_teleop.simulator.emulator import Terminal
 from affect_teleop.simulator.settings import EMULATORS
-from affect_teleop.simulator.terminal import Terminal
 from affect_teleop.simulator.world import World
 from support.ros import wait_until
 

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from affect_teleop.behavior.gamepad import start_sdl
 from affect_teleop.cli.doctor import computer, gamepad_mapping, gamepads
+from affect_teleop.joystick.gamepad import start_sdl
 from affect_teleop.status import Controls
 from support.sdl_pads import PADS, VirtualPad, bindings_of
 
@@ -81,8 +81,8 @@ def test_an_unknown_pad_is_told_how_to_be_mapped(cli, plug):
 
 CHECK_IN_A_NEW_PROCESS = """
 import sys, support.sdl_pads as pads
-from affect_teleop.behavior.gamepad import Gamepad
-from affect_teleop.behavior.joy_mapping import JoyMapping, JoystickSettings
+from affect_teleop.joystick.gamepad import Gamepad
+from affect_teleop.joystick.mapping import JoyMapping, JoystickSettings
 gamepad = Gamepad(JoystickSettings())
 pad = pads.VirtualPad(name=sys.argv[1], product=int(sys.argv[2]))
 gamepad.poll()

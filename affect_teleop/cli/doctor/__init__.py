@@ -4,32 +4,14 @@ import argparse
 import sys
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from affect_teleop.cli.source_options import (
-    add_source_options,
     open_command_source,
     source_settings,
 )
-from affect_teleop.settings import require
+from affect_teleop.errors import require
 
 _LEAST_LIVE_S = 8.0  # a stream takes 5 s to be found and timed, and would pass for silent
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", help="also say which of this model's features cannot be had")
-    parser.add_argument(
-        "--duration", type=float, default=15.0, metavar="S", help="how long to listen (default 15)"
-    )
-    parser.add_argument(
-        "--config", type=Path, metavar="FILE", help="read the gamepad with this parameter file"
-    )
-    parser.add_argument(
-        "--map-gamepad",
-        action="store_true",
-        help="ask for each control of a gamepad in turn, and print its mapping",
-    )
-    add_source_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

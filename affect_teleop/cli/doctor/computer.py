@@ -11,9 +11,8 @@ from serial.tools.list_ports import comports
 
 from affect_teleop.errors import UserError, install_advice
 from affect_teleop.sdl import pygame, start_mixer
-from affect_teleop.signals.sources.lsl.finder import StreamFinder
-from affect_teleop.signals.sources.lsl.library import load_pylsl
-from affect_teleop.signals.sources.streams import Stream, Wire
+from affect_teleop.sources.lsl import StreamFinder, load_pylsl
+from affect_teleop.sources.streams import Stream, Wire
 
 _LOOK_S = 1.5
 _ROS_PROBE = "import rclpy.utilities as u; print(u.get_rmw_implementation_identifier())"

@@ -6,10 +6,9 @@ import sys
 import time
 from collections.abc import Callable
 
-from affect_teleop.behavior.gamepad import find_devices, start_sdl
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, require
+from affect_teleop.joystick.gamepad import find_devices, start_sdl
 from affect_teleop.sdl import pygame
-from affect_teleop.settings import require
 
 _VARIABLE = "SDL_GAMECONTROLLERCONFIG"
 _POLL_S = 0.01

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from affect_teleop.behavior.gamepad import Gamepad, Pad, PadState, find_devices, start_sdl
-from affect_teleop.behavior.joy_mapping import BUTTONS, JoyMapping, JoystickSettings
 from affect_teleop.errors import UserError
+from affect_teleop.joystick.gamepad import Gamepad, Pad, PadState, find_devices, start_sdl
+from affect_teleop.joystick.mapping import BUTTONS, JoyMapping, JoystickSettings
 
 _POLL_S = 0.01
 _PUSHED = 0.5  # of an axis, counted from where it was at first

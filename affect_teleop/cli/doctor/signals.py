@@ -13,9 +13,8 @@ from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.models.model import Model
 from affect_teleop.signals.channels import CHANNELS, typical_size
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.sources.sample_clock import is_same_rate
-from affect_teleop.signals.sources.source import Origin, Source
-from affect_teleop.signals.sources.timeline import joined
+from affect_teleop.sources.clocks import is_same_rate, joined
+from affect_teleop.sources.source import Origin, Source
 
 _READ_EVERY_S = 0.1
 _SETTLING_SHARE = 0.5  # of the verdicts: detectors start blind

@@ -5,6 +5,10 @@ use, not from one row per epoch. The level of skin temperature is left out, beca
 with time worn and so acts as a clock. So is all that is in a device's own units, such as the pulse
 wave's height, because it changes whenever the sensor is loosened or moved. Heart sound has no
 other features, and is read only where it is all that was recorded.
+
+CART's cost-complexity pruning, with its strength chosen by cross-validation.
+
+One grown tree serves every strength, where scikit-learn's `ccp_alpha` grows it anew for each.
 """
 
 from collections.abc import Iterator
@@ -16,18 +20,73 @@ import numpy as np
 from numpy.typing import NDArray
 
 from affect_teleop.features.catalog import FEATURES
-from affect_teleop.models.cart.pruning import Grown, choose_strength
+from affect_teleop.models.concordance import TUNED_RIGOUR
+from affect_teleop.models.confidence import Calibration
+from affect_teleop.models.importance import name_drivers
 from affect_teleop.models.learner import Inputs, Readings, is_starved
-from affect_teleop.models.parts.calibration import Calibration
-from affect_teleop.models.parts.drivers import name_drivers
-from affect_teleop.models.parts.novelty import Familiar
-from affect_teleop.models.parts.skill import TUNED_RIGOUR
-from affect_teleop.models.parts.stored import expect, feature_name, finite_array, rounded, shares
-from affect_teleop.models.parts.trees import Tree
-from affect_teleop.models.training.data import TrainingData
-from affect_teleop.models.training.folds import evenly_over, fold_numbers
+from affect_teleop.models.stored import expect, feature_name, finite_array, rounded, shares
+from affect_teleop.models.training.data import TrainingData, evenly_over, fold_numbers
 from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.models.training_range import TrainingRange
+from affect_teleop.models.trees import DEEPEST, Tree
 from affect_teleop.signals.recording import Floats
+
+_STRENGTHS = np.geomspace(1, 1e-4, 33)  # the price of a leaf, as a share of the root's impurity
+_FEWEST_IN_LEAF = 3
+
+
+@dataclass(frozen=True)
+class Grown:
+    """A tree at full size."""
+
+    tree: Tree
+    risks: Floats  # each node's share of the impurity, were it a leaf
+
+    @classmethod
+    def fit(cls, learner: Any, columns: Floats, ratings: Floats, weights: Floats) -> "Grown":
+        """A regressor's leaves hold their mean rating, a classifier's their commonest."""
+        from sklearn.base import is_classifier
+
+        fitted = learner(max_depth=DEEPEST, min_samples_leaf=_FEWEST_IN_LEAF, random_state=0)
+        classes, codes = np.unique(ratings, return_inverse=True)
+        grown = fitted.fit(columns, codes if is_classifier(fitted) else ratings, weights).tree_
+        values = grown.value[:, 0]
+        if is_classifier(fitted):
+            values = classes[values.argmax(axis=1), None]
+        risks = grown.impurity * grown.weighted_n_node_samples
+        return cls(Tree.of(grown, values), risks / max(risks[0], np.finfo(float).tiny))
+
+    def leaves_at(self, strength: float) -> NDArray[np.bool_]:
+        """The nodes that cost no more as a leaf than as their best branch."""
+        tree, costs = self.tree, self.risks + strength
+        is_leaf = tree.left == 0
+        for nodes in reversed(list(tree.generations())):
+            branch_costs = costs[tree.left[nodes]] + costs[tree.right[nodes]]
+            is_leaf[nodes] = costs[nodes] <= branch_costs
+            costs[nodes] = np.minimum(costs[nodes], branch_costs)
+        return np.asarray(is_leaf)
+
+    def pruned(self, strength: float) -> Tree:
+        return self.tree.cut_at(self.leaves_at(strength))
+
+
+def choose_strength(
+    learner: Any, columns: Floats, ratings: Floats, weights: Floats, folds: NDArray[np.intp]
+) -> tuple[float, Floats]:
+    """The strength with the least held-out error, and the held-out estimates at it."""
+    from sklearn.base import is_classifier
+
+    estimates = np.full((len(_STRENGTHS), len(ratings)), np.average(ratings, weights=weights))
+    for fold in np.unique(folds):
+        if (is_used := folds != fold).any():
+            grown = Grown.fit(learner, columns[is_used], ratings[is_used], weights[is_used])
+            for row, strength in zip(estimates, _STRENGTHS, strict=True):
+                tree = grown.pruned(strength)
+                row[~is_used] = tree.value[tree.leaves(columns[~is_used])[:, 0], 0]
+    errors = np.square(estimates - ratings)
+    best = int(np.argmin((errors > 1e-8 if is_classifier(learner()) else errors) @ weights))
+    return float(_STRENGTHS[best]), estimates[best]
+
 
 _WINDOWS_S = (60.0, 120.0)
 _LEFT_OUT = ("acc_motion_g", "temp_mean_degc")  # a joystick would fake the first
@@ -39,7 +98,7 @@ _READS_GAIN = "this model relies on a sensor's gain, which is no evidence: train
 class TreePredictor:
     inputs: Inputs
     tree: Tree
-    familiar: Familiar
+    familiar: TrainingRange
     reliance: Floats
     calibration: Calibration
     needs_baseline = True
@@ -132,7 +191,7 @@ def fit_pruned(data: TrainingData, options: TrainingOptions, grow: Any) -> TreeP
     return TreePredictor(
         used,
         tree,
-        Familiar.of_values(np.concatenate(met).swapaxes(1, 2)),
+        TrainingRange.of_values(np.concatenate(met).swapaxes(1, 2)),
         _reliance(grown, strength, np.isfinite(examples.rows).any(axis=(0, 1))),
         Calibration.fit(data, examples.epoch_rows, held_out, weights, rigour=TUNED_RIGOUR),
     )
@@ -143,7 +202,7 @@ def load(state: dict[str, Any]) -> TreePredictor:
     windows_s = tuple(finite_array(state["windows_s"], -1).tolist())
     tree = Tree.from_json(state["tree"], len(features) * len(windows_s), output_count=1)
     expect(len(tree.roots) == 1, "its branches do not form one tree")
-    familiar = Familiar.from_json(state["familiar"], len(features), len(windows_s))
+    familiar = TrainingRange.from_json(state["familiar"], len(features), len(windows_s))
     reliance = shares(state["reliance"], len(features))
     calibration = Calibration.from_json(state["calibration"])
     return TreePredictor(Inputs(features, windows_s), tree, familiar, reliance, calibration)

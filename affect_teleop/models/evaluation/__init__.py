@@ -1,0 +1,1 @@
+"""Scores a method on people, days or epochs that it never saw."""

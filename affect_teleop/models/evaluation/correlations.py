@@ -5,8 +5,7 @@ import pandas as pd
 
 from affect_teleop.features.api import epoch_features
 from affect_teleop.features.catalog import features_of
-from affect_teleop.models.training.data import TrainingData
-from affect_teleop.models.training.sitting import Sitting
+from affect_teleop.models.training.data import LabelledRecording, TrainingData
 from affect_teleop.signals.recording import Floats
 
 USEFUL = 0.3  # the magnitude from which the paper calls a feature useful
@@ -46,7 +45,7 @@ class Correlations:
         return pd.DataFrame(by_person)
 
 
-def _less_rest(sitting: Sitting, names: tuple[str, ...]) -> Floats:
+def _less_rest(sitting: LabelledRecording, names: tuple[str, ...]) -> Floats:
     """A row per epoch. Without a labelled rest the features stay as they are."""
     spans = [(epoch.start_s, epoch.end_s) for epoch in sitting.epochs]
     rows = epoch_features(sitting.recording, spans, names)[1]

@@ -1,30 +1,100 @@
-"""Scoring a method on people, days or epochs that it never saw, beside the baselines."""
+"""Scoring a method on people, days or epochs that it never saw, beside the baselines.
 
+Fitting and scoring folds side by side.
+
+Scores against the number of training epochs, on a fixed test set.
+"""
+
+import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, require
 from affect_teleop.models import methods
-from affect_teleop.models.evaluation import intervals
+from affect_teleop.models.concordance import CHANCE, skill
+from affect_teleop.models.evaluation import metrics as intervals
 from affect_teleop.models.evaluation.classes import Classes
 from affect_teleop.models.evaluation.folds import Fold, leave_one_out, own_epochs, transfer
+from affect_teleop.models.evaluation.metrics import Scorecard, Truth
 from affect_teleop.models.evaluation.protocols import TRANSFER
-from affect_teleop.models.evaluation.runner import Outcome, Runner
-from affect_teleop.models.evaluation.scorecard import Scorecard, Truth
-from affect_teleop.models.evaluation.traces import WINDOW_S, Trace
-from affect_teleop.models.parts.skill import CHANCE, skill
+from affect_teleop.models.evaluation.references import BASELINES, baseline_traces
+from affect_teleop.models.evaluation.traces import (
+    WINDOW_S,
+    HeldOutEstimates,
+    live_traces,
+    offline_traces,
+)
 from affect_teleop.models.svm.classes import personal_cuts
 from affect_teleop.models.svm.offline import WholeEpisodes
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.loading import load_training_data
 from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.settings import require
 from affect_teleop.signals.labels import Labels
+
+
+@contextmanager
+def _without_filter_race() -> Iterator[None]:
+    """scikit-learn empties and refills the warning filters for each tree. Among threads they can
+    stay empty, and it then warns about that for each tree, with no filter left to stop it."""
+    show = warnings.showwarning
+
+    def show_others(message: Warning | str, *rest: Any, **named: Any) -> None:
+        if "sklearn.utils.parallel.delayed" not in str(message):
+            show(message, *rest, **named)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_others
+        yield
+
+
+@dataclass(frozen=True)
+class Outcome:
+    traces: dict[str, list[HeldOutEstimates]]  # the method's, then each baseline's
+    refusal: str  # why the fold could not be trained, which leaves its estimates unknown
+
+
+@dataclass(frozen=True)
+class Runner:
+    options: TrainingOptions
+    jobs: int | None = None  # None is one for each core
+    progress_title: str = ""  # no bar without one
+    whole_episodes: WholeEpisodes | None = None  # for the SVM methods offline
+    baselines: tuple[str, ...] = tuple(BASELINES)
+
+    def run(self, folds: Sequence[Fold]) -> list[Outcome]:
+        # Threads share the recordings and their features; processes would copy them for each fold.
+        parallel = Parallel(self.jobs or -1, prefer="threads", return_as="generator")
+        title = self.progress_title
+        with threadpool_limits(1), _without_filter_race():
+            outcomes = parallel(delayed(self._run_fold)(fold) for fold in folds)
+            return list(tqdm(outcomes, title, len(folds), False, unit="fold", disable=not title))
+
+    def _run_fold(self, fold: Fold) -> Outcome:
+        options = replace(self.options, person=fold.person)
+        offline = self.whole_episodes
+        fit = offline.fit if offline else methods.fit
+        predictor, refusal = None, ""
+        try:
+            predictor = fit(fold.training, options)
+        except UserError as error:
+            refusal = str(error)
+        own = (
+            offline_traces(fold, predictor, offline)
+            if offline
+            else live_traces(fold, predictor, options)
+        )
+        beside = {name: baseline_traces(name, fold, like=own) for name in self.baselines}
+        return Outcome({options.method: own} | beside, refusal)
+
 
 _MOST_CAUSES_TOLD = 3
 
@@ -141,7 +211,7 @@ def has_personal_classes(method: str) -> bool:
     return "svm" in method
 
 
-def _truth(testing: TrainingData, own_means: Sequence[Trace], runner: Runner) -> Truth:
+def _truth(testing: TrainingData, own_means: Sequence[HeldOutEstimates], runner: Runner) -> Truth:
     """For the epochs of these traces. Classes come from all the labels, scored or not."""
     epochs = own_epochs(testing)
     classes = Classes(testing.target, map(testing.rating, epochs))
@@ -157,7 +227,7 @@ def _truth(testing: TrainingData, own_means: Sequence[Trace], runner: Runner) ->
     )
 
 
-def _gaps(outcomes: Sequence[Outcome], traces: Sequence[Trace]) -> list[str]:
+def _gaps(outcomes: Sequence[Outcome], traces: Sequence[HeldOutEstimates]) -> list[str]:
     notes = []
     if refusals := [outcome.refusal for outcome in outcomes if outcome.refusal]:
         notes.append(
@@ -174,3 +244,49 @@ def _gaps(outcomes: Sequence[Outcome], traces: Sequence[Trace]) -> list[str]:
     for (person, why), count in causes.most_common(_MOST_CAUSES_TOLD):
         notes.append(f"{count} of those, of {person}: {why}")
     return notes
+
+
+_SHARES_OF_ALL = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+_SHARES_OF_OWN = (0.2, 0.4, 0.6, 0.8, 1)
+_TESTED_EPOCHS = 30  # about; each costs a fit per point when epochs are left out singly
+_FEWEST_FOLDS = 6
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    is_personal: bool  # only the person's own epochs are thinned and counted; the others' all stay
+    tested_epochs: int
+    points: dict[float, Evaluation]  # by the mean number of training epochs
+
+
+def learning_curve(evaluation: Evaluation) -> LearningCurve:
+    """Some of the folds again, each with nested random parts of its training epochs."""
+    is_personal = evaluation.protocol in ("day", "epoch")
+    folds = _spread(evaluation.folds)
+    points = {}
+    for share in _SHARES_OF_OWN if is_personal else _SHARES_OF_ALL:
+        thinned, counts = zip(*(_thinned(fold, share, is_personal) for fold in folds), strict=True)
+        title = evaluation.runner.progress_title and f"learning curve at {share:.0%}"
+        runner = replace(evaluation.runner, baselines=("own_mean",), progress_title=title)
+        with suppress(UserError):  # too few epochs to train on give no point
+            scored = score_folds(evaluation.protocol, evaluation.training, list(thinned), runner)
+            points[float(np.mean(counts))] = scored
+    return LearningCurve(is_personal, sum(len(fold.epochs) for fold in folds), points)
+
+
+def _spread(folds: list[Fold]) -> list[Fold]:
+    wanted = max(_FEWEST_FOLDS, round(_TESTED_EPOCHS / len(folds[0].epochs)))
+    places = np.linspace(0, len(folds) - 1, min(wanted, len(folds))).round().astype(int)
+    return [folds[place] for place in places]
+
+
+def _thinned(fold: Fold, share: float, is_personal: bool) -> tuple[Fold, int]:
+    """The fold with this share of its epochs, and how many that is."""
+    data = fold.training
+    places = [
+        at for at, each in enumerate(data.epochs) if each.person == fold.person or not is_personal
+    ]
+    count = max(1, round(share * len(places)))
+    dropped = set(np.random.default_rng(0).permutation(places)[count:])
+    kept = tuple(epoch for place, epoch in enumerate(data.epochs) if place not in dropped)
+    return replace(fold, training=replace(data, epochs=kept)), count

@@ -4,11 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, require, suggest
 from affect_teleop.models.evaluation.protocols import PROTOCOLS
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.settings import require, suggest
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 

@@ -3,12 +3,11 @@
 import math
 from typing import Any
 
+from affect_teleop.models.concordance import CHANCE
 from affect_teleop.models.evaluation.evaluate import Evaluation, has_personal_classes
-from affect_teleop.models.evaluation.intervals import COVERAGE, Score
+from affect_teleop.models.evaluation.metrics import COVERAGE, RECALL, Score
 from affect_teleop.models.evaluation.protocols import TRANSFER
-from affect_teleop.models.evaluation.scorecard import RECALL
 from affect_teleop.models.forest.starter import starter_for
-from affect_teleop.models.parts.skill import CHANCE
 from affect_teleop.models.target import LEVELS
 
 VERSION = 1

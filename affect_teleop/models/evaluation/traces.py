@@ -5,7 +5,7 @@ from statistics import mode
 
 import numpy as np
 
-from affect_teleop.features.blocks import Flags
+from affect_teleop.features.streaming import Flags
 from affect_teleop.models.evaluation.folds import Fold
 from affect_teleop.models.learner import Predictor
 from affect_teleop.models.scoring import median_estimate, rate_epoch, score_sitting
@@ -20,7 +20,7 @@ WINDOW_STEP_S = 15
 
 
 @dataclass(frozen=True)
-class Trace:
+class HeldOutEstimates:
     """One epoch, on the scale of its labels. NaN is unknown."""
 
     epoch: Epoch
@@ -32,7 +32,7 @@ class Trace:
     why_unknown: str = ""  # the commonest reason, where the whole epoch has no estimate
     boundary: float | None = None  # between the two classes, where the method has its own
 
-    def at_its_end(self) -> "Trace":
+    def at_its_end(self) -> "HeldOutEstimates":
         return replace(self, is_scored=self.times_s > self.epoch.end_s - 1)
 
 
@@ -42,7 +42,9 @@ def window_ends_s(epoch: Epoch) -> Floats:
     return ends_s // 1
 
 
-def live_traces(fold: Fold, predictor: Predictor | None, options: TrainingOptions) -> list[Trace]:
+def live_traces(
+    fold: Fold, predictor: Predictor | None, options: TrainingOptions
+) -> list[HeldOutEstimates]:
     """The estimates that `predict` gives; all are unknown without a predictor."""
     sittings = [fold.testing.sitting_of(epoch) for epoch in fold.epochs]
     runs = {each: score_sitting(predictor, each, options) for each in set(sittings) if predictor}
@@ -69,7 +71,9 @@ def live_traces(fold: Fold, predictor: Predictor | None, options: TrainingOption
     return traces
 
 
-def offline_traces(fold: Fold, predictor: Predictor | None, episodes: WholeEpisodes) -> list[Trace]:
+def offline_traces(
+    fold: Fold, predictor: Predictor | None, episodes: WholeEpisodes
+) -> list[HeldOutEstimates]:
     """Each epoch is scored once, at its end."""
     traces = []
     for epoch in fold.epochs:
@@ -95,7 +99,7 @@ def _is_after_baseline(fold: Fold, epoch: Epoch, times_s: Floats) -> Flags:
 
 def _trace(
     fold: Fold, epoch: Epoch, value: float, times_s: Floats, values: Floats, is_scored: Flags
-) -> Trace:
+) -> HeldOutEstimates:
     value = float(fold.on_tested_scale(np.array(value)))
     rating = fold.testing.rating(epoch)
-    return Trace(epoch, rating, value, times_s, fold.on_tested_scale(values), is_scored)
+    return HeldOutEstimates(epoch, rating, value, times_s, fold.on_tested_scale(values), is_scored)

@@ -2,11 +2,11 @@
 
 from functools import cache
 
+from affect_teleop.errors import require
 from affect_teleop.models.forest.predictor import Forest
 from affect_teleop.models.model_file import load_model
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.settings import require
 
 _RISING_WITH_DEMAND = ("stress", "anxiety", "mental_load")
 _EPOCHS_WORTH_THE_STARTER = 12  # few, as it knows only task against rest

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from affect_teleop.private_files import finished_path, write_private
-from affect_teleop.settings import require
-from affect_teleop.signals.person_ids import person_key
+from affect_teleop.errors import require
+from affect_teleop.signals.labels import person_key
+from affect_teleop.storage import finished_path, write_private
 
 FORMAT = "affect_teleop baseline"
 VERSION = 1

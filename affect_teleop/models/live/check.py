@@ -1,17 +1,30 @@
-"""Whether models and a source can work together, known before anything moves."""
+"""Whether models and a source can work together, known before anything moves.
 
+Replay that rests where `predict` does, and is refused only where that is.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
-from affect_teleop.errors import UserError
-from affect_teleop.models.baseline import check_baseline
-from affect_teleop.models.live.replay import open_replay
+from affect_teleop.errors import UserError, require
+from affect_teleop.models.baseline import check_baseline, default_baseline
 from affect_teleop.models.live.settings import ENGAGEMENT, STRESS, EngagementSettings
 from affect_teleop.models.model import Model
 from affect_teleop.models.model_file import load_model
-from affect_teleop.settings import require
-from affect_teleop.signals.sources.opening import check_live, given_baseline, load_tape
-from affect_teleop.signals.sources.presets import resolved
-from affect_teleop.signals.sources.settings import LIVE_SOURCES, SourceSettings, in_launch_words
+from affect_teleop.readers.read import read_recording
+from affect_teleop.signals.channels import CHANNELS
+from affect_teleop.sources.opening import check_live, given_baseline, load_tape
+from affect_teleop.sources.replay import RecordingTape
+from affect_teleop.sources.settings import LIVE_SOURCES, SourceSettings, in_launch_words, resolved
+
+
+def open_replay(settings: SourceSettings, needed: Collection[str] | None = None) -> RecordingTape:
+    """The launch checks the `needed` channels. The node then plays all that it can read."""
+    options = replace(settings.read_options(), wanted=needed, optional=() if needed else CHANNELS)
+    recording = read_recording(Path(settings.recording), options)
+    return RecordingTape(recording, given_baseline(settings) or default_baseline(recording))
 
 
 def load_models(settings: EngagementSettings) -> dict[str, Model]:

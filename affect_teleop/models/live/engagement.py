@@ -1,4 +1,7 @@
-"""The engagement node's logic: from a source's batches to estimates, and which are current."""
+"""The engagement node's logic: from a source's batches to estimates, and which are current.
+
+What a topic such as `engagement` says: each current estimate, and something every second.
+"""
 
 import math
 import uuid
@@ -7,12 +10,37 @@ from dataclasses import dataclass, field
 from affect_teleop.models.estimator import Estimate
 from affect_teleop.models.live.check import load_models
 from affect_teleop.models.live.estimators import Estimators
-from affect_teleop.models.live.reading import Reading
 from affect_teleop.models.live.rest import Rest
 from affect_teleop.models.live.settings import ENGAGEMENT, EngagementSettings
-from affect_teleop.signals.sources.inbox import Inbox
-from affect_teleop.signals.sources.source import Samples
-from affect_teleop.signals.sources.status import ListenerStatus, SourceStatus
+from affect_teleop.sources.handover import Inbox
+from affect_teleop.sources.source import Samples
+from affect_teleop.status import ListenerStatus, SourceStatus
+
+_REPEAT_S = 0.85  # checked ten times a second, so no silence lasts a whole one
+
+
+class Reading:
+    def __init__(self) -> None:
+        self.reason = "no estimate yet"  # why the number is NaN, or empty
+        self._number = math.nan
+        self._unsent: list[float] = []
+        self._sent_s = -math.inf
+
+    def put(self, number: float, reason: str) -> None:
+        self._number, self.reason = number, reason if math.isnan(number) else ""
+        self._unsent.append(number)
+
+    def forget(self) -> None:
+        if not math.isnan(self._number):
+            self.put(math.nan, "the latest estimate is out of date")
+
+    def due(self, now_s: float) -> list[float]:
+        is_quiet = not self._unsent and now_s - self._sent_s >= _REPEAT_S
+        numbers, self._unsent = [self._number] if is_quiet else self._unsent, []
+        if numbers:
+            self._sent_s = now_s
+        return numbers
+
 
 _ANSWER_EVERY_S = 0.5
 _LEAD_S = 11.0  # until then, even the shortest window still holds the baseline

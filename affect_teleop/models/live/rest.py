@@ -6,7 +6,7 @@ from affect_teleop.models.baseline import OPENING_STRETCH_S
 from affect_teleop.models.live.baselines import Baseline, BaselineStore
 from affect_teleop.models.live.estimators import Estimators
 from affect_teleop.models.live.settings import ENGAGEMENT, EngagementSettings
-from affect_teleop.signals.sources.status import SourceStatus
+from affect_teleop.status import SourceStatus
 
 _GIVE_UP_S = 10.0  # of signal that the model cannot use; the operator need not sit out the rest
 _COUNTDOWN_STEP_S = 30

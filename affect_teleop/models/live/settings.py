@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from affect_teleop.settings import require
+from affect_teleop.errors import require
 
 ENGAGEMENT, STRESS = "engagement", "stress"  # the roles of models, and their topics
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from affect_teleop.features.blocks import Flags
+from affect_teleop.features.streaming import Flags
 from affect_teleop.models.target import Target
 from affect_teleop.signals.labels import Epoch
 

@@ -6,12 +6,12 @@ person's range and lability are those of the signal so far. `offline` has neithe
 
 import numpy as np
 
+from affect_teleop.errors import require
 from affect_teleop.models.learner import Inputs
-from affect_teleop.models.svm.episodes.engine import EPISODE_S, INPUTS
+from affect_teleop.models.svm.episodes import EPISODE_S, INPUTS
 from affect_teleop.models.svm.predictor import SvmPredictor
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.settings import require
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 

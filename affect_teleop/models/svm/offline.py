@@ -15,19 +15,24 @@ from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.models.learner import Predictor
 from affect_teleop.models.svm.classes import upper_share
-from affect_teleop.models.svm.episodes.features import COLUMNS, describe
-from affect_teleop.models.svm.episodes.skin import GATE_FEATURE, SkinReader, SkinSeconds, Traits
+from affect_teleop.models.svm.episodes import (
+    COLUMNS,
+    GATE_FEATURE,
+    SkinReader,
+    SkinSeconds,
+    Traits,
+    describe,
+)
 from affect_teleop.models.svm.predictor import SvmPredictor
 from affect_teleop.models.svm.training import fit_to_episodes
-from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.data import LabelledRecording, TrainingData
 from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.models.training.sitting import Sitting
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
 
 class WholeEpisodes:
-    def __init__(self, sittings: Sequence[Sitting]) -> None:
+    def __init__(self, sittings: Sequence[LabelledRecording]) -> None:
         self._rows: dict[tuple[str, int], Floats] = {}
         for person in {sitting.person for sitting in sittings}:
             self._describe([sitting for sitting in sittings if sitting.person == person])
@@ -45,7 +50,7 @@ class WholeEpisodes:
         rows = self._rows[epoch.person, epoch.row]
         return rows[np.isfinite(rows).all(axis=1)]
 
-    def _describe(self, sittings: list[Sitting]) -> None:
+    def _describe(self, sittings: list[LabelledRecording]) -> None:
         """The epochs of one person."""
         signals = [_read_skin(sitting) for sitting in sittings]
         ranges_us, lability = Traits().update(SkinSeconds.joined(*(skin for _, skin in signals)))
@@ -63,7 +68,7 @@ class WholeEpisodes:
                 )
 
 
-def _read_skin(sitting: Sitting) -> tuple[Floats, SkinSeconds]:
+def _read_skin(sitting: LabelledRecording) -> tuple[Floats, SkinSeconds]:
     """The start of each second, and the signal in it."""
     engine, reader, parts = FeatureEngine([1], features=[GATE_FEATURE]), SkinReader(), []
     engine.on_tick = lambda tick, pipeline: parts.append(reader.read(tick, pipeline))

@@ -1,24 +1,84 @@
-"""A fitted SVM method: one machine, or one for each cluster of people."""
+"""A fitted SVM method: one machine, or one for each cluster of people.
+
+A fitted RBF support vector machine as plain numbers, which run without scikit-learn.
+"""
 
 import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import expit
 
+from affect_teleop.models.confidence import Calibration
 from affect_teleop.models.learner import Readings
-from affect_teleop.models.parts.calibration import Calibration
-from affect_teleop.models.parts.novelty import Familiar
-from affect_teleop.models.parts.stored import expect, finite_array
-from affect_teleop.models.svm.episodes.engine import INPUTS
-from affect_teleop.models.svm.episodes.features import (
-    EPISODE,
-    EPISODE_FEATURES,
-    LABILITY,
-    widened,
-)
-from affect_teleop.models.svm.machine import Machine, Standardiser, squared_distances
+from affect_teleop.models.stored import expect, finite_array
+from affect_teleop.models.svm.episodes import EPISODE, EPISODE_FEATURES, INPUTS, LABILITY, widened
+from affect_teleop.models.training_range import TrainingRange
 from affect_teleop.signals.recording import Floats
+
+
+@dataclass(frozen=True)
+class Standardiser:
+    means: Floats
+    spreads: Floats
+
+    @classmethod
+    def fit(cls, rows: Floats) -> "Standardiser":
+        is_constant = np.ptp(rows, axis=0) < 1e-12
+        return cls(rows.mean(axis=0), np.where(is_constant, 1.0, rows.std(axis=0)))
+
+    def __call__(self, rows: Floats) -> Floats:
+        return (rows - self.means) / self.spreads
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any], count: int) -> "Standardiser":
+        spreads = finite_array(state["spreads"], count)
+        expect((spreads > 0).all(), "a spread is not positive")
+        return cls(finite_array(state["means"], count), spreads)
+
+
+def squared_distances(rows: Floats, others: Floats) -> Floats:
+    return np.asarray(cdist(rows, others, "sqeuclidean"))
+
+
+@dataclass(frozen=True)
+class Machine:
+    standardise: Standardiser
+    support_vectors: Floats  # standardised
+    weights: Floats
+    intercept: float
+    gamma: float
+    cost: float  # C
+    sharpness: float  # of the sigmoid from margin to probability
+
+    def probabilities(self, rows: Floats) -> Floats:
+        """Of the upper class. One half lies on the machine's own boundary."""
+        distances = squared_distances(self.standardise(rows), self.support_vectors)
+        # A matrix product would round differently for one row and for many.
+        margins = (np.exp(-self.gamma * distances) * self.weights).sum(axis=1) + self.intercept
+        return self.of_margins(margins)
+
+    def of_margins(self, margins: Floats) -> Floats:
+        return np.asarray(expit(self.sharpness * margins))
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any], feature_count: int) -> "Machine":
+        count = len(state["weights"])
+        positives = finite_array([state[name] for name in ("gamma", "cost", "sharpness")], 3)
+        expect(count and (positives > 0).all(), "a machine is empty, or a setting is not positive")
+        gamma, cost, sharpness = positives
+        return cls(
+            Standardiser.from_json(state["standardise"], feature_count),
+            finite_array(state["support_vectors"], count, feature_count),
+            finite_array(state["weights"], count),
+            float(finite_array(state["intercept"])),
+            float(gamma),
+            float(cost),
+            float(sharpness),
+        )
+
 
 _ROWS_AT_ONCE = 2000
 
@@ -41,7 +101,7 @@ class SvmPredictor:
     clusters: Clusters
     machines: tuple[Machine, ...]  # one for each cluster
     own_range_us: Floats | None  # of the person whom the model is for, where training saw them
-    familiar: Familiar
+    familiar: TrainingRange
     calibration: Calibration
 
     inputs = INPUTS
@@ -109,6 +169,6 @@ class SvmPredictor:
         )
         low, high = finite_array(state["scale"], 2).tolist()
         own_range_us = state["own_range_us"] and finite_array(state["own_range_us"], 2)
-        familiar = Familiar.from_json(state["familiar"], len(EPISODE_FEATURES), 1)
+        familiar = TrainingRange.from_json(state["familiar"], len(EPISODE_FEATURES), 1)
         calibration = Calibration.from_json(state["calibration"])
         return cls((low, high), clusters, machines, own_range_us, familiar, calibration)

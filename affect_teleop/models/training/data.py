@@ -1,20 +1,88 @@
-"""Rated epochs over their recordings. A fold is a view that shares the cached features."""
+"""Rated epochs over their recordings. A fold is a view that shares the cached features.
+
+One person's labelled recording, with its features computed once.
+
+Weights and inner folds for examples, which come in runs that are far from independent.
+"""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from affect_teleop.errors import require
+from affect_teleop.features.api import play
+from affect_teleop.features.catalog import FEATURES
+from affect_teleop.features.table import FeatureTable, joined
+from affect_teleop.models.baseline import resting_values
 from affect_teleop.models.learner import Inputs
 from affect_teleop.models.target import Target
-from affect_teleop.models.training.sitting import Sitting
-from affect_teleop.settings import require
 from affect_teleop.signals.labels import Epoch
-from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.recording import Floats, Recording, Span
+
+SETTLING_S = 60.0  # the body lags behind a change of task
+
+
+@dataclass(eq=False)
+class LabelledRecording:
+    person: str
+    day: int
+    recording: Recording
+    epochs: list[Epoch]  # rated or not
+    baseline_s: Span
+    rested_in: "LabelledRecording | None" = None  # where the day's baseline is in another recording
+    is_pooled: bool = False  # from another labels file: to learn from, never to score
+    memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)  # what folds can share
+    _tables: dict[Inputs, FeatureTable] = field(default_factory=dict, repr=False)
+    _baselines: dict[Inputs, Floats] = field(default_factory=dict, repr=False)
+
+    @property
+    def has_rest(self) -> bool:
+        """Whether the labels or the recording name its baseline."""
+        is_labelled = any(epoch.condition == "baseline" for epoch in self.epochs)
+        return is_labelled or self.recording.baseline_s is not None
+
+    def offers(self, feature: str) -> bool:
+        needs, signals = FEATURES[feature], self.recording.signals
+        return all(
+            name in signals and needs.is_fast_enough(signals[name].rate_hz or np.inf)
+            for name in needs.channels
+        )
+
+    def table(self, inputs: Inputs) -> FeatureTable:
+        if inputs not in self._tables:
+            self._tables[inputs] = joined(list(play(self.recording, inputs.open_engine())))
+        return self._tables[inputs]
+
+    def baseline(self, inputs: Inputs) -> Floats:
+        if inputs not in self._baselines:
+            rest = self.rested_in or self
+            table = rest.table(inputs)
+            self._baselines[inputs] = resting_values(
+                table.times_s, table.values, inputs, rest.baseline_s
+            )
+        return self._baselines[inputs]
+
+    def runs(self, inputs: Inputs) -> tuple[slice, slice]:
+        """The rows up to the baseline's end, and those that a live run would estimate."""
+        end_s = -np.inf if self.rested_in else self.baseline_s[1]
+        count = int(np.searchsorted(self.table(inputs).times_s, end_s, side="right"))
+        return slice(0, count), slice(count, None)
+
+    def rows_in(self, inputs: Inputs, start_s: float, end_s: float) -> NDArray[np.intp]:
+        times_s = self.table(inputs).times_s
+        return np.flatnonzero((times_s >= start_s) & (times_s <= end_s))
+
+    def settled_rows(self, inputs: Inputs, epoch: Epoch) -> NDArray[np.intp]:
+        """The rows that stand for an epoch: all but its first minute, or its second half."""
+        settling_s = min(SETTLING_S, (epoch.end_s - epoch.start_s) / 2)
+        return self.rows_in(inputs, epoch.start_s + settling_s, epoch.end_s)
+
 
 _EXAMPLE_STEP_S = 15
 _MET_STEP_S = 5
@@ -36,7 +104,7 @@ class Examples:
 @dataclass(frozen=True)
 class TrainingData:
     target: Target
-    sittings: tuple[Sitting, ...]  # all of them, in every fold
+    sittings: tuple[LabelledRecording, ...]  # all of them, in every fold
     epochs: tuple[Epoch, ...]  # the rated ones that may be learned from
     held_out: tuple[Epoch, ...] = ()
     is_synthetic: bool = False
@@ -79,7 +147,7 @@ class TrainingData:
     def rating(self, epoch: Epoch) -> float:
         return epoch.ratings[self.target.name]
 
-    def sitting_of(self, epoch: Epoch) -> Sitting:
+    def sitting_of(self, epoch: Epoch) -> LabelledRecording:
         return self._sittings_by_key[epoch.person, epoch.day, epoch.recording]
 
     def without(self, epochs: Iterable[Epoch]) -> "TrainingData":
@@ -165,5 +233,31 @@ class TrainingData:
         )
 
     @cached_property
-    def _sittings_by_key(self) -> dict[tuple[str, int, Path], Sitting]:
+    def _sittings_by_key(self) -> dict[tuple[str, int, Path], LabelledRecording]:
         return {(each.person, each.day, each.epochs[0].recording): each for each in self.sittings}
+
+
+def evenly_over(groups: NDArray[Any], weights: Floats | None = None) -> Floats:
+    """Weights of mean 1, under which every group counts the same."""
+    weights = np.ones(len(groups)) if weights is None else weights
+    places = np.unique(groups, return_inverse=True)[1]
+    even = weights / np.bincount(places, weights)[places]
+    return np.asarray(even / even.mean())
+
+
+def fold_numbers(
+    people: NDArray[np.str_],
+    epochs: NDArray[np.intp],
+    ratings: Floats,
+    count: int,
+    person: str | None,
+) -> NDArray[np.intp]:
+    """Whole people go into one fold. A personal model's own, or too few, are dealt by epoch.
+
+    Epochs are dealt in the order of their ratings, so that every fold sees the whole scale.
+    """
+    names, folds = np.unique(people, return_inverse=True)
+    by_epoch = (people == person) | (len(names) < count)
+    _, firsts, places = np.unique(epochs[by_epoch], return_index=True, return_inverse=True)
+    folds[by_epoch] = np.argsort(np.argsort(ratings[by_epoch][firsts], kind="stable"))[places]
+    return np.asarray(np.unique(folds % count, return_inverse=True)[1])

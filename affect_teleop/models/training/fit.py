@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from affect_teleop.errors import require, suggest
 from affect_teleop.models import methods
 from affect_teleop.models.cart.method import TreePredictor
 from affect_teleop.models.forest.predictor import Forest
@@ -10,7 +11,6 @@ from affect_teleop.models.model import Model, Provenance
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.loading import load_training_data
 from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.settings import require, suggest
 from affect_teleop.signals.labels import Labels, Scale
 
 

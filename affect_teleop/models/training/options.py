@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from affect_teleop.errors import require, suggest
 from affect_teleop.models.methods import DEFAULT_METHOD, METHODS
-from affect_teleop.settings import require, suggest
 
 DIRECTIONS = ("engaged", "disengaged")
 LONGEST_CADENCE_S = 600

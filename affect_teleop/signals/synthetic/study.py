@@ -7,10 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from affect_teleop.private_files import write_private
-from affect_teleop.signals.formats.opening import RECORDING_MANIFEST
+from affect_teleop.readers.read import RECORDING_MANIFEST
 from affect_teleop.signals.labels import LABELS_FILE, STUDY_MANIFEST, Epoch, write_labels
-from affect_teleop.signals.manifest import VERSION
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.synthetic.operator import (
     BASELINE_S,
@@ -19,6 +17,7 @@ from affect_teleop.signals.synthetic.operator import (
     Samples,
     SyntheticOperator,
 )
+from affect_teleop.storage import VERSION, write_private
 
 _CONDITIONS = {"dull": 2.0, "moderate": 5.0, "absorbing": 8.0}  # with their engagement
 _SETTLING_S = 6.0  # unrated, before each epoch

@@ -12,7 +12,7 @@ from typing import Any
 from affect_teleop.errors import UserError
 from affect_teleop.features.catalog import FEATURES
 from affect_teleop.models import model_file
-from affect_teleop.study.sheet import Sheet
+from affect_teleop.study.labelling import Sheet
 
 _HEAD_BYTES = 4096
 _LARGEST_TEXT_BYTES = 20 * 10**6

@@ -7,15 +7,15 @@ a link after its target, rows of the labels after their recordings, and the stud
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
+from affect_teleop.bag.folder import MANIFEST, DriveFolder
 from affect_teleop.errors import UserError
-from affect_teleop.private_files import finished_path
-from affect_teleop.signals.bag.folder import MANIFEST, DriveFolder
 from affect_teleop.signals.labels import FIXED_COLUMNS
+from affect_teleop.storage import finished_path
 from affect_teleop.study.folder import StudyFolder, id_key
 from affect_teleop.study.forgetting.contents import mentions
 from affect_teleop.study.forgetting.holdings import Holdings, is_in, note_path, rows_of, save_note
+from affect_teleop.study.labelling import Sheet
 from affect_teleop.study.outputs import read_outputs, write_outputs
-from affect_teleop.study.sheet import Sheet
 from affect_teleop.ui.questions import QUESTIONS
 
 _MOST_ROUNDS = 5

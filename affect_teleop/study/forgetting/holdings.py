@@ -6,11 +6,10 @@ from enum import Enum
 from pathlib import Path
 from urllib.parse import quote
 
-from affect_teleop.private_files import write_private
-from affect_teleop.signals.manifest import VERSION
+from affect_teleop.storage import VERSION, write_private
 from affect_teleop.study.folder import StudyFolder, id_key
+from affect_teleop.study.labelling import Row, Sheet
 from affect_teleop.study.outputs import Output
-from affect_teleop.study.sheet import Row, Sheet
 
 
 class Reason(Enum):

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from affect_teleop.bag.folder import MANIFEST, DriveFolder
 from affect_teleop.errors import UserError
 from affect_teleop.models.live.baselines import baseline_owner
-from affect_teleop.private_files import finished_path
-from affect_teleop.signals.bag.folder import MANIFEST, DriveFolder
+from affect_teleop.storage import finished_path
 from affect_teleop.study.folder import StudyFolder, id_key
-from affect_teleop.study.labelling import recording_of
-from affect_teleop.study.sheet import Sheet
+from affect_teleop.study.labelling import Sheet, recording_of
 
 _PERSONAL_FOLDERS = {"recordings": "calibration", "drives": "drives, with reports and exports"}
 

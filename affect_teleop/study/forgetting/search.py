@@ -4,18 +4,16 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from affect_teleop.bag.folder import MANIFEST, DriveFolder
 from affect_teleop.errors import UserError
 from affect_teleop.models.live.baselines import stored_baselines
-from affect_teleop.private_files import finished_path
-from affect_teleop.signals.bag.folder import MANIFEST, DriveFolder
-from affect_teleop.signals.manifest import read_manifest
+from affect_teleop.storage import finished_path, read_manifest
 from affect_teleop.study.folder import StudyFolder, id_key
 from affect_teleop.study.forgetting.contents import Contents, mentions
 from affect_teleop.study.forgetting.holdings import Holdings, Reason, is_in, note_path, rows_of
 from affect_teleop.study.forgetting.places import Places, located
-from affect_teleop.study.labelling import open_labels
+from affect_teleop.study.labelling import Sheet, open_labels
 from affect_teleop.study.outputs import Output, read_outputs, sha256_of
-from affect_teleop.study.sheet import Sheet
 
 _DESKTOP_LITTER = re.compile(r"\.DS_Store|desktop\.ini|~\$.*|\.~lock\..*#")
 

@@ -1,0 +1,1 @@
+"""A recorded drive's folder and its MCAP bag, read and written without ROS."""

@@ -1,0 +1,73 @@
+"""The options of the study commands."""
+
+import argparse
+from pathlib import Path
+
+from affect_teleop.cli.source_options import (
+    add_source_options,
+)
+
+USUAL_STUDY = Path("study")
+
+FILES_STAY = 3  # an exit status
+
+
+def add_calibrate_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--person", required=True, metavar="ID", help="a pseudonym, such as P01")
+    parser.add_argument(
+        "--study",
+        type=Path,
+        metavar="DIR",
+        help="the folder that everybody's data goes into (default: study, or rehearsal)",
+    )
+    parser.add_argument(
+        "--protocol",
+        default="default",
+        help="default (25 minutes), paper (an hour), or a YAML file",
+    )
+    parser.add_argument(
+        "--new-day", action="store_true", help="begin a new sitting, even if one is unfinished"
+    )
+    parser.add_argument(
+        "--rehearse",
+        action="store_true",
+        help="run fast and unseen, with a scripted player and synthetic signals",
+    )
+    add_source_options(parser)
+
+
+def add_report_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("drive", type=Path, metavar="DRIVE", help="a recorded drive's folder")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="PATH",
+        help="an .html file, or a folder for report.html (default: the drive's folder)",
+    )
+
+
+def add_export_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DRIVE|STUDY")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="PATH",
+        help="a folder, or for a study a .csv file (default: the drive's or study's own folder)",
+    )
+    parser.add_argument(
+        "--samples", action="store_true", help="also write each channel of a drive's physiology"
+    )
+
+
+def add_forget_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--person", required=True, metavar="ID")
+    parser.add_argument(
+        "--study",
+        type=Path,
+        metavar="DIR",
+        help=f"a study, or any folder of drives and models (default: {USUAL_STUDY})",
+    )
+    parser.add_argument("--yes", action="store_true", help="erase without asking")
+    parser.epilog = f"The exit status is {FILES_STAY} if files stay that may hold their data."

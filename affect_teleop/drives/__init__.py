@@ -1,0 +1,1 @@
+"""Recorded drives: their trials, tables, exports and report."""

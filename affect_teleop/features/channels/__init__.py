@@ -1,1 +1,0 @@
-"""One processor per kind of signal; `processors.PROCESSORS` lists them."""

@@ -1,1 +1,0 @@
-"""Detectors for the electrocardiogram and the impedance cardiogram."""

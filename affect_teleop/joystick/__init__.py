@@ -1,0 +1,1 @@
+"""Turns a gamepad, `joy` or the keys into the operator's commands."""

@@ -1,0 +1,228 @@
+"""A gamepad through SDL, which may come and go."""
+
+import os
+import socket
+
+from affect_teleop.errors import UserError, require
+from affect_teleop.joystick import mapping as xbox_layout
+from affect_teleop.joystick.mapping import AXIS_SETTINGS, BUTTON_SETTINGS, JoystickSettings
+from affect_teleop.process import claim_name
+from affect_teleop.sdl import controller, device_path, pygame
+
+PadState = tuple[list[float], list[int]]  # axes and buttons, signed as in a `Joy` message
+
+_RUMBLE_MS = 600
+_FULL_AXIS = 32767
+_DEVICE_EVENTS = (pygame.JOYDEVICEADDED, pygame.JOYDEVICEREMOVED)
+_STICK_SETTINGS = ("axis_linear", "axis_angular")
+_NEEDED_SETTINGS = (*_STICK_SETTINGS, "enable_button", "acknowledge_button", "estop_button")
+_HOW_TO_MAP = "run affect-teleop doctor --map-gamepad"
+
+
+def start_sdl() -> None:
+    os.environ["SDL_VIDEODRIVER"] = "dummy"  # events need a video system, but not a window
+    pygame.display.init()
+    pygame.joystick.init()
+    controller.init()
+
+
+def find_devices(name: str) -> dict[int, pygame.joystick.JoystickType]:
+    """The devices whose name contains `name`, by SDL's present index."""
+    devices = {}
+    for index in range(pygame.joystick.get_count()):
+        try:
+            device = pygame.joystick.Joystick(index)
+        except pygame.error:  # unplugged this instant, or not ours to open
+            continue
+        # Some laptops offer their accelerometer as a joystick without buttons.
+        if device.get_numbuttons() and name.lower() in device.get_name().lower():
+            devices[index] = device
+    return devices
+
+
+class Pad:
+    """One device whose controls are known. Raises UserError for one whose controls are not."""
+
+    def __init__(
+        self, index: int, device: pygame.joystick.JoystickType, settings: JoystickSettings
+    ) -> None:
+        self.device = device
+        self._controller: controller.Controller | None = None
+        if settings.layout == "raw":
+            return
+        mapped, bindings = _open_mapped(index)
+        if settings.layout == "auto" and _describes_one_device(settings, bindings):
+            _check_default_indices(settings, bindings)
+        else:
+            _check_needed_controls(settings, bindings, device.get_numbuttons())
+            self._controller = mapped
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether it is read by its own numbers, and not in the Xbox layout."""
+        return self._controller is None
+
+    def read(self) -> PadState:
+        if mapped := self._controller:
+            return xbox_layout.from_sdl_order(
+                [-mapped.get_axis(axis) / _FULL_AXIS for axis in range(xbox_layout.SDL_AXIS_COUNT)],
+                list(map(mapped.get_button, range(xbox_layout.SDL_BUTTON_COUNT))),
+            )
+        device = self.device
+        axes = [-device.get_axis(index) for index in range(device.get_numaxes())]
+        for index in range(device.get_numhats()):
+            right, up = device.get_hat(index)
+            axes += [-right, up]
+        return axes, [device.get_button(index) for index in range(device.get_numbuttons())]
+
+    def presses(self, events: list[pygame.event.Event]) -> set[int]:
+        """The buttons that went down in these events, numbered as `read` numbers them."""
+        kind = pygame.JOYBUTTONDOWN if self.is_raw else pygame.CONTROLLERBUTTONDOWN
+        own_id = self.device.get_instance_id()
+        down = {each.button for each in events if each.type == kind and each.instance_id == own_id}
+        if self.is_raw:
+            return down
+        _, buttons = xbox_layout.from_sdl_order(
+            [0.0] * xbox_layout.SDL_AXIS_COUNT,
+            [button in down for button in range(xbox_layout.SDL_BUTTON_COUNT)],
+        )
+        return {index for index, is_down in enumerate(buttons) if is_down}
+
+    def close(self) -> None:
+        if self._controller:
+            self._controller.quit()
+        self.device.quit()
+
+
+class Gamepad:
+    """Holds the first usable pad that suits `device_name`. Use it from one thread only.
+
+    With `is_exclusive` it takes no pad that another run holds, and keeps others off its own.
+    """
+
+    def __init__(self, settings: JoystickSettings, *, is_exclusive: bool = False) -> None:
+        start_sdl()
+        self._settings = settings
+        self._is_exclusive = is_exclusive
+        self._claim: socket.socket | None = None
+        self._others_paths: set[str] = set()
+        self._is_search_due = True
+        self.pad: Pad | None = None
+        self.refusal = ""  # while there is no usable pad: why one that is plugged in cannot drive
+
+    @property
+    def name(self) -> str:
+        return self.pad.device.get_name() if self.pad else ""
+
+    def poll(self) -> PadState | None:
+        """The axes and buttons that the settings' indices refer to, or None without a usable pad.
+
+        A pad that was removed gives None at least once, even if another is there already.
+        """
+        events = pygame.event.get()
+        if self.pad is None:
+            if self._is_search_due or any(event.type in _DEVICE_EVENTS for event in events):
+                self._search()
+            return None
+        for event in events:
+            is_removal = event.type == pygame.JOYDEVICEREMOVED
+            if is_removal and event.instance_id == self.pad.device.get_instance_id():
+                self.pad.close()
+                self._release()
+                self.pad, self._is_search_due = None, True
+                return None
+        axes, buttons = self.pad.read()
+        # An emergency press that began and ended while this process was held up still counts.
+        if events and (estop := self._settings.estop_button) in self.pad.presses(events):
+            buttons[estop] = 1
+        return axes, buttons
+
+    def rumble(self) -> None:
+        if self.pad:
+            self.pad.device.rumble(1.0, 1.0, _RUMBLE_MS)
+
+    def _search(self) -> None:
+        self._is_search_due, self.refusal = False, ""
+        for index, device in find_devices(self._settings.device_name).items():
+            try:
+                self._reserve(index)
+                self.pad, self.refusal = Pad(index, device, self._settings), ""
+                return
+            except UserError as error:
+                self.refusal = self.refusal or f"{device.get_name()} cannot drive: {error}"
+                self._release()
+
+    def _reserve(self, index: int) -> None:
+        if not (self._is_exclusive and (path := device_path(index))):
+            return
+        # It stays theirs while their node restarts or the pad is plugged in again.
+        if path not in self._others_paths:
+            self._claim = claim_name(f"gamepad {path}")
+        if self._claim is None:
+            self._others_paths.add(path)
+            raise UserError("another run took it first, so plug in a pad for this one")
+
+    def _release(self) -> None:
+        if self._claim:
+            self._claim.close()
+        self._claim = None
+
+
+def _open_mapped(index: int) -> tuple[controller.Controller | None, dict[str, str]]:
+    """SDL's view of a device, and its bindings such as {"a": "b1"}; none for an unknown device."""
+    if not controller.is_controller(index):
+        return None, {}
+    try:
+        mapped = controller.Controller(index)
+        return mapped, mapped.get_mapping()
+    except RuntimeError as error:
+        raise UserError(f"SDL cannot open it ({error}), so plug it in again") from None
+    except IndexError:  # pygame's answer to an entry without a colon
+        raise UserError(f"its mapping is mistyped, so {_HOW_TO_MAP}") from None
+
+
+def _control_name(settings: JoystickSettings, index_name: str) -> str:
+    """SDL's name for the control that this setting selects in the Xbox layout."""
+    names = xbox_layout.AXIS_NAMES if index_name in AXIS_SETTINGS else xbox_layout.BUTTON_NAMES
+    index: int = getattr(settings, index_name)
+    require(index < len(names), f"an Xbox pad has no {index_name} {index}, so set layout: raw")
+    return names[index]
+
+
+def _describes_one_device(settings: JoystickSettings, bindings: dict[str, str]) -> bool:
+    """Whether the settings make up for a device's own numbering, which a mapping would undo."""
+    inverts = {"lefty": settings.invert_linear, "leftx": settings.invert_angular}
+    return (
+        any(map(settings.is_moved, (*BUTTON_SETTINGS, *AXIS_SETTINGS)))
+        or bool(settings.trigger_axes)
+        or any(is_on and bindings.get(axis, "").endswith("~") for axis, is_on in inverts.items())
+    )
+
+
+def _check_default_indices(settings: JoystickSettings, bindings: dict[str, str]) -> None:
+    """Beside indices of the device's own, one left at its default must also be right for it."""
+    doubtful = []
+    for name in (*BUTTON_SETTINGS, *_STICK_SETTINGS):
+        index = getattr(settings, name)
+        if index >= 0 and not settings.is_moved(name):
+            own_binding = f"a{index}" if name in AXIS_SETTINGS else f"b{index}"
+            if bindings.get(_control_name(settings, name), "").rstrip("~") != own_binding:
+                doubtful.append(name)
+    require(
+        not doubtful,
+        f"it may not have {', '.join(doubtful)} where an Xbox pad has, so set layout: raw if the "
+        "indices are its own, or layout: game_controller if they are an Xbox pad's",
+    )
+
+
+def _check_needed_controls(
+    settings: JoystickSettings, bindings: dict[str, str], button_count: int
+) -> None:
+    """SDL reads a control that a pad lacks as never pressed, the emergency stop included."""
+    require(bool(bindings), f"SDL does not know its buttons, so {_HOW_TO_MAP}")
+    for name in _NEEDED_SETTINGS:
+        control = _control_name(settings, name)
+        binding = bindings.get(control, "")
+        is_button = binding.startswith("b") and binding[1:].isdecimal()
+        is_there = int(binding[1:]) < button_count if is_button else bool(binding)
+        require(is_there, f"it has no control '{control}' for {name}, so {_HOW_TO_MAP}")

@@ -1,1 +1,0 @@
-"""From skin conductance to the features that the machines read."""

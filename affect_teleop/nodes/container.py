@@ -1,0 +1,87 @@
+"""Runs nodes in a process, until it is told to end.
+
+`ros2 run` starts one node with `run_node`. The launcher saves memory by giving several nodes one
+process, as in::
+
+    python -m affect_teleop.nodes.container affect_teleop.nodes.speech affect_teleop.nodes.story
+"""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from importlib import import_module
+
+import rclpy
+from rclpy.experimental import EventsExecutor
+from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import remove_ros_args
+
+from affect_teleop.errors import UserError
+from affect_teleop.graph import EXIT_USER_ERROR
+from affect_teleop.graph.state_dir import Launcher
+from affect_teleop.nodes.base import BaseNode
+from affect_teleop.process import catch_ending_signals
+from affect_teleop.settings import spelling
+
+_EXIT_CHECK_S = 0.1
+
+
+def run_node(create_node: Callable[[], BaseNode]) -> None:
+    """Run one node in this process."""
+    run_nodes(lambda: [create_node()])
+
+
+def run_nodes(create_nodes: Callable[[], Iterable[BaseNode]]) -> None:
+    """Spin until a signal comes, the launcher dies, or one of the nodes has finished."""
+    signals = catch_ending_signals()
+    # Ctrl-Z would freeze the bridge with the motors running.
+    signal.signal(signal.SIGTSTP, signal.SIG_IGN)
+    launcher = Launcher()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        with spelling("launch"), ExitStack() as cleanup:
+            nodes = []
+            for node in create_nodes():
+                cleanup.callback(node.destroy_node)
+                cleanup.callback(node.close)
+                nodes.append(node)
+            _spin(nodes, signals, launcher)
+    except UserError as error:
+        print(f"affect-teleop: {error}", file=sys.stderr)
+        sys.exit(EXIT_USER_ERROR)
+    finally:
+        rclpy.try_shutdown()
+    if launcher.has_ended():
+        launcher.remove_state_dir()
+    if launcher.exists and signals and signal.SIGINT not in signals:
+        # The launcher would take status 0 to mean that the user wants the run to end.
+        sys.exit(128 + signals[0])
+
+
+def _spin(nodes: list[BaseNode], signals: list[int], launcher: Launcher) -> None:
+    # Unlike the default executor's, this one's cost per message does not grow with the topics.
+    executor = EventsExecutor()
+    for node in nodes:
+        executor.add_node(node)
+    while not launcher.has_ended():
+        check_at_s = time.monotonic() + _EXIT_CHECK_S
+        while time.monotonic() < check_at_s:
+            if signals or any(node.is_finished for node in nodes):
+                return
+            executor.spin_once(timeout_sec=_EXIT_CHECK_S)
+
+
+def _create_named_nodes() -> Iterator[BaseNode]:
+    """Each module on the command line has a class with its name, as `speech` has `SpeechNode`."""
+    earlier: list[BaseNode] = []
+    for module in remove_ros_args(sys.argv)[1:]:
+        class_name = f"{module.rpartition('.')[2].capitalize()}Node"
+        node = getattr(import_module(module), class_name).create_beside(earlier)
+        earlier.append(node)
+        yield node
+
+
+if __name__ == "__main__":
+    run_nodes(_create_named_nodes)

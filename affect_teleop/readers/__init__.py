@@ -1,0 +1,1 @@
+"""Readers for the files that devices and their programs write."""

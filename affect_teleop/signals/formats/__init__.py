@@ -1,1 +1,0 @@
-"""File readers. Each gives the channels as the file has them, in its own labels and units."""

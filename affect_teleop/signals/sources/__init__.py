@@ -1,1 +1,0 @@
-"""Where live samples come from: replay, the synthetic operator, LSL, topics or a serial line."""

@@ -1,1 +1,0 @@
-"""Lab Streaming Layer."""

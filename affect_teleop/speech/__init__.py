@@ -1,0 +1,1 @@
+"""What the robot says aloud, and the story that is printed in the terminal."""

@@ -1,1 +1,0 @@
-"""The page about one drive."""

@@ -1,1 +1,0 @@
-"""What the person sees during calibration, one module a screen."""

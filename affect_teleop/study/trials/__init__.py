@@ -1,1 +1,0 @@
-"""Trials, markers and rating prompts during a drive."""
