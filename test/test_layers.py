@@ -13,7 +13,7 @@ from affect_teleop.cli import COMMANDS
 ROOT = Path(affect_teleop.__file__).parent
 MAY_IMPORT = {
     "": set(),  # the top-level modules, which everyone may use
-    "bag": set(),
+    "bag": {"signals"},
     "pages": set(),
     "signals": {"readers"},
     "readers": {"signals", "bag"},
