@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from affect_teleop.features.api import play
 from affect_teleop.features.table import FeatureTable
+from affect_teleop.levels import DEFAULT_LIMITS, LevelLimits, level_of
 from affect_teleop.models.model import Model
 from affect_teleop.models.scoring import Scorer
-from affect_teleop.models.target import level_of
 from affect_teleop.signals.recording import Recording, Span
 
 
@@ -30,7 +30,10 @@ class Estimate:
 
 
 class Estimator:
-    def __init__(self, model: Model, baseline_s: Span | None) -> None:
+    def __init__(
+        self, model: Model, baseline_s: Span | None, limits: LevelLimits = DEFAULT_LIMITS
+    ) -> None:
+        self._limits = limits
         self._model = model
         self._engine = model.predictor.inputs.open_engine()
         self._scorer = Scorer(model.predictor, baseline_s, model.cadence_s)
@@ -85,7 +88,7 @@ class Estimator:
             readings.values.tolist(),
             indices,
             readings.confidences.tolist(),
-            map(level_of, indices),
+            [level_of(index, self._limits) for index in indices],
             readings.reasons,
             readings.drivers,
             readings.probabilities.tolist(),
