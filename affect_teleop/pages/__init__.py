@@ -1,1 +1,1 @@
-"""What the HTML reports share."""
+"""The template, style sheet and chart style that the HTML reports have in common."""

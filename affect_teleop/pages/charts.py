@@ -1,4 +1,4 @@
-"""Matplotlib charts as inline SVG, in one style that colour-blind readers can tell apart."""
+"""Turns Matplotlib figures into SVG for the HTML reports, all in one style."""
 
 import io
 import re
@@ -12,36 +12,47 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-# Okabe and Ito's palette.
-BLUE, ORANGE, GREEN, VERMILION = "#0072b2", "#e69f00", "#009e73", "#d55e00"
-SKY, PURPLE = "#56b4e9", "#cc79a7"
-INK, GREY, FAINT = "#1f2933", "#7b8794", "#e4e7eb"
-PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE)
+from affect_teleop import palette
+from affect_teleop.palette import as_hex
+
+BLUE, ORANGE = as_hex(palette.BLUE), as_hex(palette.AMBER)  # MOVED
+GREEN, VERMILION = as_hex(palette.GREEN), as_hex(palette.RED)  # MOVED
+SKY, PURPLE = as_hex(palette.SKY), as_hex(palette.PURPLE)  # MOVED
+INK, GREY, FAINT = as_hex(palette.INK), as_hex(palette.MUTED), as_hex(palette.RULE)  # MOVED
+PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE)  # MOVED
 
 PAGE_WIDTH_IN = 9.6
-_LONGEST_LABEL = 24
-_LEGEND_IN = 0.3
+_LONGEST_LABEL = 24  # characters
+_LEGEND_HEIGHT_IN = 0.3
+_SERIES_COLOURS = (
+    palette.BLUE,
+    palette.AMBER,
+    palette.GREEN,
+    palette.RED,
+    palette.SKY,
+    palette.PURPLE,
+)
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
-    "axes.edgecolor": GREY,
+    "axes.edgecolor": as_hex(palette.MUTED),
     "axes.grid": True,
-    "axes.labelcolor": INK,
-    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.labelcolor": as_hex(palette.INK),
+    "axes.prop_cycle": cycler(color=[as_hex(colour) for colour in _SERIES_COLOURS]),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
     "font.size": 9,
-    "grid.color": FAINT,
+    "grid.color": as_hex(palette.PAGE),
     "legend.frameon": False,
-    "svg.fonttype": "none",  # text can be searched, selected and read aloud
-    "text.color": INK,
-    "text.parse_math": False,  # a dollar sign in a person's name is no formula
-    "xtick.color": GREY,
-    "xtick.labelcolor": INK,
-    "ytick.color": GREY,
-    "ytick.labelcolor": INK,
+    "svg.fonttype": "none",  # Text stays text, so it can be searched, selected and read aloud.
+    "text.color": as_hex(palette.INK),
+    "text.parse_math": False,  # A dollar sign in a person's name must not begin a formula.
+    "xtick.color": as_hex(palette.MUTED),
+    "xtick.labelcolor": as_hex(palette.INK),
+    "ytick.color": as_hex(palette.MUTED),
+    "ytick.labelcolor": as_hex(palette.INK),
 }
 
 
@@ -52,31 +63,41 @@ def chart(
     height_in: float = 3.0,
     width_in: float = PAGE_WIDTH_IN,
 ) -> Markup:
-    """What `draw` puts on a figure, ready for a template; screen readers get the description."""
-    text = io.StringIO()
-    # The salt keeps ids the same from run to run, and apart from those of the page's other charts.
-    with matplotlib.rc_context(_STYLE | {"svg.hashsalt": description}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
+    """Call `draw` with an empty figure, and return the result as an `<svg>` element.
+
+    Screen readers read out the description in place of the picture.
+    """
+    # Matplotlib derives the ids of clip paths from this salt. With the description as the salt,
+    # they are the same on every run, and differ from those of the page's other charts.
+    style = _STYLE | {"svg.hashsalt": description}
+    document = io.StringIO()
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        # The browser draws the text, so it does not matter what Matplotlib's own font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(width_in, height_in), layout="constrained")
         draw(figure)
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(text, format="svg", metadata=no_metadata)
-    after_tag = re.sub(r'<g id="[^"]*"', "<g", text.getvalue().split("<svg", 1)[1])
-    return Markup('<svg role="img" aria-label="{}"').format(description) + Markup(after_tag)
+        figure.savefig(document, format="svg", metadata=no_metadata)
+    _, _, rest_of_element = document.getvalue().partition("<svg")
+    # Every chart gives its groups the same ids, and an HTML page may hold each id only once.
+    rest_of_element = re.sub(r'<g id="[^"]*"', "<g", rest_of_element)
+    return Markup('<svg role="img" aria-label="{}"').format(description) + Markup(rest_of_element)
 
 
 def legend_below(axes: Axes) -> None:
-    """One row under the whole figure, with each of these axes' labels once."""
+    """Put the legend of these axes in one row under the whole figure. Each label appears once."""
     handles, labels = axes.get_legend_handles_labels()
     entries = dict(zip(labels, handles, strict=True))
     figure: Any = axes.figure
     figure.legend(entries.values(), entries, loc="lower center", ncols=len(entries))
     # Matplotlib 3.6 has no "outside" location, so the layout is told to leave the room.
-    room = _LEGEND_IN / figure.get_figheight()
+    room = _LEGEND_HEIGHT_IN / figure.get_figheight()
     figure.get_layout_engine().set(rect=(0, room, 1, 1 - room))
 
 
 def shortened(label: str) -> str:
-    """Users' names can be of any length, and a long one would squeeze the chart out."""
+    """The label, with its middle left out if it is so long that it would squeeze the chart."""
+    if len(label) <= _LONGEST_LABEL:
+        return label
     half = _LONGEST_LABEL // 2
-    return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
+    return f"{label[:half]}…{label[-(half - 1) :]}"

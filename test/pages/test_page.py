@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from affect_teleop import palette
 from affect_teleop.pages.charts import chart
 from affect_teleop.pages.page import write_page
 
@@ -33,3 +34,7 @@ def test_what_users_typed_stays_text_in_headings_tables_and_charts(page):
 def test_page_is_private_and_loads_nothing(page):
     assert page.stat().st_mode & 0o777 == 0o600
     assert not re.findall(r'(?:src|href)="(?!#|data:)', page.read_text(encoding="utf-8"))
+
+
+def test_the_style_sheet_takes_its_colours_from_the_palette(page):
+    assert f"--accent: {palette.as_hex(palette.BLUE)};" in page.read_text(encoding="utf-8")
