@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from affect_teleop.sdl import pygame
 from affect_teleop.status import KeyControls, RatingAnswer, Status, TrialCommand, TrialStatus
 from affect_teleop.ui.navigation import Navigation, latin_key
-from affect_teleop.ui.rating import DEAF_S, RatingPrompt
+from affect_teleop.ui.rating import IGNORE_INPUT_S, RatingPrompt
 
 _ACTIONS = {
     **dict.fromkeys((pygame.K_UP, pygame.K_w), "forward"),
@@ -132,7 +132,7 @@ class Interaction:
         asked = (trial.prompt, trial.questions[0]) if trial and trial.questions else None
         if asked != self._asked:
             if self._asked is None:
-                self._deaf_until_s = now_s + DEAF_S
+                self._deaf_until_s = now_s + IGNORE_INPUT_S
             self._asked = asked
             self.rating = RatingPrompt(asked[1]) if asked else None
             self.keys.release_all()

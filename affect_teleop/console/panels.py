@@ -73,7 +73,7 @@ def draw_signals(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) ->
     source, quality = state.physiology.last, state.quality.fresh(now_s)
     inside = widgets.card(canvas, box, "Signals", source.label if source else "")
     judged = {**state.own_faults, **(quality.faults if quality else {})}
-    faults = state.traces.faults(judged | (source.faults if source else {}), now_s)
+    faults = state.traces.reasons(judged | (source.faults if source else {}), now_s)
     shown = {name: fault for name, fault in faults.items() if not _is_idle_movement(name, fault)}
     draw_traces(canvas, inside, state.traces, shown)
 

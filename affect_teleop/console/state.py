@@ -15,7 +15,7 @@ from affect_teleop.status import (
     TrialStatus,
     WorldStatus,
 )
-from affect_teleop.ui.traces import Traces
+from affect_teleop.ui.traces import ChannelTraces
 
 Value = TypeVar("Value")
 Pose = tuple[float, float, float]  # x_m, y_m, heading_rad
@@ -92,7 +92,7 @@ class ConsoleState:
         self.trial = Latest[TrialStatus](2.0)
         self.is_recording = Latest[bool](5.0)
         self.caption = Latest[str](5.0)
-        self.traces = Traces()
+        self.traces = ChannelTraces()
         self.trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL_POINTS)
 
     def put_index(self, index: float, now_s: float) -> None:

@@ -9,7 +9,8 @@ from affect_teleop.ui.canvas import CENTRE, RIGHT, Box, Canvas
 from affect_teleop.ui.navigation import Gesture
 from affect_teleop.ui.questions import QUESTIONS, SCALE
 
-DEAF_S = 0.8  # after a game or a drive, whose last presses must not choose an answer
+IGNORE_INPUT_S = 0.8  # after a game or a drive, whose last presses must not choose an answer
+DEAF_S = IGNORE_INPUT_S  # MOVED
 _MIDDLE = 5
 _STEPS = {Gesture.LEFT: -1, Gesture.RIGHT: 1}
 # By position, since some layouts need Shift for digits.
@@ -18,7 +19,7 @@ _HELP = [("1–9", "or"), ("← →", "choose"), ("↓", "skip"), ("Enter", "con
 
 
 @dataclass(frozen=True)
-class Answer:
+class RatingChoice:
     question: str
     value: int | None  # None when skipped
 
@@ -28,9 +29,9 @@ class RatingPrompt:
 
     def __init__(self, question: str) -> None:
         self.question = question
-        self._choice: Answer | None = None
+        self._choice: RatingChoice | None = None
 
-    def handle(self, event: pygame.event.Event, gesture: Gesture | None) -> Answer | None:
+    def handle(self, event: pygame.event.Event, gesture: Gesture | None) -> RatingChoice | None:
         """The answer, once it is confirmed."""
         value = self._choice.value if self._choice else None
         if event.type == pygame.KEYDOWN and event.scancode in _DIGITS:
@@ -45,7 +46,7 @@ class RatingPrompt:
         return None
 
     def _choose(self, value: int | None) -> None:
-        self._choice = Answer(self.question, value)
+        self._choice = RatingChoice(self.question, value)
 
     def draw(self, canvas: Canvas, area: Box, heading: str) -> None:
         inside = widgets.card(canvas, Box.around(area.centre, 760, 400)).inset(26, 14)
@@ -71,7 +72,7 @@ class RatingPrompt:
     def _draw_option(
         self, canvas: Canvas, box: Box, value: int | None, label: str, size: float
     ) -> None:
-        is_chosen = self._choice == Answer(self.question, value)
+        is_chosen = self._choice == RatingChoice(self.question, value)
         fill = palette.BLUE if is_chosen else palette.PAGE
         canvas.fill(box, fill, radius=8)
         canvas.text(label, box, size, palette.ink_on(fill), bold=is_chosen, align=CENTRE)

@@ -17,7 +17,7 @@ _MAX_PIECES = 64
 
 
 @dataclass(frozen=True)
-class Look:
+class TraceStyle:
     name: str
     span_s: float = 8.0
     least_range: float = 0.0  # of the plot, so that a steady signal's noise is not blown up
@@ -25,26 +25,28 @@ class Look:
     silent_after_s: float = 3.0
 
 
-LOOKS = {
-    "ecg": Look("ECG"),
-    "icg": Look("Impedance"),
-    "pcg": Look("Heart sound"),
-    "ppg": Look("Pulse wave"),
-    "hr": Look("Heart rate", 60, 10, 0, silent_after_s=10),
-    "ibi": Look("Beat interval", 60, 100, 0, silent_after_s=10),
-    "eda": Look("Skin conductance", 60, 0.1, 2),
-    "temp": Look("Temperature", 60, 0.5, 1),
-    "resp": Look("Breathing", 30),
-    "emg_corrugator": Look("Corrugator"),
-    "emg_zygomaticus": Look("Zygomaticus"),
-    "emg_trapezius": Look("Trapezius"),
-    **{f"acc_{axis}": Look(f"Movement {axis}", least_range=0.5) for axis in "xyz"},
+TRACE_STYLES = {
+    "ecg": TraceStyle("ECG"),
+    "icg": TraceStyle("Impedance"),
+    "pcg": TraceStyle("Heart sound"),
+    "ppg": TraceStyle("Pulse wave"),
+    "hr": TraceStyle("Heart rate", 60, 10, 0, silent_after_s=10),
+    "ibi": TraceStyle("Beat interval", 60, 100, 0, silent_after_s=10),
+    "eda": TraceStyle("Skin conductance", 60, 0.1, 2),
+    "temp": TraceStyle("Temperature", 60, 0.5, 1),
+    "resp": TraceStyle("Breathing", 30),
+    "emg_corrugator": TraceStyle("Corrugator"),
+    "emg_zygomaticus": TraceStyle("Zygomaticus"),
+    "emg_trapezius": TraceStyle("Trapezius"),
+    **{f"acc_{axis}": TraceStyle(f"Movement {axis}", least_range=0.5) for axis in "xyz"},
 }
-LOOKS |= {channel: Look(channel) for channel in CHANNELS if channel not in LOOKS}
+TRACE_STYLES |= {
+    channel: TraceStyle(channel) for channel in CHANNELS if channel not in TRACE_STYLES
+}
 
 
-class Trace:
-    def __init__(self, look: Look) -> None:
+class ChannelTrace:
+    def __init__(self, look: TraceStyle) -> None:
         self.look = look
         self._pieces: list[tuple[Floats, Floats]] = []
         self._received_s = -np.inf
@@ -75,15 +77,17 @@ class Trace:
         return f"no data for {silent_s:.0f} s" if silent_s > self.look.silent_after_s else ""
 
 
-class Traces:
+class ChannelTraces:
     def __init__(self) -> None:
-        self.by_channel: dict[str, Trace] = {}
+        self.by_channel: dict[str, ChannelTrace] = {}
 
     def push(self, channel: str, times_s: Floats, values: Floats, now_s: float) -> None:
         if len(times_s):
-            self.by_channel.setdefault(channel, Trace(LOOKS[channel])).push(times_s, values, now_s)
+            self.by_channel.setdefault(channel, ChannelTrace(TRACE_STYLES[channel])).push(
+                times_s, values, now_s
+            )
 
-    def faults(self, judged: Mapping[str, str], now_s: float) -> dict[str, str | None]:
+    def reasons(self, judged: Mapping[str, str], now_s: float) -> dict[str, str | None]:
         """Per channel: its fault, empty text for fresh and good, or None if nobody judges it.
 
         A channel that never came is listed if it has a fault, since then it was expected.
@@ -91,18 +95,21 @@ class Traces:
         silences = {channel: trace.silence(now_s) for channel, trace in self.by_channel.items()}
         return {
             channel: silences.get(channel) or judged.get(channel)
-            for channel in LOOKS
+            for channel in TRACE_STYLES
             if channel in silences or judged.get(channel)
         }
 
+    faults = reasons  # MOVED
 
+
+Traces, LOOKS = ChannelTraces, TRACE_STYLES  # MOVED
 _GAP_SHARE = 0.06  # of the span; the line breaks across a longer hole
 
 
 def draw_traces(
     canvas: Canvas,
     box: Box,
-    traces: Traces,
+    traces: ChannelTraces,
     faults: Mapping[str, str | None],
     size: float = 13,
     *,
@@ -116,7 +123,7 @@ def draw_traces(
         canvas.stroke(row.at(0, 0), row.at(1, 0), palette.PAGE)
         label, plot = row.cut_left((16 if with_rates else 11) * size, gap=6)
         if (trace := traces.by_channel.get(channel)) is None:
-            _draw_label(canvas, label, LOOKS[channel].name, "missing", fault, size)
+            _draw_label(canvas, label, TRACE_STYLES[channel].name, "missing", fault, size)
             canvas.text(fault or "", plot, size, palette.RED, align=CENTRE)
             continue
         times_s, values = trace.samples()
@@ -148,7 +155,7 @@ def _draw_label(
     canvas.text(name, box, size)
 
 
-def _runs(plot: Box, times_s: Floats, values: Floats, look: Look) -> list[Floats]:
+def _runs(plot: Box, times_s: Floats, values: Floats, look: TraceStyle) -> list[Floats]:
     """Unbroken stretches of points, thinned to each column's extremes so that peaks survive."""
     across = 1 - (times_s[-1] - times_s) / look.span_s
     is_known = np.isfinite(values) & (across >= 0) & (across <= 1)

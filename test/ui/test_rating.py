@@ -4,7 +4,7 @@ import pytest
 
 from affect_teleop.sdl import pygame
 from affect_teleop.ui.navigation import Navigation
-from affect_teleop.ui.rating import Answer, RatingPrompt
+from affect_teleop.ui.rating import RatingChoice, RatingPrompt
 from affect_teleop.ui.window import Window
 from support.sdl_pads import PADS, VirtualPad, bindings_of
 
@@ -51,7 +51,7 @@ def answers(events):
     ],
 )
 def test_keyboard_and_gamepad_reach_every_answer(events, value):
-    assert answers(events) == [Answer("engagement", value)]
+    assert answers(events) == [RatingChoice("engagement", value)]
 
 
 def test_nothing_is_answered_by_default():
@@ -68,4 +68,4 @@ def test_a_gamepad_plugged_in_later_confirms_with_a_and_not_with_another_button(
                 pad.set(control, value)
                 events += window.events()
         pad.unplug()
-        assert answers(events + window.events()) == [Answer("engagement", 7)]
+        assert answers(events + window.events()) == [RatingChoice("engagement", 7)]
