@@ -31,9 +31,9 @@ def read_options(
     arguments: argparse.Namespace, wanted: Collection[str] | None = None
 ) -> ReadOptions:
     return ReadOptions(
-        channels=parse_assignments(arguments.channel, "--channel"),
-        units=parse_assignments(arguments.unit, "--unit"),
-        rate_hz=arguments.rate,
+        channels=parse_assignments(arguments.channel, "channels"),
+        units=parse_assignments(arguments.unit, "units"),
+        rate=arguments.rate,
         wanted=wanted,
     )
 

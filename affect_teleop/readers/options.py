@@ -1,31 +1,37 @@
 """What a user says about a recording that the file does not."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from affect_teleop.errors import UserError
+from affect_teleop.signals.selection import LEFT_OUT, parse_assignments
 
-LEFT_OUT = "none"  # as the source of a channel
+__all__ = ["LEFT_OUT", "ReadOptions", "parse_assignments"]  # MOVED
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    channels: Mapping[str, str] = field(default_factory=dict)  # ours -> a label, #number or "none"
-    units: Mapping[str, str] = field(default_factory=dict)  # ours -> the unit of the file's values
-    rate_hz: float | None = None
+    channels: Any = ()
+    units: Any = ()
+    rate: float | None = None
     wanted: Collection[str] | None = None  # other channels are not read, and cause no error
     optional: Collection[str] = ()  # those that cannot be read are left out, with a note
+    reader: str = ""
+    reader_settings: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        for name in ("channels", "units"):
+            if not isinstance(getattr(self, name), Mapping):
+                object.__setattr__(self, name, parse_assignments(getattr(self, name), name))
 
-def parse_assignments(texts: Iterable[str], option: str) -> dict[str, str]:
-    """`NAME=VALUE` words by channel name. `acc` stands for all three axes."""
-    assignments: dict[str, str] = {}
-    for text in texts:
-        name, _, value = (part.strip() for part in text.partition("="))
-        if not name or not value:
-            raise UserError(f"{option} {text!r} is incomplete: write NAME=VALUE, such as eda=...")
-        name = name.lower()
-        for each in ("acc_x", "acc_y", "acc_z") if name == "acc" else (name,):
-            if assignments.setdefault(each, value) != value:
-                raise UserError(f"{option} is given twice for {each}: keep one")
-    return assignments
+    @property
+    def selectors(self) -> dict[str, str]:
+        return dict(self.channels)
+
+    @property
+    def given_units(self) -> dict[str, str]:
+        return dict(self.units)
+
+    @property
+    def rate_hz(self) -> float | None:
+        return self.rate

@@ -17,9 +17,9 @@ import pandas as pd
 
 from affect_teleop.errors import UserError
 from affect_teleop.readers.contents import Timing
-from affect_teleop.signals.bursts import Bursts, find_bursts, mean_step_s
 from affect_teleop.signals.channels import label_words
 from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.timing import Bursts, find_bursts, mean_step_s
 from affect_teleop.signals.units import DURATION, find_unit, split_unit
 
 DAY_S = 86_400.0

@@ -14,7 +14,6 @@ from affect_teleop.signals.units import Unit, find_unit
 # Where a long signal is sampled to judge its size. Steps of the golden ratio cannot fall in step
 # with the heart or the mains, as a plain stride could.
 _JUDGED_PLACES = np.sort(np.arange(2000) * (5**0.5 - 1) / 2 % 1)
-_MOST_STRETCHES, _SHORTEST_STRETCH = 16, 2500  # in samples, which hold a beat at any usual rate
 
 
 def _median_size(values: Floats) -> float:
@@ -166,22 +165,15 @@ def check_channel_name(name: str) -> None:
         raise UserError(f"there is no channel {name!r}: choose from {', '.join(CHANNELS)}")
 
 
-def judged(values: Floats) -> Floats:
+def subsample(values: Floats) -> Floats:
     """Enough of a signal to tell its size."""
     is_long = len(values) > len(_JUDGED_PLACES)
     return values[(_JUDGED_PLACES * len(values)).astype(int)] if is_long else values
 
 
-def stretch_sizes(channel: str, values: Floats) -> list[float]:
-    """The size of each part of a wave. That of the whole is the size of its worst artefacts."""
-    count = min(max(len(values) // _SHORTEST_STRETCH, 1), _MOST_STRETCHES)
-    sizes = (typical_size(channel, part) for part in np.array_split(values, count))
-    return [size for size in sizes if size is not None]
-
-
 def typical_size(channel: str, values: Floats) -> float | None:
     """What `plausible` bounds; None for a signal that is flat at zero, or all missing."""
-    values = judged(values)
+    values = subsample(values)
     # Shimmer writes -1 where it has no beat.
     values = values[np.isfinite(values) & (values > 0 if channel in ("ibi", "hr") else values != 0)]
     return (CHANNELS[channel].size(values) or None) if len(values) else None

@@ -110,7 +110,7 @@ def test_a_missing_rate_is_never_guessed(cli, data):
         ("icg/vp_001_icg_data.csv.gz", ReadOptions(), {"icg": 500}),
         ("pcg/pcg_ecg.txt", ReadOptions(), {"pcg": 2000, "ecg": 2000}),
         ("eda/eda.txt.gz", ReadOptions(units={"eda": "nS"}), {"eda": 1000}),
-        ("ecg_ppg/medical.txt.bz2", ReadOptions({"ppg": "3"}, rate_hz=2048), {"ppg": 2048}),
+        ("ecg_ppg/medical.txt.bz2", ReadOptions({"ppg": "3"}, rate=2048), {"ppg": 2048}),
         ("nstdb/118e06", ReadOptions(), {"ecg": 360}),
     ],
 )

@@ -191,7 +191,7 @@ def test_a_counter_that_numpy_saved_is_not_taken_for_seconds(read):
 def test_a_rate_for_one_file_does_not_turn_the_seconds_of_another_into_a_count(tmp_path):
     (tmp_path / "ecg.csv").write_text("ecg\n" + "0.1\n0.9\n" * 200)
     (tmp_path / "hr.csv").write_text(table("time,hr", range(400), EDA_US + 70))
-    signals = read_recording(tmp_path, ReadOptions(rate_hz=250)).signals
+    signals = read_recording(tmp_path, ReadOptions(rate=250)).signals
     assert (signals["ecg"].rate_hz, signals["hr"].rate_hz) == (250, 1)
 
 

@@ -12,7 +12,7 @@ from affect_teleop.sources.streams import ChannelMap, Column, Stream
 def read_column(folder, heading, values, rate_hz, **options):
     path = folder / "signal.csv"
     path.write_text("\n".join([heading, *map(str, values.round(6).tolist()), ""]))
-    (signal,) = read_recording(path, ReadOptions(rate_hz=rate_hz, **options)).signals.values()
+    (signal,) = read_recording(path, ReadOptions(rate=rate_hz, **options)).signals.values()
     return signal.values
 
 
