@@ -26,6 +26,8 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
+        # As console scripts, pip would put names such as `bridge` and `console` on the PATH.
+        (f"lib/{PACKAGE}", glob("libexec/*")),
         (f"share/{PACKAGE}/launch", glob("launch/*.launch.py")),
         (f"share/{PACKAGE}/config", glob("config/*.yaml")),
         *((f"share/{PACKAGE}/{folder}", glob(f"{folder}*.yaml")) for folder in glob("config/*/")),

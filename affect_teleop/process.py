@@ -1,4 +1,4 @@
-"""How our processes learn that they are to end, keep out of each other's way, and fall silent."""
+"""What our processes need from the operating system: signals, exclusive names and output."""
 
 import errno
 import hashlib
@@ -9,7 +9,10 @@ import sys
 
 
 def catch_ending_signals() -> list[int]:
-    """A list that grows with each such signal, so that the caller ends at a moment it chooses."""
+    """Catch the signals that ask a process to end, and give a list to which each is appended.
+
+    The caller watches the list, and so can stop the robot before it exits.
+    """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda number, _frame: signals.append(number))
@@ -17,14 +20,15 @@ def catch_ending_signals() -> list[int]:
 
 
 def discard_output() -> None:
+    """Send all further standard output to /dev/null, for when its reader has gone."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def claim_name(name: str) -> socket.socket | None:
-    """Holds the name until the socket is closed or the process ends. None if another holds it.
+    """Hold a name until the returned socket is closed or the process ends. None if it is taken.
 
-    An abstract socket's name is shared exactly as loopback is: by all users and containers. Only
-    Linux has them, so elsewhere every claim succeeds.
+    The name is that of an abstract socket, which all users and containers that share loopback can
+    see. Only Linux has such sockets, so elsewhere every claim succeeds.
     """
     held = socket.socket(socket.AF_UNIX)
     try:

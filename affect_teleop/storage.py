@@ -1,6 +1,7 @@
-"""Writing personal data: only its owner can read it, and a crash never leaves half a file.
+"""Writes personal data so that only its owner can read it and a crash never leaves half a file.
 
-The small JSON files that describe a study or a recording of ours.
+It also reads manifests: the small versioned JSON files that describe a study, a recording or a
+drive.
 """
 
 import json
@@ -14,6 +15,8 @@ from typing import Any
 
 from affect_teleop.errors import UserError
 
+VERSION = 1  # of the manifests' format
+
 _DRAFT_NAME = re.compile(r"\.(.+)\.[a-z0-9_]{8}")  # as `private_draft` gets them from tempfile
 
 
@@ -25,7 +28,7 @@ def make_private_folder(folder: Path) -> Path:
 
 
 def write_private(path: Path, content: str | bytes) -> None:
-    """Replace the file in one step."""
+    """Write or replace an owner-only file in one step."""
     with private_draft(path) as draft:
         with draft.open("r+b") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -36,7 +39,10 @@ def write_private(path: Path, content: str | bytes) -> None:
 
 @contextmanager
 def private_draft(path: Path) -> Iterator[Path]:
-    """A hidden, empty file beside the path. It outlasts the block only if the process is killed."""
+    """Give a hidden, empty, owner-only file beside `path`, to be filled and then renamed.
+
+    The draft is deleted at the end of the block, so one remains only if the process is killed.
+    """
     make_private_folder(path.parent)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     os.close(descriptor)
@@ -47,17 +53,17 @@ def private_draft(path: Path) -> Iterator[Path]:
 
 
 def finished_path(path: Path) -> Path:
-    """What a draft was to become. Any other path is given back as it is."""
+    """The path that a draft was written for. Any other path is returned unchanged."""
     while match := _DRAFT_NAME.fullmatch(path.name):
         path = path.parent / match[1]
     return path
 
 
-VERSION = 1
-
-
 def read_manifest(path: Path) -> dict[str, Any]:
-    """Empty if there is no such file, since other people's data has none."""
+    """Read a manifest and check its format version.
+
+    A missing file gives an empty dictionary, because data that we did not write has no manifest.
+    """
     if not path.is_file():
         return {}
     try:

@@ -1,14 +1,13 @@
-"""`affect-teleop demo`."""
+"""`affect-teleop demo`: runs the graph on the simulator, with a synthetic operator."""
 
 import argparse
 
 from affect_teleop.errors import require
 from affect_teleop.graph.arguments import DEMO_ARGUMENTS, split_words
+from affect_teleop.graph.supervisor import run_graph
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from affect_teleop.graph.supervisor import run_graph
-
     require(arguments.duration > 0, "--duration must be above 0 seconds")
     texts = split_words(arguments.words)
     for name in DEMO_ARGUMENTS:

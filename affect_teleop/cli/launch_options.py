@@ -1,4 +1,4 @@
-"""The options of the launch commands."""
+"""The options of `run` and `demo`."""
 
 import argparse
 import math

@@ -14,7 +14,10 @@ _NODES_OF_SIDES = ("arbiter", "story")
 
 
 def claim(plan: Plan, held: contextlib.ExitStack) -> None:
-    """The claims last until `held` is closed, or this process ends."""
+    """Claim the run's port and namespace, or raise `UserError` if another run has them.
+
+    The claims last until `held` is closed or this process ends.
+    """
 
     def hold(name: str, refusal: str) -> None:
         if (socket := claim_name(name)) is None:
@@ -35,7 +38,10 @@ def claim(plan: Plan, held: contextlib.ExitStack) -> None:
 
 
 def _device(port: str) -> str:
-    """The same under any of a device's names. A later device may be given its number again."""
+    """An identity for a port that is the same under all of its names.
+
+    It includes the time of creation, because the system gives a device's number to later devices.
+    """
     if "://" in port:
         return port
     status = os.stat(port)
@@ -43,7 +49,10 @@ def _device(port: str) -> str:
 
 
 def _is_discovered(plan: Plan, nodes: list[str]) -> bool:
-    """Only ROS can see other computers, and the launcher itself does not load it."""
+    """Whether one of these nodes already runs on the network.
+
+    Only ROS can tell, and the launcher does not load ROS, so a short-lived process is asked.
+    """
     found = subprocess.run(
         [sys.executable, "-m", "affect_teleop.nodes.census"],
         env=os.environ | network_environment(plan.network),

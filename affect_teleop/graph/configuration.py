@@ -45,7 +45,7 @@ class Configuration:
     """`typed` are the launch arguments; `outer_namespace` is what an including file has pushed."""
 
     def __init__(self, typed: Mapping[str, Any], outer_namespace: str = "") -> None:
-        self._outer_namespace = outer_namespace
+        self._outer_namespace = f"/{outer_namespace.strip('/')}".rstrip("/")
         self._parameters: dict[str, dict[str, Any]] = {node: {} for node in DEFAULTS}
         self.notes: list[str] = []
         values = self._read_file(typed) if "config" in typed else dict(typed)
@@ -55,7 +55,7 @@ class Configuration:
             values.setdefault("reuse_baseline", False)  # or it could not replay as it ran
         self.given = set(values)
         self.arguments = updated(Arguments(), values)
-        self.namespace = _own_namespace(values)
+        self.namespace = self._own_namespace(values)
         self.full_namespace = self._full_namespace(values)
 
     def settings(self, node: str, **chosen: Any) -> Any:
@@ -97,13 +97,15 @@ class Configuration:
         return values | dict(typed)
 
     def _full_namespace(self, values: Mapping[str, Any]) -> str:
-        return "/" + f"{self._outer_namespace.strip('/')}{_own_namespace(values)}".strip("/")
+        return "/" + f"{self._outer_namespace}{self._own_namespace(values)}".strip("/")
 
-
-def _own_namespace(values: Mapping[str, Any]) -> str:
-    # A demo must never reach a real base that listens to /cmd_vel.
-    default = "sim" if values.get("robot", "sim") == "sim" else ""
-    return "/" + str(values.get("namespace", default)).strip("/")
+    def _own_namespace(self, values: Mapping[str, Any]) -> str:
+        # A demo must never reach a real base that listens to /cmd_vel.
+        default = "sim" if values.get("robot", "sim") == "sim" else ""
+        namespace = "/" + str(values.get("namespace", default)).strip("/")
+        # Launch files often have an argument `namespace` and push it themselves. It reaches us
+        # as well, and must not be applied twice.
+        return "/" if self._outer_namespace.endswith(namespace) else namespace
 
 
 def _arguments_in(

@@ -3,7 +3,7 @@
 import os
 import sys
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,6 +28,7 @@ def describe_graph(
     state_dir: Path,
     *,
     outer_namespace: str = "",
+    outer_remappings: Sequence[tuple[str, str]] = (),
     claim: Callable[[Plan], None] = lambda plan: None,
 ) -> Plan:
     """`texts` are the launch arguments as typed; `state_dir` lasts as long as the graph.
@@ -37,7 +38,7 @@ def describe_graph(
     configuration = Configuration(parse_texts(texts), outer_namespace)
     graph, arguments = _Graph(configuration, state_dir), configuration.arguments
     if arguments.side != "operator":
-        graph.add_robot_side()
+        graph.add_robot_side([*arguments.remappings, *outer_remappings])
     if arguments.side != "robot":
         graph.add_signals()
         graph.add_operator_side()
@@ -71,10 +72,10 @@ class _Graph:
         self.nodes: list[NodePlan] = []
         self.notes = list(configuration.notes)
 
-    def add_robot_side(self) -> None:
+    def add_robot_side(self, remappings: Sequence[tuple[str, str]]) -> None:
         arguments = self.arguments
         # Whoever names a sensor's topic counts on it, so a slip there must not lift the limit.
-        remapped = {old.rpartition("/")[2] for old, _ in arguments.remappings} & set(RANGE_TOPICS)
+        remapped = {old.rpartition("/")[2] for old, _ in remappings} & set(RANGE_TOPICS)
         configured = self._settings("arbiter").range_sensors
         self._add("arbiter", range_sensors=sorted({*configured, *remapped}))
         self._add("witness")

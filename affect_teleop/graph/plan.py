@@ -1,7 +1,4 @@
-"""A checked graph, ready for either launcher.
-
-The environment that decides how far DDS traffic goes.
-"""
+"""A checked graph, with the command line and the environment of each of its processes."""
 
 import json
 import os
@@ -23,18 +20,18 @@ _KILTED_RCLPY = 9
 
 
 def network_environment(network: str) -> dict[str, str]:
-    """Variables for every node, for `local` or `lan`."""
+    """The variables that keep ROS on this computer (`local`), or let it use the network (`lan`)."""
     if network == "lan":
         return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
-    # With LOCALHOST, Fast DDS adds a transport on every interface and answers any host that names
-    # us as a static peer. SYSTEM_DEFAULT leaves the transport to our profile.
+    # The usual LOCALHOST is not enough: Fast DDS then still listens on every interface, and answers
+    # any host that names us as a static peer. SYSTEM_DEFAULT leaves the choice to our own profile.
     is_fast_dds = "fastrtps" in (os.environ.get("RMW_IMPLEMENTATION") or "fastrtps")
     rclpy = next(iter(distributions(name="rclpy")), None)
     is_after_jazzy = rclpy and int(rclpy.version.partition(".")[0]) >= _KILTED_RCLPY
     return {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT" if is_fast_dds else "LOCALHOST",
         "FASTDDS_DEFAULT_PROFILES_FILE": _LOOPBACK_PROFILE,
-        # Jazzy knows only this name. Later releases warn of it.
+        # Jazzy knows only this older name. Later releases print a warning if it is set.
         "FASTRTPS_DEFAULT_PROFILES_FILE": "" if is_after_jazzy else _LOOPBACK_PROFILE,
         "SKIP_DEFAULT_XML_FILE": "1",  # a profile in the working folder would outrank ours
         **dict.fromkeys(("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE"), ""),
@@ -48,6 +45,8 @@ _SHARED_PROCESSES = (("physiology", "engagement"), ("witness", "speech", "story"
 
 @dataclass(frozen=True)
 class NodePlan:
+    """One node of the graph."""
+
     name: str
     module: str  # in affect_teleop.nodes
     parameters: dict[str, Any]  # those that differ from the node's defaults
@@ -62,6 +61,10 @@ class ProcessPlan:
     @property
     def name(self) -> str:
         return "+".join(node.name for node in self.nodes)
+
+    def has_any(self, modules: tuple[str, ...]) -> bool:
+        """Whether a node from one of these modules runs in this process."""
+        return any(node.module in modules for node in self.nodes)
 
     @property
     def python_arguments(self) -> list[str]:
@@ -80,18 +83,21 @@ class ProcessPlan:
 
 @dataclass(frozen=True)
 class Plan:
+    """All that a launcher needs to start a run."""
+
     nodes: list[NodePlan]
-    namespace: str
-    full_namespace: str  # with what an including launch file has pushed
+    namespace: str  # ours alone
+    full_namespace: str  # inside the one that an including launch file has pushed
     remappings: list[tuple[str, str]]
     network: str
-    notes: list[str]
+    notes: list[str]  # printed before the start
     port: str  # of a real robot on this host, or empty
-    command_topic: str
-    bridge_prefix: str
+    command_topic: str  # see COMMAND_TOPIC_VARIABLE
+    bridge_prefix: str  # see BRIDGE_PREFIX_VARIABLE
 
     @property
     def processes(self) -> list[ProcessPlan]:
+        """The nodes, grouped into processes."""
         groups: dict[tuple[str, ...], list[NodePlan]] = {}
         for node in self.nodes:
             shared = next((names for names in _SHARED_PROCESSES if node.name in names), None)

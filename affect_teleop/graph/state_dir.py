@@ -1,7 +1,8 @@
-"""The folder that lasts as long as a run, and by which its nodes know that their launcher lives.
+"""The folder that lasts as long as a run. It also tells the nodes whether their launcher is alive.
 
-The launcher holds a lock on the folder, which the system releases however the launcher ends. A
-node's parent would not tell: under `timeout`, `gdb` or `xterm -e` it is another process.
+The launcher holds a lock on the folder, and the system releases that lock however the launcher
+ends. Watching the parent process would not do, because under `timeout`, `gdb` or `xterm -e` a
+node's parent is not the launcher.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ from affect_teleop.graph import SIMULATED_PORT, STATE_DIR_VARIABLE
 
 @contextlib.contextmanager
 def new_state_dir() -> Iterator[Path]:
+    """Create and lock a run's folder. It is removed when the block ends."""
     with tempfile.TemporaryDirectory(prefix="affect-teleop-") as folder:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -53,9 +55,11 @@ class Launcher:
 
     @property
     def exists(self) -> bool:
+        """Whether a launcher started this node."""
         return bool(self._folder)
 
     def has_ended(self) -> bool:
+        """Whether the launcher that started this node is gone."""
         if self._descriptor is None:
             return self.exists  # its folder has been removed already
         try:
@@ -65,4 +69,5 @@ class Launcher:
         return True
 
     def remove_state_dir(self) -> None:
+        """Clean up after a launcher that was killed."""
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -1,1 +1,1 @@
-"""rclpy shells: parameters in, messages out. No other package imports rclpy."""
+"""The ROS nodes. Each converts messages and calls the library. No other package imports rclpy."""

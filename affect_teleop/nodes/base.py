@@ -24,19 +24,24 @@ from affect_teleop.status import AnyStatus, Status
 
 Settings = TypeVar("Settings")
 
-NEWEST = QoSProfile(depth=1)  # commands and states: an old one is worthless
-# Subscribes to what is repeated anyway, so that a lost packet never holds up the next.
+# For commands and states, of which only the newest matters.
+NEWEST = QoSProfile(depth=1)
+# For subscribing to what is repeated anyway. A lost packet then never delays the next one.
 LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-EVENTS = QoSProfile(depth=50)  # presses, sentences and estimates: each one counts
-KEPT = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # for late joiners
-SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)  # matches any publisher
-SAMPLES = QoSProfile(depth=2000)  # physiology: rides out a busy subscriber
+# For presses, sentences and estimates, of which each one counts.
+EVENTS = QoSProfile(depth=50)
+# For a state that a late subscriber must be told too.
+KEPT = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# For subscribing to other people's sensors. It matches a publisher with any QoS.
+SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+# For physiology. The deep queue loses nothing while the subscriber is busy.
+SAMPLES = QoSProfile(depth=2000)
 
 _LARGEST_INTEGER = 2**63 - 1
 
 
 def with_info(callback: Callable[[Any, dict[str, Any]], None]) -> Callable[..., None]:
-    """A subscription's callback that is given each message's info too, on any executor."""
+    """Wrap a subscription's callback so that it gets each message's info too, on any executor."""
 
     @functools.wraps(callback)  # rclpy reads from the signature that the info is wanted
     def receive(*taken: Any) -> None:
@@ -124,8 +129,8 @@ class BaseNode(Node):  # type: ignore[misc]
         return with_changes([])
 
     def every(self, period_s: float, callback: Callable[[], None]) -> Any:
-        """A timer that a step of the wall clock cannot disturb."""
-        # Hidden in a lambda, or a callback with any parameter would be handed the timer's info.
+        """Create a timer on the steady clock, which setting the computer's time cannot disturb."""
+        # Without the lambda, rclpy would pass the timer's info to a callback that has a parameter.
         return self.create_timer(period_s, lambda: callback(), clock=self._steady_clock)
 
     def serve(self, name: str, action: Callable[[], str]) -> None:
@@ -191,4 +196,4 @@ class BaseNode(Node):  # type: ignore[misc]
         self._diagnostics.publish(self.diagnostic(name, message, values, level=level))
 
     def close(self) -> None:
-        """Runs on every way out that lets code run, while publishing still works."""
+        """Override this to stop or save things. It runs before the exit, and may still publish."""

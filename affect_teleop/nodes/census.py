@@ -5,7 +5,8 @@ import time
 
 import rclpy
 
-_DISCOVERY_S = 1.5  # running nodes answer a newcomer at once, and it calls five times in 0.5 s
+# A new node announces itself five times in 0.5 s, and running nodes answer at once.
+_DISCOVERY_S = 1.5
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ process, as in::
     python -m affect_teleop.nodes.container affect_teleop.nodes.speech affect_teleop.nodes.story
 """
 
+import os
 import signal
 import sys
 import time
@@ -20,6 +21,7 @@ from rclpy.utilities import remove_ros_args
 
 from affect_teleop.errors import UserError
 from affect_teleop.graph import EXIT_USER_ERROR
+from affect_teleop.graph.plan import network_environment
 from affect_teleop.graph.state_dir import Launcher
 from affect_teleop.nodes.base import BaseNode
 from affect_teleop.process import catch_ending_signals
@@ -39,6 +41,8 @@ def run_nodes(create_nodes: Callable[[], Iterable[BaseNode]]) -> None:
     # Ctrl-Z would freeze the bridge with the motors running.
     signal.signal(signal.SIGTSTP, signal.SIG_IGN)
     launcher = Launcher()
+    if not launcher.exists:
+        _choose_network()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         with spelling("launch"), ExitStack() as cleanup:
@@ -58,6 +62,22 @@ def run_nodes(create_nodes: Callable[[], Iterable[BaseNode]]) -> None:
     if launcher.exists and signals and signal.SIGINT not in signals:
         # The launcher would take status 0 to mean that the user wants the run to end.
         sys.exit(128 + signals[0])
+
+
+def _choose_network() -> None:
+    """Keep a node that runs alone off the network unless asked, as a launcher keeps its nodes.
+
+    This is settled before ROS starts and reads any parameters, so only the command line counts.
+    """
+    if "network:=lan" in sys.argv:
+        os.environ |= network_environment("lan")
+        return
+    os.environ |= network_environment("local")
+    print(
+        "affect-teleop: only this computer can reach the node; "
+        "for other hosts, add --ros-args -p network:=lan",
+        file=sys.stderr,
+    )
 
 
 def _spin(nodes: list[BaseNode], signals: list[int], launcher: Launcher) -> None:

@@ -4,7 +4,6 @@ import contextlib
 import gc
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -13,6 +12,8 @@ from pathlib import Path
 
 import pytest
 import yaml
+
+from affect_teleop.process import claim_name
 
 
 def wait_until(condition, timeout_s=20.0, what="the condition"):
@@ -27,12 +28,8 @@ def claim_domain():
     """A ROS domain that no other test on this machine holds, and the socket that holds it."""
     for step in range(70):
         domain = 30 + (os.getpid() + step) % 70
-        claim = socket.socket(socket.AF_UNIX)
-        try:
-            claim.bind(f"\0affect-teleop-test-domain-{domain}")
+        if claim := claim_name(f"test domain {domain}"):
             return domain, claim
-        except OSError:
-            claim.close()
     raise RuntimeError("every test domain is taken")
 
 
