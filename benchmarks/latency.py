@@ -15,7 +15,7 @@ import time
 import tty
 
 import numpy as np
-from harness import bench, nine_channel_words, process_use
+from harness import bench, nine_channel_words
 
 # isort: split
 from geometry_msgs.msg import Twist
@@ -135,21 +135,6 @@ def row(name, delays_s, bare_s=None):
     print(f"| {name} | {' | '.join(texts)} |", flush=True)
 
 
-def start_up_and_idle():
-    with bench() as (ros, _):
-        started_s = time.monotonic()
-        launcher = ros.start_command("run", "console:=false", "scripted_driver:=false")
-        wait_until(lambda: "is connected" in launcher.output and "stop:" in launcher.output)
-        print(f"\nThe robot is connected {time.monotonic() - started_s:.1f} s after the launch.")
-        time.sleep(5)
-        pids = launcher.nodes() | {"launcher": launcher.pid}
-        before = {name: process_use(pid)[0] for name, pid in pids.items()}
-        time.sleep(20)
-        shares = {name: (process_use(pid)[0] - before[name]) / 20 for name, pid in pids.items()}
-        each = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
-        print(f"Idle, without the console: {sum(shares.values()):.1%} of a core ({each}).")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=1000)
@@ -164,7 +149,6 @@ def main():
         row("`joy` to an idle line", ours_s, bare_s)
         row("`joy` at 1 kHz to a busy line", busy_line(rig, samples // 5))
     row("gamepad to `operator/cmd_vel`", gamepad(samples // 2))
-    start_up_and_idle()
 
 
 if __name__ == "__main__":
