@@ -31,6 +31,7 @@
   <exec_depend>python3-openpyxl</exec_depend>
   <exec_depend>python3-pandas</exec_depend>
   <exec_depend>python3-pygame</exec_depend>
+  <exec_depend>python3-pywt</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-sklearn</exec_depend>

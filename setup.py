@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 
 PACKAGE = "affect_teleop"
 MESSAGES = ["std", "sensor", "geometry", "nav", "diagnostic", "visualization"]
-RECORD = ["mcap>=1.6", "zstandard"]
+RECORD = ["mcap>=1.6", "rosbags>=0.11", "zstandard"]
 MANIFEST = ElementTree.parse("package.xml")
 
 setup(
@@ -20,7 +20,7 @@ setup(
         "": ["py.typed", "*.xml", "*.yaml", "*.txt", "*.html", "*.css", "*.json", "*.md"],
         PACKAGE: ["config/*.yaml", "config/*/*.yaml"],
         f"{PACKAGE}.speech": ["clips/*"],
-        f"{PACKAGE}.study.games": ["wordlists/*"],
+        f"{PACKAGE}.study": ["wordlists/*"],
         f"{PACKAGE}.models": ["bundled/*"],
     },
     data_files=[
@@ -42,6 +42,7 @@ setup(
         "pandas>=2.1",
         "pygame>=2.5",
         "pyserial>=3.5",
+        "pywavelets>=1.4.1",
         "pyyaml>=6.0",
         "scikit-learn>=1.4",
         "scipy>=1.11",

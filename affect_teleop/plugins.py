@@ -9,7 +9,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from affect_teleop.errors import UserError, require, suggest
-from affect_teleop.settings import Settings
+from affect_teleop.settings import Settings, flatten
 
 READERS = "affect_teleop.readers"
 PROCESSORS = "affect_teleop.processors"
@@ -47,7 +47,10 @@ def load(group: str, name: str) -> Any:
     )
     (entry,) = found.values()
     try:
-        return entry.load()
+        plugin = entry.load()
+        if hasattr(plugin, "Settings"):
+            flatten(plugin.Settings())  # faulty settings must not surface in another's run
+        return plugin
     except Exception as error:  # somebody else's code can fail in any way
         raise UserError(
             f"the {noun} {name} cannot be loaded from {entry.value} ({error!r}): "

@@ -95,7 +95,7 @@ class Settings:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             for item in value if isinstance(value, tuple) else [value]:
-                _check_value(field.name, item, _description_of(field))
+                check_value(field.name, item, _description_of(field))
         self.check()
 
     def check(self) -> None:
@@ -107,7 +107,8 @@ def _description_of(field: dataclasses.Field[Any]) -> Description:
     return description
 
 
-def _check_value(name: str, value: Any, description: Description) -> None:
+def check_value(name: str, value: Any, description: Description) -> None:
+    """Raise `WrongSetting` if one value is outside its bounds or choices."""
     if value is None or value == description.unset:
         return
     if description.choices and value not in description.choices:
@@ -235,7 +236,7 @@ def with_assignments(settings: Value, assignments: Iterable[str]) -> Value:
 Spelling = Literal["python", "option", "launch"]
 _spelling: Spelling = "python"
 # An option of these is given once for each item, so its name is singular.
-_SINGULAR_OPTIONS = {"channels": "channel", "units": "unit"}
+_SINGULAR_OPTIONS = {"channels": "channel", "units": "unit", "reader_settings": "reader_setting"}
 
 
 @contextmanager

@@ -11,9 +11,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from affect_teleop.errors import UserError
+from affect_teleop.json_data import WrongData, from_json
+
+Stored = TypeVar("Stored")
 
 VERSION = 1  # of the manifests' format
 
@@ -78,3 +81,11 @@ def read_manifest(path: Path) -> dict[str, Any]:
             f"{VERSION}: upgrade affect_teleop"
         )
     return manifest
+
+
+def read_stored(kind: type[Stored], path: Path, *, needs_all_fields: bool = False) -> Stored:
+    """Read a manifest into the dataclass `kind`."""
+    try:
+        return from_json(kind, read_manifest(path), needs_all_fields=needs_all_fields)
+    except WrongData as error:
+        raise UserError(f"{path} is damaged ({error}): restore it") from None

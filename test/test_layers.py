@@ -33,6 +33,7 @@ MAY_IMPORT = {
         "drives",
     },
     "drives": {"signals", "readers", "features", "models", "pages", "bag", "study", "ui"},
+    "forget": {"signals", "features", "models", "bag", "study", "drives", "ui"},
     "behavior": set(),
     "joystick": set(),
     "speech": {"behavior"},

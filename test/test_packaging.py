@@ -16,8 +16,8 @@ from affect_teleop import __version__
 
 ROOT = Path(__file__).parents[1]
 MANIFEST = ElementTree.parse(ROOT / "package.xml")
-DISTRIBUTIONS = {"serial": "pyserial", "sklearn": "scikit-learn", "yaml": "pyyaml"}
-WITHOUT_ROSDEP_KEY = {"markupsafe", "threadpoolctl", "mcap", "zstandard"}
+DISTRIBUTIONS = {"pywt": "pywavelets", "serial": "pyserial", "sklearn": "scikit-learn", "yaml": "pyyaml"}
+WITHOUT_ROSDEP_KEY = {"markupsafe", "threadpoolctl", "mcap", "rosbags", "zstandard"}
 
 
 def files_under(folder):

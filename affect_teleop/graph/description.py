@@ -1,10 +1,13 @@
 """Which nodes run, and with what. Mistakes are found here, before any node starts."""
 
+import multiprocessing
 import os
 import sys
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,8 +21,10 @@ from affect_teleop.graph.arguments import parse_texts
 from affect_teleop.graph.configuration import DEFAULTS, Configuration
 from affect_teleop.graph.plan import NodePlan, Plan
 from affect_teleop.graph.recording import NewDrive
+from affect_teleop.models.live.settings import EngagementSettings
 from affect_teleop.settings import flatten
 from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
+from affect_teleop.sources.settings import SourceSettings, resolved
 from affect_teleop.speech.voice import check_phrases
 
 
@@ -89,8 +94,6 @@ class _Graph:
             check_port(self._add("bridge"))
 
     def add_signals(self) -> None:
-        from affect_teleop.sources.settings import resolved
-
         arguments = self.arguments
         is_simulated = arguments.robot == "sim"
         named = (arguments.source, arguments.recording, arguments.sensor, arguments.sensor_host)
@@ -108,11 +111,12 @@ class _Graph:
         source = resolved(self._settings("physiology")).source
         self._add_recording(source)
         model = arguments.model or self._unnamed_model(source)
-
-        from affect_teleop.models.live.check import check
-
         engagement = self._add("engagement", source=source, model=model)
-        check(engagement, self._add("physiology", source=source))
+        physiology = self._add("physiology", source=source)
+        # The check loads NumPy, the models and any recording. In a process of its own, that
+        # memory is given back instead of staying with the launcher for the whole drive.
+        with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("fork")) as child:
+            child.submit(_check_signals, engagement, physiology).result()
 
     def add_operator_side(self) -> None:
         arguments = self.arguments
@@ -163,6 +167,11 @@ class _Graph:
         changed |= self._configuration.ros_parameters(node)
         self.nodes.append(NodePlan(name or node, node, changed))
         return settings
+
+
+def _check_signals(engagement: EngagementSettings, physiology: SourceSettings) -> None:
+    """Raise `UserError` if the source cannot be opened, or the models cannot work on it."""
+    import_module("affect_teleop.models.live.check").check(engagement, physiology)
 
 
 def _check_rclpy() -> None:

@@ -6,6 +6,7 @@ This does the job of `ros2 launch`, which cannot be installed from any package r
 import contextlib
 import math
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from affect_teleop.graph.state_dir import new_state_dir
 from affect_teleop.process import catch_ending_signals
 from affect_teleop.settings import spelling
 
-_POLL_S = 0.05
+_LONGEST_WAIT_S = 0.5
 _EXIT_PATIENCE_S = 5.0
 
 # A process that dies sooner than this after its start has died quickly. After a few such deaths
@@ -100,6 +101,11 @@ class _Child:
 
 
 def _supervise(children: list[_Child], signals: list[int], end_s: float) -> int:
+    # Python writes a byte to this pipe for each signal, and SIGCHLD tells of a child's death.
+    wakeups, wakeup_writer = os.pipe()
+    os.set_blocking(wakeup_writer, False)
+    signal.set_wakeup_fd(wakeup_writer)
+    signal.signal(signal.SIGCHLD, lambda _number, _frame: None)
     while not signals and time.monotonic() < end_s:
         for child in children:
             status = child.process.poll()
@@ -108,7 +114,8 @@ def _supervise(children: list[_Child], signals: list[int], end_s: float) -> int:
             if child.plan.ends_run(status, was_restarted=child.was_restarted):
                 return status
             child.restart_when_due(status)
-        time.sleep(_POLL_S)
+        if select.select([wakeups], [], [], _LONGEST_WAIT_S)[0]:
+            os.read(wakeups, 1024)
     return 0
 
 

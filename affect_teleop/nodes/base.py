@@ -164,10 +164,13 @@ class BaseNode(Node):  # type: ignore[misc]
     ) -> None:
         """Call back with each status that arrives. Anything else on the topic is ignored."""
 
+        # Most statuses repeat the one before, which then need not be parsed again. All the fields
+        # are demanded because another program's topic may have the same name as ours.
+        parse = functools.lru_cache(maxsize=1)(functools.partial(kind.from_json, is_whole=True))
+
         def receive(message: Any) -> None:
             try:
-                # Another program's topic may share a name with ours.
-                status = kind.from_json(message.data, is_whole=True)
+                status = parse(message.data)
             except (ValueError, RecursionError):
                 self.get_logger().warning(f"ignoring malformed {kind.TOPIC}", once=True)
             else:
@@ -191,7 +194,9 @@ class BaseNode(Node):  # type: ignore[misc]
         return array
 
     def diagnose(self, message: str, values: Mapping[str, object], *, level: bytes) -> None:
-        """Publish this node's health on /diagnostics."""
+        """Publish this node's health on /diagnostics, if anybody listens."""
+        if not self._diagnostics.get_subscription_count():
+            return
         name = self.get_fully_qualified_name()
         self._diagnostics.publish(self.diagnostic(name, message, values, level=level))
 

@@ -27,7 +27,9 @@ from affect_teleop.nodes.base import BaseNode
 from affect_teleop.process import catch_ending_signals
 from affect_teleop.settings import spelling
 
-_EXIT_CHECK_S = 0.1
+_LAUNCHER_CHECK_S = 0.1
+# A signal is noticed after the next message or timer, or after this long without one.
+_LONGEST_WAIT_S = 0.25
 
 
 def run_node(create_node: Callable[[], BaseNode]) -> None:
@@ -86,11 +88,11 @@ def _spin(nodes: list[BaseNode], signals: list[int], launcher: Launcher) -> None
     for node in nodes:
         executor.add_node(node)
     while not launcher.has_ended():
-        check_at_s = time.monotonic() + _EXIT_CHECK_S
+        check_at_s = time.monotonic() + _LAUNCHER_CHECK_S
         while time.monotonic() < check_at_s:
             if signals or any(node.is_finished for node in nodes):
                 return
-            executor.spin_once(timeout_sec=_EXIT_CHECK_S)
+            executor.spin_once(timeout_sec=_LONGEST_WAIT_S)
 
 
 def _create_named_nodes() -> Iterator[BaseNode]:
