@@ -1,92 +1,112 @@
-"""An emulated robot behind a pseudo-terminal, its world, and the scripted driver."""
+"""The simulator node: an emulated robot behind a pseudo-terminal, its world, and the demo's driver.
 
-import pkgutil
+Started without parameters, it puts its port where a bridge without parameters looks for it.
+"""
+
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from std_msgs.msg import Empty
+from rclpy.event_handler import PublisherEventCallbacks
+from std_msgs.msg import Empty, String
 from visualization_msgs.msg import Marker, MarkerArray
 
-from affect_teleop.graph.state_dir import device_of
 from affect_teleop.nodes.base import EVENTS, NEWEST, BaseNode
 from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.frames import fill_pose, frame_name
+from affect_teleop.robots.port import device_of, is_simulated
 from affect_teleop.simulator import script
-from affect_teleop.simulator.emulator import Terminal
-from affect_teleop.simulator.settings import EMULATORS, SimulatorSettings
-from affect_teleop.simulator.world import Shape, World, shapes
+from affect_teleop.simulator.settings import SimulatorSettings, load_emulator
+from affect_teleop.simulator.shapes import Shape, shapes
+from affect_teleop.simulator.terminal import PseudoTerminal
+from affect_teleop.simulator.world import World
 from affect_teleop.status import BehaviorStatus, ScriptedControls, WorldStatus
+from affect_teleop.storage import make_private_folder
+
+_WORLD_RATE_HZ = 30
+_MARKER_RATE_HZ = 10
 
 
 class SimulatorNode(BaseNode):
+    """Runs the emulator, and publishes the world's ground truth."""
+
     def __init__(self) -> None:
         super().__init__("simulator")
         settings = self.declare_settings(SimulatorSettings())
+        link = Path(device_of(settings.port, settings.state_dir))
+        if is_simulated(settings.port):
+            make_private_folder(link.parent)
         world = World()
-        emulator = pkgutil.resolve_name(EMULATORS[settings.protocol])(world)
-        self._terminal = Terminal(emulator, Path(device_of(settings.port)))
-        self._publish_world = self.status_publisher(WorldStatus)
-        self._markers = self.create_publisher(MarkerArray, "simulator/markers", NEWEST)
-        self.create_subscription(Empty, "simulator/reset", self._reset, EVENTS)
-        self._views = {
-            self.resolve_topic_name(WorldStatus.TOPIC): self.every(1 / 30, self._show_world),
-            self._markers.topic_name: self.every(0.1, self._show_markers),
-        }
-        self._rest_unwatched_views()
-        self.every(0.25, self._rest_unwatched_views)
+        self._terminal = PseudoTerminal(load_emulator(settings.protocol)(world), link)
+        self._publish_while_watched(String, WorldStatus.TOPIC, _WORLD_RATE_HZ, self._world_message)
+        self._publish_while_watched(
+            MarkerArray, "simulator/markers", _MARKER_RATE_HZ, self._markers_message
+        )
+        self.create_subscription(Empty, "simulator/reset", self._reset_callback, EVENTS)
         if settings.scripted_driver:
-            self._driver = script.ScriptedDriver(world)
+            self._scripted_driver = script.ScriptedDriver(world)
             self._behavior = BehaviorStatus()
             self._publish_controls = self.status_publisher(ScriptedControls)
-            self.subscribe_status(BehaviorStatus, self._note_behavior)
-            self.every(script.PERIOD_S, self._drive)
+            self.subscribe_status(BehaviorStatus, self._behavior_callback)
+            self.every(script.PERIOD_S, self._step_scripted_driver)
 
     def close(self) -> None:
         self._terminal.close()
 
-    def _reset(self, _message: Any) -> None:
-        with self._terminal.world() as world:
-            world.reset()
+    def _publish_while_watched(
+        self, kind: Any, topic: str, rate_hz: float, build_message: Callable[[], Any]
+    ) -> None:
+        """Publish at this rate while the topic has a subscriber. Otherwise no timer runs."""
+        timer = self.every(1 / rate_hz, lambda: publisher.publish(build_message()))
+        timer.cancel()
 
-    def _rest_unwatched_views(self) -> None:
-        for topic, timer in self._views.items():
-            if not self.count_subscribers(topic):
+        def follow_subscribers(matched: Any) -> None:
+            if not matched.current_count:
                 timer.cancel()
             elif timer.is_canceled():
                 timer.reset()
 
-    def _show_world(self) -> None:
+        events = PublisherEventCallbacks(matched=follow_subscribers)
+        publisher = self.create_publisher(kind, topic, NEWEST, event_callbacks=events)
+
+    def _world_message(self) -> Any:
         with self._terminal.world() as world:
             status = world.status()
-        self._publish_world(status)
+        return String(data=status.to_json())
 
-    def _show_markers(self) -> None:
+    def _markers_message(self) -> Any:
         with self._terminal.world() as world:
             solids = shapes(world)
         markers = [self._marker(number, shape) for number, shape in enumerate(solids)]
-        self._markers.publish(MarkerArray(markers=markers))
+        return MarkerArray(markers=markers)
 
     def _marker(self, number: int, shape: Shape) -> Any:
         marker = Marker(
             ns=shape.group, id=number, type=getattr(Marker, shape.kind), text=shape.text
         )
         marker.header.frame_id = frame_name(self, "world")
-        fill_pose(marker.pose.position, marker.pose.orientation, shape.pose)
-        marker.pose.position.z = shape.bottom_m + shape.size_m[2] / 2
         marker.scale.x, marker.scale.y, marker.scale.z = shape.size_m
-        marker.color.r, marker.color.g, marker.color.b, marker.color.a = *shape.colour, 1.0
+        fill_pose(marker.pose.position, marker.pose.orientation, shape.pose)
+        marker.pose.position.z = shape.bottom_m + marker.scale.z / 2
+        marker.color.r, marker.color.g, marker.color.b = (part / 255 for part in shape.colour)
+        marker.color.a = 1.0
         return marker
 
-    def _note_behavior(self, behavior: BehaviorStatus) -> None:
+    def _reset_callback(self, _message: Any) -> None:
+        with self._terminal.world() as world:
+            world.reset()
+
+    def _behavior_callback(self, behavior: BehaviorStatus) -> None:
         self._behavior = behavior
 
-    def _drive(self) -> None:
+    def _step_scripted_driver(self) -> None:
         with self._terminal.world():
-            controls = self._driver.step(self._behavior)
+            controls = self._scripted_driver.step(self._behavior)
         self._publish_controls(controls)
 
 
 def main() -> None:
+    """Run the simulator node."""
     run_node(SimulatorNode)
 
 

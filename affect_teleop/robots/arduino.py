@@ -1,255 +1,288 @@
-"""The ros_arduino_bridge protocol: lines of ASCII, with a servo as the gripper.
+"""The driver for a base that runs ros_arduino_bridge, with a servo as its gripper.
 
-It has no checksum. A reply that makes no sense means that commands may be garbled too, so the link
-is dropped and made again, stopped.
+Requests are lines of ASCII: `m LEFT RIGHT` sets the speeds, `e` reads the encoders, `s` and `t` set
+and read a servo, and `b` gives the baud rate. There is no checksum, so noise can alter a speed
+until the next command, at most 0.1 s later. A reply that makes no sense means that commands may be
+garbled too, so the connection is then made again, which stops the robot.
 
 Opening the port resets most boards. A Mega 2560's bootloader then listens for a second, and once it
 has heard a byte it stays until the line has been quiet for 7 s. So the driver keeps quiet after
-opening, and again whenever the board has long been silent, as it is after a reset of its own.
-
-Finds a stall of an Arduino base, which shows only as counts that do not follow the command.
-
-The firmware raises a motor's power for as long as its wheel lags, and the slower the speed asked
-for, the slower it raises it. A healthy wheel may therefore stand for seconds before it creeps off.
-A wheel counts as stalled only once the firmware must have reached full power. A dead or reversed
-encoder looks the same, and matters more, because its wheel then really runs at full power.
+opening. While no board answers, as after a reset of its own, it alternates stops with silence.
 """
 
 import math
 import re
 from collections import deque
+from dataclasses import dataclass
 from time import monotonic
+from typing import NamedTuple
 
-from affect_teleop.robots.driver import Driver, LinkError
-from affect_teleop.robots.port import Port
-from affect_teleop.robots.report import Pose, Report, counter_step
-from affect_teleop.robots.settings import BridgeSettings
+from affect_teleop.errors import require
+from affect_teleop.robots.arduino_stall import FRAMES_PER_S, StallDetector
+from affect_teleop.robots.driver import (
+    BridgeSettings,
+    Driver,
+    LinkError,
+    Port,
+    Pose,
+    Report,
+    Settings,
+    counter_step,
+    setting,
+)
 
-FRAMES_PER_S = 30  # speeds are in encoder ticks per frame of the firmware's PID loop
-
-_FULL_POWER = 255
-_POWER_PER_TICK = 20 / 50  # Kp / Ko, added each frame and rounded down, in the stock firmware
-_SPAN_S = 0.4  # speeds are compared over this time
-_LEAST_SPANS = 2  # however fast the power rises, a base needs time to gather speed
-_FOLLOWING_SHARE = 0.1  # of the speed asked for
-# A wheel that is gathering speed, or braking before it reverses, shows it from span to span.
-_GAINING_MPS = 0.05
-_BRAKING_SHARE = 0.75
-
-
-class WheelWatch:
-    """Watches one wheel. It reads no clock."""
-
-    def __init__(self, ticks_per_m: float) -> None:
-        self._gaining_ticks = _GAINING_MPS * ticks_per_m / FRAMES_PER_S
-        self._direction = 0
-        self._start_push(direction=0)
-
-    @property
-    def is_stalled(self) -> bool:
-        return self._power_share >= 1
-
-    def observe(self, target_ticks: int, moved_ticks: int, elapsed_s: float) -> None:
-        """`target_ticks` is the speed asked for, per frame; `moved_ticks` is for all the time."""
-        direction = (target_ticks > 0) - (target_ticks < 0)
-        if direction != self._direction or not direction:
-            self._start_push(direction)
-            return
-        frames = elapsed_s * FRAMES_PER_S
-        self._frames += frames
-        self._asked_ticks += abs(target_ticks) * frames
-        self._moved_ticks += moved_ticks * direction
-        if self._frames >= _SPAN_S * FRAMES_PER_S:
-            self._judge_span()
-            self._start_span()
-
-    def _start_push(self, direction: int) -> None:
-        self._was_reversed, self._direction = direction * self._direction < 0, direction
-        self._previous_speed: float | None = None
-        self._power_share = 0.0  # of the rise to full power, since the wheel last followed
-        self._start_span()
-
-    def _start_span(self) -> None:
-        self._frames = self._asked_ticks = self._moved_ticks = 0.0
-
-    def _judge_span(self) -> None:
-        target, speed = self._asked_ticks / self._frames, self._moved_ticks / self._frames
-        previous, self._previous_speed = self._previous_speed, speed
-        is_following = speed > _FOLLOWING_SHARE * target
-        is_reversed = speed < -_FOLLOWING_SHARE * target
-        self._was_reversed = is_reversed or (self._was_reversed and not is_following)
-        is_gaining = previous is not None and (
-            speed > previous + self._gaining_ticks
-            or (previous < -_FOLLOWING_SHARE * target and speed > previous * _BRAKING_SHARE)
-        )
-        if is_following or is_gaining:
-            self._power_share = 0.0
-        else:
-            rise = int(_POWER_PER_TICK * round(target - speed)) * self._frames
-            # A motor that was driven the other way may have to rise from full power in reverse.
-            whole_rise = 2 * _FULL_POWER if self._was_reversed else _FULL_POWER
-            self._power_share += min(rise / whole_rise, 1 / _LEAST_SPANS)
-
-
-BAUD = 57600
+_BAUD = 57600
 
 _BOOT_S = 2.0
 _BOOTLOADER_S = 8.0
-_WATCHDOG_S = 2.0  # after its last speed, the firmware stops the wheels by itself
-_PERSIST_S = _WATCHDOG_S + 1.0  # of unanswered stops, before keeping quiet
+_WATCHDOG_S = 2.0  # this long after its last speed, the firmware stops the wheels by itself
+_PERSIST_S = _WATCHDOG_S + 1.0  # unanswered stops are repeated for this long before keeping quiet
 _POLL_S = 0.08
 _MARK_S = 1.0  # longer than any reply can take on a link that is not dropped
 _REPLY_S = 0.25
-_LONGEST_REPLY = 32
-_COUNTS = re.compile(rb"(-?\d{1,10}) (-?\d{1,10})")
+_LONGEST_REPLY_BYTES = 32
+_COUNTS_REPLY = re.compile(rb"(-?\d{1,10}) (-?\d{1,10})")
 _IMPOSSIBLE_MPS = 5.0
-_JITTER_S = 0.2  # by which the time between two counts may be misjudged
+_JITTER_S = 0.2  # the time between two counts may be misjudged by this much
+_ROUNDING_MARGIN = 1.000001  # keeps a whole number of ticks from rounding down in floating point
+
 _GARBLED = "the replies are garbled; check the cable and `baud`"
 _SILENT = "no ros_arduino_bridge answers; check its power, its cable and `baud`"
+_MEASUREMENTS = {
+    "ticks_per_m": "encoder ticks per wheel turn / (pi x wheel diameter)",
+    "track_m": "metres between the wheels",
+}
+
+
+@dataclass(frozen=True)
+class ArduinoSettings(Settings):
+    """The bridge's parameters `arduino.*`. The first two scale every speed, and have no default."""
+
+    ticks_per_m: float = setting(
+        0.0, f"must be stated: {_MEASUREMENTS['ticks_per_m']}", bounds=(100, 1e6), unset=0.0
+    )
+    track_m: float = setting(
+        0.0, f"must be stated: {_MEASUREMENTS['track_m']}", bounds=(0.05, 2.0), unset=0.0
+    )
+    servo: int = setting(0, "the gripper's servo: 0, 1, or -1 for no gripper", bounds=(-1, 1))
+    open_deg: int = setting(30, "the servo's angle when the gripper is open", bounds=(0, 180))
+    closed_deg: int = setting(150, "the servo's angle when the gripper is closed", bounds=(0, 180))
+    servo_degps: float = setting(90.0, "how fast the gripper opens and closes", bounds=(10, 360))
+
+    def check(self) -> None:
+        require(
+            self.open_deg != self.closed_deg,
+            "arduino.open_deg and arduino.closed_deg must be two different angles",
+        )
+
+
+class _EncoderCounts(NamedTuple):
+    left: int
+    right: int
+    time_s: float
 
 
 class ArduinoDriver(Driver):
+    """Drives a ros_arduino_bridge base, which senses nothing but its own wheels.
+
+    One step of speed is 30 / `ticks_per_m` m/s. With its stock gains the firmware does not start
+    from rest below three steps, so under 1800 ticks per metre a creep of 0.05 m/s is a standstill.
+    Firmware that was built without servos drives without a gripper.
+    """
+
+    Settings = ArduinoSettings
+    EMULATOR = "affect_teleop.simulator.arduino:ArduinoEmulator"
+
     STOP = BRAKE = b"m 0 0\r"
-    _RESYNC = b"\r" + STOP  # the CR ends whatever half of a request the firmware holds
-    FAREWELL = (_RESYNC,)
+    # The first carriage return ends whatever half of a request the firmware still holds.
+    _RESYNC_AND_STOP = b"\r" + STOP
+    FAREWELL = (_RESYNC_AND_STOP,)
+
+    own_settings: ArduinoSettings
 
     def __init__(self, settings: BridgeSettings) -> None:
         super().__init__(settings)
-        self._rig = settings.arduino
-        self.pending = b""
+        self.pending = b""  # the beginning of a reply
         self._pose = Pose()
-        self._counts: tuple[int, int, float] | None = None  # left, right, and when
-        self._polled_s = self._marked_s = -math.inf
-        self._polls_s: deque[float] = deque()  # when each unanswered request for counts was sent
-        self._mark = b"%d" % BAUD  # the board's reply to `b`
-        self._targets = (0, 0)
-        self._wheels = {side: WheelWatch(self._rig.ticks_per_m) for side in ("left", "right")}
+        self._counts: _EncoderCounts | None = None
+        self._polled_s = -math.inf
+        self._unanswered_polls_s: deque[float] = deque()
+        self._marked_s = -math.inf
+        self._mark_reply = b"%d" % _BAUD
+        self._target_ticks = (0, 0)  # per frame, left and right
+        self._left_wheel = StallDetector(self.own_settings.ticks_per_m)
+        self._right_wheel = StallDetector(self.own_settings.ticks_per_m)
         self._unanswered_since_s = math.inf
         self._servo_deg: float | None = None  # None without a gripper
         self._is_servo_moving = False
 
+    @classmethod
+    def check_settings(cls, settings: BridgeSettings) -> None:
+        unstated = [
+            f"{settings.robot}.{name} ({meaning})"
+            for name, meaning in _MEASUREMENTS.items()
+            if not getattr(settings.robots[settings.robot], name)
+        ]
+        require(
+            not unstated,
+            "an Arduino base cannot tell its size, and a guess could drive it too fast: "
+            f"set {' and '.join(unstated)} under /**/bridge in the parameter file",
+        )
+
     def connect(self, port: Port) -> str:
-        port.set_baud(self.settings.baud or BAUD)
+        port.set_baud(self.settings.baud or _BAUD)
         self._keep_quiet_for_bootloader(port)
-        port.send(self._RESYNC, pause_s=0.05)
+        port.send(self._RESYNC_AND_STOP, pause_s=0.05)
         port.discard_input()
-        self.pending, self._counts, self._servo_deg = b"", None, None
-        self._polls_s.clear()
-        self._mark = self._ask(port, b"b\r")
-        if not self._mark.isdigit() or self._ask(port, self.STOP) != b"OK":
+        self.pending = b""
+        self._counts = None
+        self._servo_deg = None
+        self._unanswered_polls_s.clear()
+        self._mark_reply = self._ask(port, b"b\r")
+        if not self._mark_reply.isdigit() or self._ask(port, self.STOP) != b"OK":
             raise LinkError(_GARBLED)
-        if self._rig.servo >= 0:
-            angle = self._ask(port, b"t %d\r" % self._rig.servo)
-            if angle.isdigit() and int(angle) <= 180:
-                self._servo_deg = float(angle)
-            elif angle != b"Invalid Command":  # which a build without servos says
-                raise LinkError(_GARBLED)
+        self._servo_deg = self._ask_servo_angle(port)
         return "ros_arduino_bridge" + (" (no gripper)" if self._servo_deg is None else "")
 
     def motion(self, linear_mps: float, angular_radps: float) -> bytes:
-        # Whole ticks, towards zero but for the error of floating point.
-        ticks_per_mps = self._rig.ticks_per_m / FRAMES_PER_S * 1.000001
+        ticks_per_mps = self.own_settings.ticks_per_m / FRAMES_PER_S * _ROUNDING_MARGIN
         ahead = int(linear_mps * ticks_per_mps)
-        turn = int(angular_radps * self._rig.track_m / 2 * ticks_per_mps)
-        self._targets = (ahead - turn, ahead + turn)
-        return b"m %d %d\r" % self._targets
+        turn = int(angular_radps * self.own_settings.track_m / 2 * ticks_per_mps)
+        self._target_ticks = (ahead - turn, ahead + turn)
+        return b"m %d %d\r" % self._target_ticks
 
     def upkeep(self, gripper_action: str, now_s: float) -> bytes:
         elapsed_s = now_s - self._polled_s
         if elapsed_s < _POLL_S:
             return b""
         self._polled_s = now_s
-        self._polls_s.append(now_s)
+        self._unanswered_polls_s.append(now_s)
         requests = self._step_servo(gripper_action, min(elapsed_s, 2 * _POLL_S))
-        # Replies are matched to polls by their order, which a lost one would upset for good.
-        if now_s >= self._marked_s + _MARK_S and len(self._polls_s) > 1:
+        # Replies are matched to polls by their order, which a lost reply would upset for good. So
+        # `b` serves as a mark: once it is answered, every earlier poll is either answered or lost.
+        if now_s >= self._marked_s + _MARK_S and len(self._unanswered_polls_s) > 1:
             self._marked_s = now_s
             requests += b"b\r"
         return requests + b"e\r"
 
     def feed(self, data: bytes, now_s: float) -> list[Report]:
         reports = []
-        for line in self._lines(data):
-            if counts := _COUNTS.fullmatch(line):
-                # The board counts when it is asked. Its replies may be held up, and come in bursts.
-                counted_s = self._polls_s.popleft() if self._polls_s else now_s
-                reports.append(self._report(int(counts[1]), int(counts[2]), counted_s))
-            elif line == self._mark:
-                while self._polls_s and self._polls_s[0] < self._marked_s:
-                    self._polls_s.popleft()
+        polls_s = self._unanswered_polls_s
+        for line in self._split_lines(data):
+            if match := _COUNTS_REPLY.fullmatch(line):
+                # The board counts when it is asked, but its replies may come late and in bursts.
+                counted_s = polls_s.popleft() if polls_s else now_s
+                counts = _EncoderCounts(int(match[1]), int(match[2]), counted_s)
+                reports.append(self._report(counts))
+            elif line == self._mark_reply:
+                while polls_s and polls_s[0] < self._marked_s:
+                    polls_s.popleft()
             elif line != b"OK":
                 raise LinkError(_GARBLED)
         return reports
 
     def _keep_quiet_for_bootloader(self, port: Port) -> None:
-        """Waits only briefly, and then fails the attempt, so that the bridge can still close."""
+        """Fail the attempt while a bootloader may be listening.
+
+        Each call waits only for one read, so that the bridge can still exit meanwhile.
+        """
         now_s = monotonic()
         if now_s < port.opened_s + _BOOT_S:
             # Not every board resets, and stopping its wheels is worth the longer wait for a Mega.
-            was_just_lost = any(self._targets) and now_s < self._polled_s + _WATCHDOG_S
+            was_just_lost = any(self._target_ticks) and now_s < self._polled_s + _WATCHDOG_S
             if was_just_lost or self.may_be_moving:
-                port.write(self._RESYNC)
+                port.write(self._RESYNC_AND_STOP)
             self.may_be_moving = False
-            self._targets, self._unanswered_since_s = (0, 0), math.inf
+            self._target_ticks = (0, 0)
+            self._unanswered_since_s = math.inf
             port.read()
             raise LinkError("waiting for the board to start")
-        if now_s < self._unanswered_since_s + _PERSIST_S:
+        quiet_from_s = self._unanswered_since_s + _PERSIST_S
+        if now_s < quiet_from_s:
             self._unanswered_since_s = min(self._unanswered_since_s, now_s)
-        elif now_s < self._unanswered_since_s + _PERSIST_S + _BOOTLOADER_S:
+        elif now_s < quiet_from_s + _BOOTLOADER_S:
             port.read()
             raise LinkError(_SILENT)
         else:
             self._unanswered_since_s = now_s
 
-    def _lines(self, data: bytes) -> list[bytes]:
+    def _split_lines(self, data: bytes) -> list[bytes]:
         *lines, rest = (self.pending + data).split(b"\r\n")
-        self.pending = rest[-_LONGEST_REPLY:]
-        return [line[-_LONGEST_REPLY:] for line in lines]
+        self.pending = rest[-_LONGEST_REPLY_BYTES:]
+        return [line[-_LONGEST_REPLY_BYTES:] for line in lines]
 
     def _ask(self, port: Port, request: bytes) -> bytes:
         port.write(request)
         for data in port.read_for(_REPLY_S):
-            for line in self._lines(data):
+            if lines := self._split_lines(data):
                 self._unanswered_since_s = math.inf
-                return line
+                return lines[0]
         raise LinkError(_SILENT)
 
+    def _ask_servo_angle(self, port: Port) -> float | None:
+        """The angle of the gripper's servo, or None if there is no gripper."""
+        if self.own_settings.servo < 0:
+            return None
+        reply = self._ask(port, b"t %d\r" % self.own_settings.servo)
+        if reply == b"Invalid Command":  # the firmware was built without servos
+            return None
+        if not reply.isdigit() or int(reply) > 180:
+            raise LinkError(_GARBLED)
+        return float(reply)
+
     def _step_servo(self, action: str, elapsed_s: float) -> bytes:
-        """A servo cannot be halted, so it is led in small steps, and `hold` takes no more."""
-        rig = self._rig
-        goal_deg = {"open": rig.open_deg, "close": rig.closed_deg}.get(action)
+        """The request for the servo's next step, if one is due.
+
+        A servo cannot be halted on its way, so it is led in small steps, and `hold` takes no more.
+        """
+        base = self.own_settings
+        goal_deg = {"open": base.open_deg, "close": base.closed_deg}.get(action)
         self._is_servo_moving = False
         if self._servo_deg is None or goal_deg is None or goal_deg == self._servo_deg:
             return b""
-        step_deg = rig.servo_degps * elapsed_s
+        step_deg = base.servo_degps * elapsed_s
         self._servo_deg = min(max(goal_deg, self._servo_deg - step_deg), self._servo_deg + step_deg)
         self._is_servo_moving = True
-        return b"s %d %d\r" % (rig.servo, round(self._servo_deg))
+        return b"s %d %d\r" % (base.servo, round(self._servo_deg))
 
-    def _report(self, left: int, right: int, counted_s: float) -> Report:
-        rig = self._rig
-        old_left, old_right, then_s = self._counts or (left, right, counted_s)
-        self._counts = (left, right, counted_s)
-        steps = counter_step(left, old_left, bits=32), counter_step(right, old_right, bits=32)
-        left_m, right_m = (ticks / rig.ticks_per_m for ticks in steps)
-        if max(abs(left_m), abs(right_m)) > _IMPOSSIBLE_MPS * (counted_s - then_s + _JITTER_S):
+    def _report(self, counts: _EncoderCounts) -> Report:
+        base = self.own_settings
+        previous = self._counts or counts
+        self._counts = counts
+        left_ticks = counter_step(counts.left, previous.left, bits=32)
+        right_ticks = counter_step(counts.right, previous.right, bits=32)
+        left_m = left_ticks / base.ticks_per_m
+        right_m = right_ticks / base.ticks_per_m
+        elapsed_s = counts.time_s - previous.time_s
+        if max(abs(left_m), abs(right_m)) > _IMPOSSIBLE_MPS * (elapsed_s + _JITTER_S):
             raise LinkError("the encoder counts jumped; the board was reset or the line is noisy")
-        distance_m, turn_rad = (left_m + right_m) / 2, (right_m - left_m) / rig.track_m
+
+        elapsed_s = max(elapsed_s, _POLL_S)
+        left_target, right_target = self._target_ticks
+        self._left_wheel.observe(left_target, left_ticks, elapsed_s)
+        self._right_wheel.observe(right_target, right_ticks, elapsed_s)
+        distance_m = (left_m + right_m) / 2
+        turn_rad = (right_m - left_m) / base.track_m
         self._pose = self._pose.driven(distance_m, turn_rad)
-        elapsed_s = max(counted_s - then_s, _POLL_S)
-        for wheel, target, ticks in zip(self._wheels.values(), self._targets, steps, strict=True):
-            wheel.observe(target, ticks, elapsed_s)
-        ends: dict[float | None, str] = {rig.open_deg: "open", rig.closed_deg: "closed"}
         return Report(
             pose=self._pose,
             linear_mps=distance_m / elapsed_s,
             angular_radps=turn_rad / elapsed_s,
-            gripper="moving" if self._is_servo_moving else ends.get(self._servo_deg, "unknown"),
+            gripper=self._gripper_state(),
             stall=self._stall(),
         )
 
+    def _gripper_state(self) -> str:
+        if self._is_servo_moving:
+            return "moving"
+        if self._servo_deg == self.own_settings.open_deg:
+            return "open"
+        return "closed" if self._servo_deg == self.own_settings.closed_deg else "unknown"
+
     def _stall(self) -> str:
-        sides = [side for side, wheel in self._wheels.items() if wheel.is_stalled]
-        if len(sides) == 1:
-            return f"the {sides[0]} wheel has stalled, or its encoder is dead or reversed"
-        return "both wheels have stalled, or their motors or encoders are cut off" if sides else ""
+        if self._left_wheel.is_stalled and self._right_wheel.is_stalled:
+            return "both wheels have stalled, or their motors or encoders are cut off"
+        for side, wheel in (("left", self._left_wheel), ("right", self._right_wheel)):
+            if wheel.is_stalled:
+                return f"the {side} wheel has stalled, or its encoder is dead or reversed"
+        return ""

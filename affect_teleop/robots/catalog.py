@@ -1,7 +1,5 @@
-"""The robots that the bridge can drive."""
+"""MOVED: use plugins.names(plugins.ROBOTS)."""
 
-# Each `robot` value, and its subclass of `driver.Driver` as pkgutil.resolve_name takes it.
-DRIVERS = {
-    "pioneer": "affect_teleop.robots.pioneer:PioneerDriver",
-    "arduino": "affect_teleop.robots.arduino:ArduinoDriver",
-}
+from affect_teleop import plugins
+
+DRIVERS = plugins.names(plugins.ROBOTS)  # MOVED

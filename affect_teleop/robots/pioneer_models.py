@@ -1,4 +1,7 @@
-"""Units and sonar positions of each Pioneer subclass, after ARIA's parameter files."""
+"""The units and sonar positions of each Pioneer subclass, from ARIA's parameter files.
+
+The Pioneer 1, the LX and the Seekur are not listed, and so are not driven.
+"""
 
 import math
 import re
@@ -7,7 +10,9 @@ from typing import NamedTuple
 from affect_teleop.robots.report import Pose
 
 
-class Model(NamedTuple):
+class PioneerModel(NamedTuple):
+    """The units, top speeds and sonars of one Pioneer subclass."""
+
     mm_per_count: float
     mmps_per_count: float
     range_mm_per_count: float
@@ -18,11 +23,12 @@ class Model(NamedTuple):
 
 
 def _mounts(*sonars: tuple[int, int, int]) -> tuple[Pose, ...]:
+    """Poses from each sonar's x and y in millimetres, and its bearing in degrees."""
     return tuple(Pose(x_mm / 1000, y_mm / 1000, math.radians(deg)) for x_mm, y_mm, deg in sonars)
 
 
 def _array(*first_half: tuple[int, int, int]) -> tuple[Pose, ...]:
-    """Sonars are numbered clockwise, and the second half of an array mirrors the first."""
+    """A whole array of sonars, which is numbered clockwise and whose halves mirror each other."""
     return _mounts(*first_half, *((x_mm, -y_mm, -deg) for x_mm, y_mm, deg in reversed(first_half)))
 
 
@@ -32,7 +38,8 @@ _AT_FRONT = _array((147, 136, 90), (193, 119, 50), (227, 79, 30), (245, 27, 10))
 _AT_REAR = _array((-144, -136, -90), (-189, -119, -130), (-223, -79, -150), (-241, -27, -170))
 _UPPER_FRONT = _array((-20, 136, 90), (24, 119, 50), (58, 78, 30), (77, 27, 10))
 _UPPER_REAR = _array((-191, -136, -90), (-237, -119, -130), (-271, -78, -150), (-290, -27, -170))
-_DX, _AT = _DX_FRONT + _DX_REAR, _AT_FRONT + _AT_REAR
+_DX = _DX_FRONT + _DX_REAR
+_AT = _AT_FRONT + _AT_REAR
 _AMIGO = _array((76, 100, 90), (125, 75, 41), (150, 30, 15)) + _array((-140, -58, -145))
 _AMIGO_SH = _array((70, 100, 90), (125, 75, 41), (144, 30, 15)) + _array((-146, -58, -145))
 _PEOPLEBOT_2 = _DX_FRONT + _UPPER_FRONT + _DX_REAR
@@ -54,40 +61,40 @@ _POWERBOT = tuple(
     for mount in (*array[:7], None, *array[7:], None)
 )
 
-MODELS = {
-    "p2dx": Model(0.84, 1.0, 0.268, 0.0056, 2200, 500, _DX),
-    "p2de": Model(0.969, 1.0, 0.268, 0.0056, 2200, 500, _DX),
-    "p2df": Model(0.485, 1.0, 0.268, 0.006, 2200, 500, _DX),
-    "p2ce": Model(0.826, 1.0, 0.268, 0.0057, 2200, 500, _DX),
-    "p2d8": Model(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
-    "p2d8+": Model(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
-    "p3dx": Model(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
-    "p3dx-sh": Model(1.0, 1.0, 1.0, 0.0056, 2200, 500, _DX),
-    "p2at": Model(1.32, 1.0, 0.268, 0.0034, 1200, 300, _AT),
-    "p2it": Model(1.136, 1.0, 0.268, 0.0032, 1200, 300, _AT),
-    "p2at8": Model(1.32, 1.0, 1.0, 0.0034, 1200, 300, _AT),
-    "p2at8+": Model(0.465, 1.0, 1.0, 0.0034, 1200, 300, _AT),
-    "p3at": Model(0.465, 1.0, 1.0, 0.0034, 1200, 300, _AT),
-    "p3at-sh": Model(1.0, 1.0, 1.0, 0.0034, 1200, 300, _AT),
-    "p3atiw-sh": Model(1.0, 1.0, 1.0, 0.0034, 1200, 300, _AT),
-    "p2pb": Model(0.424, 1.0, 0.268, 0.0056, 2200, 500, _PEOPLEBOT_2),
-    "p2pp": Model(0.485, 1.0, 0.268, 0.006, 2200, 500, _PEOPLEBOT_2),
-    "perfpb": Model(0.485, 1.0, 1.0, 0.006, 2200, 500, _PEOPLEBOT_2 + _UPPER_REAR),
-    "perfpb+": Model(0.485, 1.0, 1.0, 0.006, 2200, 500, _PEOPLEBOT_2 + _UPPER_REAR),
-    "peoplebot-sh": Model(1.0, 1.0, 1.0, 0.006, 2200, 500, _DX + _UPPER_FRONT + _UPPER_REAR),
-    "amigo": Model(0.5083, 0.6154, 1.0, 0.011, 1000, 300, _AMIGO),
-    "amigo-sh": Model(1.0, 1.0, 1.0, 0.011, 1000, 300, _AMIGO_SH),
-    "patrolbot-sh": Model(1.0, 1.0, 1.0, 0.0056, 2200, 500, _PATROLBOT),
-    "researchpb": Model(1.0, 1.0, 1.0, 0.0056, 2200, 500, _PATROLBOT),
-    "mt400": Model(1.0, 1.0, 1.0, 0.0056, 2200, 500, _PATROLBOT),
-    "powerbot": Model(0.5813, 1.0, 1.0, 0.00373, 2000, 360, _POWERBOT),
-    "powerbot-sh": Model(1.0, 1.0, 1.0, 0.00373, 2000, 360, _POWERBOT),
-    "powerbot-sh-uarcs": Model(1.0, 1.0, 1.0, 0.00373, 2000, 360, _POWERBOT[16:]),
+PIONEER_MODELS = {
+    "p2dx": PioneerModel(0.84, 1.0, 0.268, 0.0056, 2200, 500, _DX),
+    "p2de": PioneerModel(0.969, 1.0, 0.268, 0.0056, 2200, 500, _DX),
+    "p2df": PioneerModel(0.485, 1.0, 0.268, 0.006, 2200, 500, _DX),
+    "p2ce": PioneerModel(0.826, 1.0, 0.268, 0.0057, 2200, 500, _DX),
+    "p2d8": PioneerModel(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
+    "p2d8+": PioneerModel(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
+    "p3dx": PioneerModel(0.485, 1.0, 1.0, 0.0056, 2200, 500, _DX),
+    "p3dx-sh": PioneerModel(1.0, 1.0, 1.0, 0.0056, 2200, 500, _DX),
+    "p2at": PioneerModel(1.32, 1.0, 0.268, 0.0034, 1200, 300, _AT),
+    "p2it": PioneerModel(1.136, 1.0, 0.268, 0.0032, 1200, 300, _AT),
+    "p2at8": PioneerModel(1.32, 1.0, 1.0, 0.0034, 1200, 300, _AT),
+    "p2at8+": PioneerModel(0.465, 1.0, 1.0, 0.0034, 1200, 300, _AT),
+    "p3at": PioneerModel(0.465, 1.0, 1.0, 0.0034, 1200, 300, _AT),
+    "p3at-sh": PioneerModel(1.0, 1.0, 1.0, 0.0034, 1200, 300, _AT),
+    "p3atiw-sh": PioneerModel(1.0, 1.0, 1.0, 0.0034, 1200, 300, _AT),
+    "p2pb": PioneerModel(0.424, 1.0, 0.268, 0.0056, 2200, 500, _PEOPLEBOT_2),
+    "p2pp": PioneerModel(0.485, 1.0, 0.268, 0.006, 2200, 500, _PEOPLEBOT_2),
+    "perfpb": PioneerModel(0.485, 1.0, 1.0, 0.006, 2200, 500, _PEOPLEBOT_2 + _UPPER_REAR),
+    "perfpb+": PioneerModel(0.485, 1.0, 1.0, 0.006, 2200, 500, _PEOPLEBOT_2 + _UPPER_REAR),
+    "peoplebot-sh": PioneerModel(1.0, 1.0, 1.0, 0.006, 2200, 500, _DX + _UPPER_FRONT + _UPPER_REAR),
+    "amigo": PioneerModel(0.5083, 0.6154, 1.0, 0.011, 1000, 300, _AMIGO),
+    "amigo-sh": PioneerModel(1.0, 1.0, 1.0, 0.011, 1000, 300, _AMIGO_SH),
+    "patrolbot-sh": PioneerModel(1.0, 1.0, 1.0, 0.0056, 2200, 500, _PATROLBOT),
+    "researchpb": PioneerModel(1.0, 1.0, 1.0, 0.0056, 2200, 500, _PATROLBOT),
+    "mt400": PioneerModel(1.0, 1.0, 1.0, 0.0056, 2200, 500, _PATROLBOT),
+    "powerbot": PioneerModel(0.5813, 1.0, 1.0, 0.00373, 2000, 360, _POWERBOT),
+    "powerbot-sh": PioneerModel(1.0, 1.0, 1.0, 0.00373, 2000, 360, _POWERBOT),
+    "powerbot-sh-uarcs": PioneerModel(1.0, 1.0, 1.0, 0.00373, 2000, 360, _POWERBOT[16:]),
 }
 
 _LASER_SUFFIX = re.compile(r"-(lms|tim)\w+$")
 
 
-def find_model(subclass: str) -> Model | None:
-    """A suffix such as -lms1xx names the robot's laser, and changes none of these figures."""
-    return MODELS.get(_LASER_SUFFIX.sub("", subclass.strip().lower()))
+def find_model(subclass: str) -> PioneerModel | None:
+    """The model of this subclass, if it is known. A laser's suffix, as in -lms1xx, is ignored."""
+    return PIONEER_MODELS.get(_LASER_SUFFIX.sub("", subclass.strip().lower()))

@@ -1,134 +1,31 @@
-"""A Pioneer's firmware, with its handshake and the watchdog that any packet revives.
-
-The status, configuration and gripper packets of the emulated Pioneer.
-
-The robot's end of the Pioneer's framing, written apart from the driver's to check it.
-"""
+"""Emulates a Pioneer's firmware: its handshake, its stalls and its watchdog."""
 
 import math
-from collections.abc import Iterator, Sequence
+import struct
 
-from affect_teleop.robots.pioneer_models import MODELS, Model, find_model
-from affect_teleop.robots.report import Pose
+from affect_teleop.robots.pioneer_models import PIONEER_MODELS, find_model
 from affect_teleop.simulator.emulator import Emulator
-from affect_teleop.simulator.world import LIFT_TRAVEL_M, World, polar, towards
+from affect_teleop.simulator.pioneer_packets import (
+    bumper_bytes,
+    config_packet,
+    gripper_packet,
+    packet,
+    status_packet,
+    take_commands,
+)
+from affect_teleop.simulator.world import LIFT_TRAVEL_M, World, clamp
 
-_FIRST, _SECOND = 0xFA, 0xFB
-_COUNTS = range(3, 250)
-
-
-def _checksum(payload: bytes | bytearray) -> int:
-    total = 0
-    for high, low in zip(payload[::2], payload[1::2], strict=False):
-        total = (total + 256 * high + low) % 65536
-    return total ^ payload[-1] if len(payload) % 2 else total
-
-
-def packet(payload: bytes) -> bytes:
-    return bytes([_FIRST, _SECOND, len(payload) + 2, *payload, *divmod(_checksum(payload), 256)])
-
-
-def word(value: float) -> bytes:
-    return (round(value) % 65536).to_bytes(2, "little")
-
-
-def take_commands(heard: bytearray) -> Iterator[tuple[int, int | None]]:
-    """Remove each whole command from the front, as its number and its integer argument."""
-    while len(heard) >= 3:
-        count = heard[2]
-        if heard[0] != _FIRST or heard[1] != _SECOND or count not in _COUNTS:
-            del heard[0]
-            continue
-        if len(heard) < count + 3:
-            return
-        payload, (high, low) = heard[3 : count + 1], heard[count + 1 : count + 3]
-        del heard[: count + 3]  # the worst case for a driver: a garbled count swallows good frames
-        if _checksum(payload) == 256 * high + low:
-            yield payload[0], _argument(payload)
-
-
-def _argument(payload: bytearray) -> int | None:
-    if len(payload) != 4 or payload[1] not in (0x3B, 0x1B):
-        return None
-    magnitude = payload[2] + 256 * payload[3]
-    return magnitude if payload[1] == 0x3B else -magnitude
-
-
-_BATTERY_DECIVOLTS = 126
-_NO_ECHO_MM = 5000
-_MIDDLE_BUMPER = 1 << 3
-_WHOLE_BUMPER = 0b111110
-
-
-def bumper_bytes(pressed: str, stuck: str, is_stalled: bool) -> bytes:
-    return bytes(
-        _MIDDLE_BUMPER * (pressed in (side, "both"))
-        | _WHOLE_BUMPER * (stuck in (side, "both"))
-        | is_stalled
-        for side in ("rear", "front")
-    )
-
-
-def status_packet(
-    world: World, model: Model, origin: Pose, bumpers: bytes, flags: int, sonars: Sequence[int]
-) -> bytes:
-    distance_m, bearing_rad = polar(origin, world.odometry[:2])
-    counts = distance_m * 1000 / model.mm_per_count
-    heading = (world.odometry.heading_rad - origin.heading_rad) % math.tau * 4096 / math.tau
-    centre_mmps, turn_mmps = world.ahead.speed * 1000, world.turn.speed / model.turn_per_mm
-    payload = bytearray([0x33 if centre_mmps or turn_mmps else 0x32])
-    payload += word(counts * math.cos(bearing_rad)) + word(counts * math.sin(bearing_rad))
-    payload += word(heading)
-    payload += word((centre_mmps - turn_mmps) / model.mmps_per_count)
-    payload += word((centre_mmps + turn_mmps) / model.mmps_per_count)
-    payload.append(_BATTERY_DECIVOLTS)
-    payload += bumpers
-    payload += word(heading) + word(flags) + bytes([0, len(sonars)])
-    for sonar in sonars:
-        mount = model.sonars[sonar]
-        range_mm = min(world.sonar_range_m(mount) * 1000, _NO_ECHO_MM) if mount else 0
-        payload += bytes([sonar]) + word(range_mm / model.range_mm_per_count)
-    beams = 0 if world.can_in_reach is None else 0b1100
-    payload += bytes([_gripper_state(world), 0, 0, 0b11110011 | beams, 0])
-    return packet(bytes(payload + word(_BATTERY_DECIVOLTS) + b"\0"))
-
-
-def config_packet(subclass: str, bumper_segments: tuple[int, int]) -> bytes:
-    """Only the names and the bumpers are filled in."""
-    payload = b"\x20" + f"Pioneer\0{subclass}\0SIM\0".encode()
-    payload += bytes(1) + 5 * word(0)  # top speeds, accelerations and power
-    payload += b"simulated\0"
-    payload += bytes(3) + 2 * word(0) + bytes(1)  # cycle, baud rates, gripper and sonar
-    payload += 3 * word(0) + bytes(1)  # battery, encoders, watchdog and packet format
-    payload += 16 * word(0)  # stalls, joystick, speed caps, ramps and gains
-    return packet(payload + bytes(bumper_segments))
-
-
-def gripper_packet(world: World) -> bytes:
-    return packet(bytes([0xE0, 1, _gripper_state(world), 10]))
-
-
-def _gripper_state(world: World) -> int:
-    gripper = world.gripper
-    bits = {
-        0: gripper.opening == 1,
-        1: gripper.is_closed,
-        2: gripper.are_paddles_moving,
-        4: gripper.height_m == LIFT_TRAVEL_M,
-        5: gripper.height_m == 0,
-        6: gripper.height_m != gripper.goal_height_m,
-    }
-    return sum(is_set << bit for bit, is_set in bits.items())
-
-
-_CYCLE_S = 0.1
+_CYCLE_S = 0.1  # between status packets
 _WATCHDOG_S = 2.0
-_SONAR_FIRING_S = 0.04  # each array of eight fires one disc this often
-_STALL_S = 0.5  # for which the firmware averages each motor's power
+_SONARS_PER_ARRAY = 8
+_SONAR_FIRING_S = 0.04  # each array fires one of its sonars this often
+_VEL2_MMPS = 20  # the unit of the command that sets each wheel's speed
+_STOP_BUTTON_FLAG = 1 << 5
+_STALL_S = 0.5  # the firmware averages each motor's power over this time
 _BUMPSTALL_BITS = {"front": 1, "rear": 2, "both": 3}
-_SYNCED = 3  # steps of the handshake
+_HANDSHAKE_STEPS = 3
 _BAUDS = (9600, 19200, 38400, 57600, 115200)
-_NAMES = {
+_COMMAND_NAMES = {
     0: "pulse", 1: "open", 2: "close", 4: "enable", 5: "seta", 6: "setv", 7: "seto", 10: "setrv",
     11: "vel", 18: "config", 21: "rvel", 23: "setra", 28: "sonar", 29: "stop", 32: "vel2",
     33: "gripper", 37: "griprequest", 44: "bumpstall", 50: "hostbaud", 55: "e_stop",
@@ -140,6 +37,18 @@ _GRIPPER_STEPS = {
 
 
 class PioneerEmulator(Emulator):
+    """A Pioneer that halts after 2 s of silence, and takes up its old speed at any packet.
+
+    Attributes
+    ----------
+    is_stop_button_pressed
+        The robot's own STOP button, which turns the motors off.
+    stuck_bumper
+        `front`, `rear` or `both`: every segment of that bumper reads as pressed.
+    declared_segments
+        How many segments the configuration gives the front and the rear bumper.
+    """
+
     BOOT_S = 0.8
 
     def __init__(
@@ -147,11 +56,11 @@ class PioneerEmulator(Emulator):
     ) -> None:
         super().__init__(world, baud)
         self.is_stop_button_pressed = False
-        self.stuck_bumper = ""  # front, rear or both: every segment reads as pressed
-        self.declared_segments = (5, 5)  # of the front and rear bumpers, in its configuration
+        self.stuck_bumper = ""
+        self.declared_segments = (5, 5)
         self._has_sonar = has_sonar
         self._subclass = subclass
-        self._model = find_model(subclass) or MODELS["p3dx-sh"]
+        self._model = find_model(subclass) or PIONEER_MODELS["p3dx-sh"]
         self._reset()
 
     @property
@@ -182,13 +91,14 @@ class PioneerEmulator(Emulator):
         self._heard += data
         for number, argument in take_commands(self._heard):
             self._heard_s = now_s
-            if self._sync_step < _SYNCED:
+            if self._sync_step < _HANDSHAKE_STEPS:
                 said += self._sync(number)
-            elif _NAMES.get(number) == "config":
+            elif _COMMAND_NAMES.get(number) == "config":
                 said += config_packet(self._subclass, self.declared_segments)
-            elif number in _NAMES:
-                self._obey(_NAMES[number], argument or 0, now_s)
-        self.are_motors_on &= not self.is_stop_button_pressed
+            elif number in _COMMAND_NAMES:
+                self._obey(_COMMAND_NAMES[number], argument or 0, now_s)
+        if self.is_stop_button_pressed:
+            self.are_motors_on = False
         self._watch_for_stall(now_s)
         if now_s >= self._status_at_s:
             said += self._cycle(now_s)
@@ -199,20 +109,22 @@ class PioneerEmulator(Emulator):
         return self.are_motors_on and is_awake and not self._drives_into_bump()
 
     def _drives_into_bump(self) -> bool:
+        linear_mps, _ = self.setpoint
+        if not linear_mps:
+            return False
         pressed = _BUMPSTALL_BITS.get(self.world.bumper, 0)
         pressed |= _BUMPSTALL_BITS.get(self.stuck_bumper, 0)
-        heading_side = 1 if self.setpoint[0] > 0 else 2 if self.setpoint[0] < 0 else 0
-        return bool(self._bumpstall & pressed & heading_side)
+        leading_side = _BUMPSTALL_BITS["front" if linear_mps > 0 else "rear"]
+        return bool(self._bumpstall & pressed & leading_side)
 
     def _watch_for_stall(self, now_s: float) -> None:
-        """The stall is reported until the robot moves again: the worst case for a driver."""
+        # A stall is reported until the robot moves again, which is the worst case for a driver.
         ahead, turn = self.world.ahead, self.world.turn
         is_moving = bool(ahead.speed or turn.speed)
         if is_moving or not (ahead.goal or turn.goal):
             self._unhindered_s = now_s
         if self._drives_into_bump():
-            ahead.brake()
-            turn.brake()
+            self.world.brake()
             self._is_stalled = True
         elif is_moving:
             self._is_stalled = False
@@ -225,8 +137,10 @@ class PioneerEmulator(Emulator):
             return b""
         self._sync_step = number + 1
         self.on_command("sync", number)
-        identity = f"simulated\0Pioneer\0{self._subclass}\0" if self._sync_step == _SYNCED else ""
-        return packet(bytes([number]) + identity.encode())
+        reply = bytes([number])
+        if self._sync_step == _HANDSHAKE_STEPS:
+            reply += f"simulated\0Pioneer\0{self._subclass}\0".encode()
+        return packet(reply)
 
     def _obey(self, name: str, value: int, now_s: float) -> None:
         if name in ("vel", "rvel", "vel2"):
@@ -235,8 +149,7 @@ class PioneerEmulator(Emulator):
         elif name in ("stop", "e_stop"):
             self.setpoint = (0.0, 0.0)
             if name == "e_stop":
-                self.world.ahead.brake()
-                self.world.turn.brake()
+                self.world.brake()
             self.on_command("stop", name)
         elif name == "gripper":
             for step in _GRIPPER_STEPS.get(value, ()):
@@ -253,20 +166,17 @@ class PioneerEmulator(Emulator):
         elif name == "rvel":
             angular_radps = math.radians(value)
         else:
-            left, right = ((byte + 128) % 256 - 128 for byte in divmod(value % 65536, 256))
-            linear_mps = (left + right) / 2 * 0.02
-            angular_radps = (right - left) / 2 * 20 * self._model.turn_per_mm
-        self.setpoint = (
-            towards(0.0, linear_mps, self._top_mps),
-            towards(0.0, angular_radps, self._top_radps),
-        )
+            left, right = struct.unpack(">bb", (value % 65536).to_bytes(2, "big"))
+            linear_mps = (left + right) / 2 * _VEL2_MMPS / 1000
+            angular_radps = (right - left) / 2 * _VEL2_MMPS * self._model.turn_per_mm
+        self.setpoint = (clamp(linear_mps, self._top_mps), clamp(angular_radps, self._top_radps))
 
     def _move_gripper(self, step: str) -> None:
         gripper = self.world.gripper
         if step in ("open", "close"):
             gripper.goal_opening = float(step == "open")
         if step in ("raise", "lower"):
-            gripper.goal_height_m = LIFT_TRAVEL_M * (step == "raise")
+            gripper.goal_height_m = LIFT_TRAVEL_M if step == "raise" else 0.0
         if step in ("stop paddles", "hold"):
             gripper.halt_paddles()
         if step in ("stop lift", "hold"):
@@ -276,7 +186,8 @@ class PioneerEmulator(Emulator):
         ramp = "acceleration" if value > 0 else "deceleration"
         match name:
             case "open":
-                self._status_at_s, self._is_sonar_on = now_s + _CYCLE_S, True
+                self._status_at_s = now_s + _CYCLE_S
+                self._is_sonar_on = True
             case "close":
                 self._close()
             case "enable":
@@ -294,20 +205,28 @@ class PioneerEmulator(Emulator):
             case "sonar":
                 self._is_sonar_on = bool(value)
             case "griprequest":
-                self._gripper_packets = value if value <= 1 else math.inf
+                self._gripper_packets = value if value <= 1 else math.inf  # 2 asks for a stream
             case "bumpstall":
                 self._bumpstall = value
             case "hostbaud" if 0 <= value < len(_BAUDS):
                 self.baud = _BAUDS[value]
 
     def _cycle(self, now_s: float) -> bytes:
+        """The packets that end one cycle of the firmware."""
         ends_s = self._status_at_s
         self._status_at_s = max(ends_s + _CYCLE_S, now_s + _CYCLE_S / 2)
-        arrays = range(len(self._model.sonars) // 8 if self._has_sonar and self._is_sonar_on else 0)
+        is_pinging = self._has_sonar and self._is_sonar_on
+        arrays = range(len(self._model.sonars) // _SONARS_PER_ARRAY if is_pinging else 0)
         firings = range(int((ends_s - _CYCLE_S) / _SONAR_FIRING_S), int(ends_s / _SONAR_FIRING_S))
-        sonars = [8 * array + firing % 8 for firing in firings for array in arrays]
-        flags = sum(2 << array for array in arrays)
-        flags |= self.are_motors_on | self.is_stop_button_pressed << 5
+        sonars = [
+            _SONARS_PER_ARRAY * array + firing % _SONARS_PER_ARRAY
+            for firing in firings
+            for array in arrays
+        ]
+        # The lowest flag is for the motors, and one for each working array of sonars follows.
+        flags = int(self.are_motors_on) | sum(2 << array for array in arrays)
+        if self.is_stop_button_pressed:
+            flags |= _STOP_BUTTON_FLAG
         bumpers = bumper_bytes(self.world.bumper, self.stuck_bumper, self._is_stalled)
         said = status_packet(self.world, self._model, self._origin, bumpers, flags, sonars)
         if self._gripper_packets > 0:

@@ -1,52 +1,61 @@
-"""A scripted driver who fetches cans for ever, with nothing but a person's controls."""
+"""The demo's driver: a script that fetches cans for ever.
+
+It sees the true world, but has only a person's controls, so all the robot's rules apply to it.
+"""
 
 import itertools
 import math
 from collections.abc import Callable, Iterator
 
-from affect_teleop.simulator.world import DROP_ZONE, GRIP_REACH_M, Point, World, polar, towards
+from affect_teleop.simulator.world import DROP_ZONE_CENTRE, GRIP_REACH_M, Point, World, clamp, polar
 from affect_teleop.status import BehaviorStatus, ScriptedControls
 
 PERIOD_S = 0.05
 
 _CENTRED = ScriptedControls(enable=True)
 _REACTION_S = 1.0
-_PATIENCE_S = 6.0  # in a stop, before going on although engagement is not back
-_FIRST_ESTIMATE_S = 15.0  # more patience while there is no estimate at all
+_PATIENCE_S = 6.0  # in a stop, it waits this long for engagement to come back
+_FIRST_ESTIMATE_S = 15.0  # and this much longer while there is no estimate at all
 _PRESS_S = 0.25  # far short of the hold that resets an emergency stop
 _STUCK_S = 3.0
-_GIVE_UP_S = 6.0  # on a gripper that does not do as asked
+_GIVE_UP_S = 6.0  # it waits this long for the gripper to open or close
 _LIFT_S = 1.0
 _ARRIVED_M = 0.03
 _AIMED_RAD = 0.35
-_DROP_POINT = ((DROP_ZONE[0] + DROP_ZONE[2]) / 2 + 0.15, (DROP_ZONE[1] + DROP_ZONE[3]) / 2 + 0.15)
+_DROP_POINT = (DROP_ZONE_CENTRE.x_m + 0.15, DROP_ZONE_CENTRE.y_m + 0.15)
 
 Moves = Iterator[ScriptedControls]
 
 
 class ScriptedDriver:
-    """`step` is called every PERIOD_S, which is all the clock that it has."""
+    """Gives the controls of someone who fetches cans, and who acknowledges after a stop.
+
+    It reads no clock, and counts on `step` being called every `PERIOD_S`. Each errand is written as
+    a generator that yields the controls for one step at a time.
+    """
 
     def __init__(self, world: World) -> None:
         self._world = world
         self._errands = self._fetch_cans()
-        self._interlude: Moves = iter(())
+        self._interruption: Moves = iter(())
         self._behavior = BehaviorStatus()
         self._stuck_s = 0.0
 
     def step(self, behavior: BehaviorStatus) -> ScriptedControls:
+        """The controls for the next period, given what the robot last said of its behaviour."""
         self._behavior = behavior
-        if controls := next(self._interlude, None):
+        if controls := next(self._interruption, None):
             return controls
         if behavior.needs_acknowledgement:
-            self._interlude = self._acknowledge()
+            self._interruption = self._acknowledge()
             return _CENTRED
         controls = next(self._errands)
         is_moving = self._world.ahead.speed or self._world.turn.speed
         is_stuck = (controls.forward or controls.left) and not is_moving
         self._stuck_s = self._stuck_s + PERIOD_S if is_stuck else 0.0
         if self._stuck_s > _STUCK_S:  # after a fault, the robot waits for a centred stick
-            self._interlude, self._stuck_s = _hold(_CENTRED, _REACTION_S), 0.0
+            self._interruption = _hold(_CENTRED, _REACTION_S)
+            self._stuck_s = 0.0
         return controls
 
     def _acknowledge(self) -> Moves:
@@ -102,7 +111,7 @@ class ScriptedDriver:
             forward = min(0.9, 0.2 + 1.2 * gap_m) if is_aimed else 0.0
             left = 0.0
             if abs(bearing_rad) > 0.04:  # the 0.15 gets past a stick's dead zone
-                left = towards(0.0, 1.5 * bearing_rad + math.copysign(0.15, bearing_rad), 0.9)
+                left = clamp(1.5 * bearing_rad + math.copysign(0.15, bearing_rad), 0.9)
             yield ScriptedControls(enable=True, forward=forward, left=left)
         yield from _hold(_CENTRED, _PRESS_S)
 
@@ -110,6 +119,7 @@ class ScriptedDriver:
 def _hold(
     controls: ScriptedControls, duration_s: float, until: Callable[[], bool] = lambda: False
 ) -> Moves:
+    """Hold these controls for this long, or until the condition is met."""
     for _ in range(round(duration_s / PERIOD_S)):
         if until():
             return

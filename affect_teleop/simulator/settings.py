@@ -1,27 +1,63 @@
-"""The simulator's parameters."""
+"""The simulator's settings, and which emulator a `protocol` means."""
 
+import inspect
+import pkgutil
 from dataclasses import dataclass
+from typing import Any
 
-from affect_teleop.errors import require, suggest
+from affect_teleop.errors import UserError, require
+from affect_teleop.robots.settings import load_driver
+from affect_teleop.settings import Settings, setting
+from affect_teleop.simulator.emulator import Emulator
 
-# Each `protocol` value, and its subclass of `emulator.Emulator` as pkgutil.resolve_name takes it.
-EMULATORS = {
-    "pioneer": "affect_teleop.simulator.pioneer:PioneerEmulator",
-    "arduino": "affect_teleop.simulator.arduino:ArduinoEmulator",
-}
+EMULATORS = ("pioneer", "arduino")  # MOVED
+BRIDGE_PARAMETERS = {"arduino.ticks_per_m": 2000.0, "arduino.track_m": 0.36}  # MOVED
 
-# What the bridge must be told about the emulated robots, as a user would about a real one.
-BRIDGE_PARAMETERS = {"arduino.ticks_per_m": 2000.0, "arduino.track_m": 0.36}
+
+def load_emulator(protocol: str) -> Any:
+    """The `Emulator` subclass that the driver of this name points to."""
+    path = load_driver(protocol).EMULATOR
+    require(bool(path), f"the driver of the robot {protocol} names no emulator to simulate it with")
+    try:
+        emulator = pkgutil.resolve_name(path)
+    except Exception as error:  # somebody else's code can fail in any way
+        raise UserError(
+            f"the emulator {path} cannot be loaded ({error!r}): repair its package"
+        ) from error
+    is_emulator = isinstance(emulator, type) and issubclass(emulator, Emulator)
+    require(
+        is_emulator and not inspect.isabstract(emulator),
+        f"{path} is no complete subclass of Emulator: repair its package",
+    )
+    return emulator
+
+
+def bridge_parameters(protocol: str) -> dict[str, Any]:
+    """The parameters with which a bridge drives this protocol's emulated robot."""
+    measurements = load_emulator(protocol).DRIVER_SETTINGS
+    return {"robot": protocol} | {
+        f"{protocol}.{name}": value for name, value in measurements.items()
+    }
 
 
 @dataclass(frozen=True)
-class SimulatorSettings:
-    protocol: str = "pioneer"  # which robot is emulated
-    port: str = ""  # where to put the link to its pseudo-terminal
-    scripted_driver: bool = False  # fetch cans until a person takes over
+class SimulatorSettings(Settings):
+    """The simulator's parameters."""
 
-    def __post_init__(self) -> None:
-        require(
-            self.protocol in EMULATORS,
-            f"there is no protocol {self.protocol}: {suggest(self.protocol, EMULATORS)}",
-        )
+    protocol: str = setting(
+        "pioneer",
+        "which robot the simulator plays: pioneer, arduino or a plug-in with an emulator",
+        is_launch_argument=True,
+    )
+    port: str = setting(
+        "",
+        "where the link to its pseudo-terminal goes; empty is where a bridge without a port looks",
+        is_launch_argument=True,
+    )
+    scripted_driver: bool = setting(
+        False, "a script drives the simulator until you take over", is_launch_argument=True
+    )
+    state_dir: str = setting("", "the run's folder, which holds the link", is_set_by_launcher=True)
+
+    def check(self) -> None:
+        load_emulator(self.protocol)

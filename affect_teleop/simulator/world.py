@@ -1,24 +1,52 @@
-"""A room with cans to fetch, the robot in it, and the score. It reads no clock.
+"""The simulated world: a room with cans to fetch, the robot in it, and the score.
 
-The simulated robot's moving parts. An emulator sets their goals, and the world moves them.
-
-Plane geometry, in metres and radians.
-
-The world as simple solids, for RViz.
+Lengths are in metres and angles in radians. Wheels never slip, and sonar has neither noise nor
+reflections. The world reads no clock: an emulator sets goals, and `World.advance` moves things.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from affect_teleop.robots.report import SONAR_BEAM_RAD, Pose
 from affect_teleop.status import WorldStatus
 
 Point = tuple[float, float]
-Segment = tuple[float, float, float, float]
+Segment = tuple[float, float, float, float]  # x and y of one end, then of the other
+
+# The room.
+WALLS: tuple[Segment, ...] = (
+    (0.0, 0.0, 6.0, 0.0),
+    (6.0, 0.0, 6.0, 4.0),
+    (6.0, 4.0, 0.0, 4.0),
+    (0.0, 4.0, 0.0, 0.0),
+    (1.3, 4.0, 1.3, 3.0),
+    (6.0, 2.4, 5.2, 2.4),
+)
+CAN_PLACES: tuple[Point, ...] = ((3.9, 2.2), (2.9, 3.1), (4.6, 0.95))
+DROP_ZONE = (0.6, 0.6, 1.8, 1.8)  # the least x and y, then the greatest
+DROP_ZONE_CENTRE = Pose((DROP_ZONE[0] + DROP_ZONE[2]) / 2, (DROP_ZONE[1] + DROP_ZONE[3]) / 2)
+START = Pose(2.2, 1.2, 0.0)
+CAN_RADIUS_M = 0.033
+
+# The robot.
+RADIUS_M = 0.27
+GRIP_REACH_M = 0.36  # from the centre to the middle of the paddles
+LIFT_TRAVEL_M = 0.07
+_LIFT_MPS = 0.02
+_PADDLE_TRAVEL_S = 1.5
+_TOUCH_M = 0.015  # the bumpers' travel
+_CAN_OPENING = 0.3  # of the paddles, around a can
+_GRASP_M = 0.08  # closing paddles centre a can that is this near their middle
+
+_STEP_S = 0.025
 
 
-def towards(value: float, goal: float, step: float) -> float:
+def clamp(value: float, limit: float) -> float:
+    """The value, kept between minus and plus the limit."""
+    return min(max(value, -limit), limit)
+
+
+def _towards(value: float, goal: float, step: float) -> float:
     return min(max(goal, value - step), value + step)
 
 
@@ -29,7 +57,7 @@ def polar(pose: Pose, point: Point) -> tuple[float, float]:
     return math.hypot(east_m, north_m), bearing_rad
 
 
-def nearest_point(segment: Segment, point: Point) -> Point:
+def _nearest_point(segment: Segment, point: Point) -> Point:
     x1, y1, x2, y2 = segment
     run, rise = x2 - x1, y2 - y1
     share = ((point[0] - x1) * run + (point[1] - y1) * rise) / (run * run + rise * rise)
@@ -37,25 +65,21 @@ def nearest_point(segment: Segment, point: Point) -> Point:
     return x1 + share * run, y1 + share * rise
 
 
-def ray_length(pose: Pose, segments: list[Segment]) -> float:
-    """How far the nearest segment is straight ahead; infinite when none is."""
+def _ray_length(pose: Pose, segments: list[Segment]) -> float:
+    """The distance to the nearest segment straight ahead, or infinity if there is none."""
     cos, sin = math.cos(pose.heading_rad), math.sin(pose.heading_rad)
     nearest_m = math.inf
     for x1, y1, x2, y2 in segments:
-        run, rise, east_m, north_m = x2 - x1, y2 - y1, x1 - pose.x_m, y1 - pose.y_m
-        if crossing := cos * rise - sin * run:
-            length_m = (east_m * rise - north_m * run) / crossing
-            if 0 <= length_m < nearest_m and 0 <= (east_m * sin - north_m * cos) / crossing <= 1:
-                nearest_m = length_m
+        run, rise = x2 - x1, y2 - y1
+        east_m, north_m = x1 - pose.x_m, y1 - pose.y_m
+        cross_product = cos * rise - sin * run
+        if not cross_product:  # the ray is parallel to the segment
+            continue
+        length_m = (east_m * rise - north_m * run) / cross_product
+        share_of_segment = (east_m * sin - north_m * cos) / cross_product
+        if 0 <= length_m < nearest_m and 0 <= share_of_segment <= 1:
+            nearest_m = length_m
     return nearest_m
-
-
-RADIUS_M = 0.27
-GRIP_REACH_M = 0.36  # from the centre to the middle of the paddles
-LIFT_TRAVEL_M = 0.07
-
-_LIFT_MPS = 0.02
-_PADDLE_TRAVEL_S = 1.5
 
 
 @dataclass
@@ -69,16 +93,20 @@ class Axis:
     travelled: float = 0.0
 
     def ramp(self, elapsed_s: float) -> None:
+        """Bring the speed as much nearer to its goal as this time allows."""
         is_slowing = (self.goal - self.speed) * self.speed < 0
         rate = self.deceleration if is_slowing else self.acceleration
-        self.speed = towards(self.speed, self.goal, rate * elapsed_s)
+        self.speed = _towards(self.speed, self.goal, rate * elapsed_s)
 
     def brake(self) -> None:
+        """Stop without a ramp."""
         self.speed = self.goal = 0.0
 
 
 @dataclass
 class Gripper:
+    """Two paddles on a lift. Both move towards their goals."""
+
     opening: float = 1.0  # from 0, shut, to 1
     goal_opening: float = 1.0
     least_opening: float = 0.0  # above 0 with something between the paddles
@@ -94,6 +122,10 @@ class Gripper:
         return self.opening != self._reachable_opening
 
     @property
+    def is_lift_moving(self) -> bool:
+        return self.height_m != self.goal_height_m
+
+    @property
     def _reachable_opening(self) -> float:
         # What has slipped between paddles that are nearly shut does not prise them open.
         return max(self.goal_opening, min(self.least_opening, self.opening))
@@ -105,43 +137,43 @@ class Gripper:
         self.goal_height_m = self.height_m
 
     def move(self, elapsed_s: float) -> None:
-        self.opening = towards(self.opening, self._reachable_opening, elapsed_s / _PADDLE_TRAVEL_S)
-        self.height_m = towards(self.height_m, self.goal_height_m, elapsed_s * _LIFT_MPS)
-
-
-WALLS: tuple[Segment, ...] = (
-    (0.0, 0.0, 6.0, 0.0),
-    (6.0, 0.0, 6.0, 4.0),
-    (6.0, 4.0, 0.0, 4.0),
-    (0.0, 4.0, 0.0, 0.0),
-    (1.3, 4.0, 1.3, 3.0),
-    (6.0, 2.4, 5.2, 2.4),
-)
-CAN_PLACES: tuple[Point, ...] = ((3.9, 2.2), (2.9, 3.1), (4.6, 0.95))
-DROP_ZONE = (0.6, 0.6, 1.8, 1.8)
-START = Pose(2.2, 1.2, 0.0)
-CAN_RADIUS_M = 0.033
-
-_STEP_S = 0.025
-_TOUCH_M = 0.015  # the bumpers' travel
-_CAN_OPENING = 0.3  # of the paddles, around a can
-_GRASP_M = 0.08  # closing paddles centre a can that is this near their middle
+        """Bring the paddles and the lift as much nearer to their goals as this time allows."""
+        self.opening = _towards(self.opening, self._reachable_opening, elapsed_s / _PADDLE_TRAVEL_S)
+        self.height_m = _towards(self.height_m, self.goal_height_m, elapsed_s * _LIFT_MPS)
 
 
 class World:
+    """The room, the robot and the score.
+
+    A can counts as delivered when it is let go inside the drop zone, and a new one then appears
+    where it had stood. Each new touch of a wall counts as a collision.
+
+    Attributes
+    ----------
+    ahead, turn
+        The robot's speed in m/s, and its turn rate in rad/s.
+    pose
+        Where the robot really is.
+    odometry
+        What its wheels have counted, which a reset of the world leaves alone.
+    pressed_bumper
+        `front`, `rear` or `both`: a bumper that somebody presses, whatever the walls do.
+    blocked_side
+        `front`, `rear` or `both`: something too low to be sensed, such as a kerb, holds the wheels.
+    """
+
     def __init__(self) -> None:
         self.ahead = Axis(acceleration=0.3, deceleration=0.3)
         self.turn = Axis(acceleration=1.75, deceleration=1.75)
-        self.odometry = Pose()  # what the wheels have counted: a reset of the world leaves it
+        self.odometry = Pose()
         self.gripper = Gripper()
-        self.pressed_bumper = ""  # by someone's foot, say, rather than by a wall
-        # front, rear or both: something too low for any sense, such as a kerb, holds the wheels.
+        self.pressed_bumper = ""
         self.blocked_side = ""
         self._now_s: float | None = None
         self.reset()
 
     def reset(self) -> None:
-        """Everything back to its place, and the score to zero."""
+        """Put everything back in its place, and the score to zero."""
         self.pose = START
         self.walls = list(WALLS)
         self.cans = list(CAN_PLACES)
@@ -154,26 +186,39 @@ class World:
 
     @property
     def bumper(self) -> str:
+        """Which bumper is pressed: `front`, `rear`, `both` or none."""
         return self.pressed_bumper or self._touching
 
     @property
     def can_in_reach(self) -> int | None:
-        middle = self.pose.ahead(GRIP_REACH_M)[:2]
-        near = (number for number, can in enumerate(self.cans) if math.dist(can, middle) < _GRASP_M)
-        return next(near, None)
+        """The number of the can between the paddles, if there is one."""
+        middle = self.pose.ahead(GRIP_REACH_M).position
+        for number, can in enumerate(self.cans):
+            if math.dist(can, middle) < _GRASP_M:
+                return number
+        return None
+
+    def brake(self) -> None:
+        """Stop the robot's wheels without a ramp."""
+        self.ahead.brake()
+        self.turn.brake()
 
     def advance(self, now_s: float) -> None:
+        """Let time pass until this moment."""
         elapsed_s = 0.0 if self._now_s is None else now_s - self._now_s
         self._now_s = now_s
         self.elapsed_s += elapsed_s
+        if self._is_at_rest():
+            return
         steps = math.ceil(elapsed_s / _STEP_S)
         for _ in range(steps):
             self._drive(elapsed_s / steps)
             self._grip(elapsed_s / steps)
 
     def sonar_range_m(self, mount: Pose) -> float:
+        """What a sonar at this place on the robot measures. It does not see a held can."""
         sonar = self.pose.ahead(*mount)
-        nearest_m = ray_length(sonar, self.walls)
+        nearest_m = _ray_length(sonar, self.walls)
         for number, can in enumerate(self.cans):
             distance_m, bearing_rad = polar(sonar, can)
             edge_rad = abs(bearing_rad) - math.atan2(CAN_RADIUS_M, distance_m)
@@ -182,6 +227,7 @@ class World:
         return nearest_m
 
     def status(self) -> WorldStatus:
+        """The ground truth and the score, for `simulator/world`."""
         return WorldStatus(
             pose=list(self.pose),
             walls=[list(wall) for wall in self.walls],
@@ -193,14 +239,19 @@ class World:
             elapsed_s=self.elapsed_s,
         )
 
+    def _is_at_rest(self) -> bool:
+        is_driving = self.ahead.speed or self.ahead.goal or self.turn.speed or self.turn.goal
+        return not (is_driving or self.gripper.are_paddles_moving or self.gripper.is_lift_moving)
+
     def _nearest_wall(self, pose: Pose) -> tuple[float, float]:
-        return min(polar(pose, nearest_point(wall, pose[:2])) for wall in self.walls)
+        """The distance and the bearing of the nearest point of any wall."""
+        return min(polar(pose, _nearest_point(wall, pose.position)) for wall in self.walls)
 
     def _drive(self, elapsed_s: float) -> None:
         self.ahead.ramp(elapsed_s)
         self.turn.ramp(elapsed_s)
-        way_out = {"front": -1, "rear": 1}.get(self.blocked_side, 0)
-        if self.blocked_side and self.ahead.speed * way_out <= 0:
+        away_sign = {"front": -1, "rear": 1}.get(self.blocked_side, 0)
+        if self.blocked_side and self.ahead.speed * away_sign <= 0:
             self.ahead.speed = self.turn.speed = 0.0
         distance_m, turn_rad = self.ahead.speed * elapsed_s, self.turn.speed * elapsed_s
         if not (distance_m or turn_rad):
@@ -211,7 +262,8 @@ class World:
         was_touching = self._touching
         side = "front" if abs(bearing_rad) < math.pi / 2 else "rear"
         self._touching = side if clearance_m < RADIUS_M + _TOUCH_M else ""
-        self.collisions += bool(self._touching and not was_touching)
+        if self._touching and not was_touching:
+            self.collisions += 1
         self.pose = self.pose.driven(distance_m, turn_rad)
         self.odometry = self.odometry.driven(distance_m, turn_rad)
         self.ahead.travelled += distance_m
@@ -219,14 +271,16 @@ class World:
         self.cans = [self._moved_can(number) for number in range(len(self.cans))]
 
     def _moved_can(self, number: int) -> Point:
+        """Where a can is after the robot has moved, carrying it or pushing it aside."""
         if number == self.held_can:
-            return self.pose.ahead(GRIP_REACH_M)[:2]
+            return self.pose.ahead(GRIP_REACH_M).position
         distance_m, bearing_rad = polar(self.pose, self.cans[number])
         if distance_m >= RADIUS_M + CAN_RADIUS_M:
             return self.cans[number]
         pushed = self.pose.ahead(0, 0, bearing_rad).ahead(RADIUS_M + CAN_RADIUS_M)
-        is_crushed = self._nearest_wall(pushed)[0] < CAN_RADIUS_M
-        return CAN_PLACES[number] if is_crushed else pushed[:2]
+        clearance_m, _ = self._nearest_wall(pushed)
+        is_crushed = clearance_m < CAN_RADIUS_M
+        return CAN_PLACES[number] if is_crushed else pushed.position
 
     def _grip(self, elapsed_s: float) -> None:
         gripper = self.gripper
@@ -244,46 +298,7 @@ class World:
     def _release(self, can: int) -> None:
         self.held_can = None
         x_m, y_m = self.cans[can]
-        if DROP_ZONE[0] <= x_m <= DROP_ZONE[2] and DROP_ZONE[1] <= y_m <= DROP_ZONE[3]:
+        west_m, south_m, east_m, north_m = DROP_ZONE
+        if west_m <= x_m <= east_m and south_m <= y_m <= north_m:
             self.cans_delivered += 1
             self.cans[can] = CAN_PLACES[can]  # a new one takes its place
-
-
-_GREY, _BLUE, _ORANGE, _GREEN = (0.6, 0.6, 0.6), (0.0, 0.45, 0.7), (0.9, 0.6, 0.0), (0.0, 0.6, 0.5)
-
-
-class Shape(NamedTuple):
-    group: str
-    kind: str  # as visualization_msgs/Marker names it
-    pose: Pose
-    size_m: tuple[float, float, float]
-    colour: tuple[float, float, float]
-    bottom_m: float = 0.0
-    text: str = ""
-
-
-def shapes(world: World) -> list[Shape]:
-    west_m, south_m, east_m, north_m = DROP_ZONE
-    zone = Pose((west_m + east_m) / 2, (south_m + north_m) / 2)
-    score = (
-        f"{world.cans_delivered} delivered, {world.collisions} collisions, {world.elapsed_s:.0f} s"
-    )
-    found = [
-        Shape("drop zone", "CUBE", zone, (east_m - west_m, north_m - south_m, 0.005), _GREEN),
-        Shape("robot", "CYLINDER", world.pose, (2 * RADIUS_M, 2 * RADIUS_M, 0.24), _BLUE),
-        Shape("score", "TEXT_VIEW_FACING", zone, (0.0, 0.0, 0.2), _GREY, 1.0, score),
-    ]
-    height_m = world.gripper.height_m
-    for side in (-1, 1):
-        paddle = world.pose.ahead(GRIP_REACH_M - 0.02, side * (0.01 + 0.1 * world.gripper.opening))
-        found.append(Shape("robot", "CUBE", paddle, (0.16, 0.015, 0.04), _BLUE, 0.03 + height_m))
-    for x1, y1, x2, y2 in world.walls:
-        middle = Pose((x1 + x2) / 2, (y1 + y2) / 2, math.atan2(y2 - y1, x2 - x1))
-        found.append(
-            Shape("walls", "CUBE", middle, (math.hypot(x2 - x1, y2 - y1), 0.04, 0.4), _GREY)
-        )
-    for number, can in enumerate(world.cans):
-        size_m = (2 * CAN_RADIUS_M, 2 * CAN_RADIUS_M, 0.12)
-        bottom_m = height_m if number == world.held_can else 0.0
-        found.append(Shape("cans", "CYLINDER", Pose(*can), size_m, _ORANGE, bottom_m))
-    return found

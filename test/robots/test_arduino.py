@@ -11,11 +11,12 @@ from affect_teleop.robots.arduino import ArduinoDriver
 from affect_teleop.robots.driver import LinkError
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import updated
-from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
+from affect_teleop.simulator.settings import bridge_parameters
 from support.link_bench import Bench
 from support.wire import Wire
 
-MEASURED = updated(BridgeSettings(), {"robot": "arduino", **BRIDGE_PARAMETERS})
+MEASURED = updated(BridgeSettings(), bridge_parameters("arduino"))
+MEASUREMENTS = {"arduino.ticks_per_m": 1730, "arduino.track_m": 0.29}
 
 
 @pytest.fixture
@@ -25,10 +26,10 @@ def driver():
 
 @pytest.mark.parametrize("stated", [[], ["arduino.ticks_per_m"], ["arduino.track_m"]])
 def test_a_base_that_was_not_measured_is_refused_by_what_is_missing(stated):
-    values = {name: BRIDGE_PARAMETERS[name] for name in stated}
+    values = {name: MEASUREMENTS[name] for name in stated}
     with pytest.raises(UserError) as refusal:
         updated(BridgeSettings(), {"robot": "arduino", **values})
-    for name in BRIDGE_PARAMETERS:
+    for name in MEASUREMENTS:
         assert (name in str(refusal.value)) == (name not in stated)
     assert "\n" not in str(refusal.value)
 

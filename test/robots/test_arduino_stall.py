@@ -1,10 +1,10 @@
-"""The stall watch, against the stock firmware's PID loop on synthetic motors."""
+"""The stall detector, against the stock firmware's PID loop on synthetic motors."""
 
 import random
 
 import pytest
 
-from affect_teleop.robots.arduino import WheelWatch
+from affect_teleop.robots.arduino_stall import StallDetector
 
 FRAME_S = 1 / 30
 
@@ -16,7 +16,7 @@ class Wheel:
         self.ticks_per_m, self.dead_power, self.lag_s = ticks_per_m, dead_power, lag_s
         self.top_mps, self.encoder_sign = top_mps, encoder_sign
         self.is_blocked = False
-        self.watch = WheelWatch(ticks_per_m)
+        self.detector = StallDetector(ticks_per_m)
         self.power = self.count = self.step = 0
         self.speed_mps = self.travelled_m = 0.0
 
@@ -27,8 +27,8 @@ class Wheel:
             before = self.count
             for _ in range(3):
                 self._frame(target)
-            self.watch.observe(target, self.count - before, 0.1)
-            if self.watch.is_stalled:
+            self.detector.observe(target, self.count - before, 0.1)
+            if self.detector.is_stalled:
                 return (poll + 1) * 0.1
         return None
 

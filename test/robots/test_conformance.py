@@ -5,15 +5,18 @@ import time
 
 import pytest
 
-from affect_teleop.robots.catalog import DRIVERS
+from affect_teleop import plugins
 from support.link_bench import Bench
 from support.ros import wait_until
 from support.wire import Wire
 
 pytestmark = pytest.mark.realtime
 
+DRIVERS, _ = plugins.load_all(plugins.ROBOTS)
+EMULATED_ROBOTS = [name for name, driver in DRIVERS.items() if getattr(driver, "EMULATOR", "")]
 
-@pytest.fixture(params=DRIVERS)
+
+@pytest.fixture(params=EMULATED_ROBOTS)
 def bench(request, tmp_path):
     with Wire(tmp_path, request.param) as wire:
         wire.emulator.BOOT_S = 0.1

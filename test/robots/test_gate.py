@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affect_teleop.robots.gate import STILL, Gate
+from affect_teleop.robots.gate import STILL, SafetyGate
 from affect_teleop.robots.report import Report
 from affect_teleop.robots.settings import BridgeSettings
 
@@ -13,7 +13,7 @@ STALL = "both motors have stalled"
 
 class Robot:
     def __init__(self):
-        self.gate, self.now_s = Gate(BridgeSettings()), 0.0
+        self.gate, self.now_s = SafetyGate(BridgeSettings()), 0.0
         self.ask(0.0)
 
     def ask(self, linear_mps, angular_radps=0.0):

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affect_teleop.robots.gate import Gate
+from affect_teleop.robots.gate import SafetyGate
 from affect_teleop.robots.link import Pacer
-from affect_teleop.robots.pioneer import PioneerDriver, command
+from affect_teleop.robots.pioneer import PioneerDriver
+from affect_teleop.robots.pioneer_packets import command
 from affect_teleop.robots.settings import BridgeSettings
 
 BYTE_S = 1 / 960
@@ -22,7 +23,7 @@ def speeds(mmps, degps=0):
 
 class Line:
     def __init__(self):
-        self.gate = Gate(BridgeSettings())
+        self.gate = SafetyGate(BridgeSettings())
         self.pacer = Pacer(PioneerDriver(BridgeSettings()), self.gate, BYTE_S)
         self.now_s, self.writes = 0.0, []
         self.drive(0.0)

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affect_teleop.robots.pioneer import FrameReader, PioneerDriver, StatusDecoder, command, frame
-from affect_teleop.robots.pioneer_models import MODELS, find_model
+from affect_teleop.robots.pioneer import PioneerDriver
+from affect_teleop.robots.pioneer_models import PIONEER_MODELS, find_model
+from affect_teleop.robots.pioneer_packets import FrameReader, StatusDecoder, command, frame
 from affect_teleop.robots.report import Pose
 from affect_teleop.robots.settings import BridgeSettings
 
@@ -142,7 +143,7 @@ def test_odometry_wraps_both_ways(step):
 
 
 def test_the_pose_carries_on_after_a_reboot():
-    decode = StatusDecoder(MODELS["p3dx-sh"], Pose(2.0, 1.0, math.pi / 2)).decode
+    decode = StatusDecoder(PIONEER_MODELS["p3dx-sh"], Pose(2.0, 1.0, math.pi / 2)).decode
     decode(status())
     assert decode(status(x=500, heading=-1024)).pose == pytest.approx((2.0, 1.5, 0.0))
 

@@ -10,7 +10,7 @@ import serial
 from serial.rfc2217 import PortManager
 
 from affect_teleop.errors import UserError
-from affect_teleop.robots.pioneer import command
+from affect_teleop.robots.pioneer_packets import command
 from affect_teleop.robots.port import check_port, stable_name
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import updated

@@ -4,9 +4,9 @@ from std_msgs.msg import Empty
 from visualization_msgs.msg import MarkerArray
 
 from affect_teleop.errors import UserError
-from affect_teleop.simulator.emulator import Terminal
 from affect_teleop.simulator.pioneer import PioneerEmulator
-from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
+from affect_teleop.simulator.settings import bridge_parameters
+from affect_teleop.simulator.terminal import PseudoTerminal
 from affect_teleop.simulator.world import START, World
 from affect_teleop.status import RobotStatus, ScriptedControls, WorldStatus
 from support.ros import wait_until
@@ -16,7 +16,7 @@ from support.ros import wait_until
 def test_the_bridge_drives_it_and_a_reset_puts_it_back(ros, tmp_path):
     port, twist = tmp_path / "robot", Twist()
     simulator = ros.start_node("simulator", port=port, protocol="arduino", scripted_driver=True)
-    ros.start_node("bridge", port=port, robot="arduino", **BRIDGE_PARAMETERS)
+    ros.start_node("bridge", port=port, **bridge_parameters("arduino"))
     robot, worlds = ros.listen_status(RobotStatus), ros.listen_status(WorldStatus)
     controls = ros.listen_status(ScriptedControls)
     ros.repeat(Twist, "cmd_vel", lambda: twist)
@@ -45,5 +45,5 @@ def test_it_never_puts_its_port_over_somebody_s_file_or_link(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "notes")
     for name in ("notes", "link"):
         with pytest.raises(UserError, match="cannot put its port"):
-            Terminal(PioneerEmulator(World()), tmp_path / name)
+            PseudoTerminal(PioneerEmulator(World()), tmp_path / name)
         assert (tmp_path / name).read_text() == "mine"

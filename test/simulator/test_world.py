@@ -1,10 +1,10 @@
 import pytest
 
-from affect_teleop.robots.pioneer_models import MODELS
+from affect_teleop.robots.pioneer_models import PIONEER_MODELS
 from affect_teleop.robots.report import Pose
 from affect_teleop.simulator.world import CAN_PLACES, GRIP_REACH_M, RADIUS_M, START, World
 
-FRONT_SONAR = MODELS["p3dx-sh"].sonars[3]
+FRONT_SONAR = PIONEER_MODELS["p3dx-sh"].sonars[3]
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import threading
 from affect_teleop.robots.link import Link
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import updated
-from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
+from affect_teleop.simulator.settings import bridge_parameters
 from support.ros import wait_until
 
 
@@ -18,7 +18,7 @@ class Bench(contextlib.AbstractContextManager):
         self.velocity, self.action = (0.0, 0.0), "hold"
         self.reports = []
         self.on_report = self.reports.append
-        values = {"robot": robot, "port": str(wire.port), **BRIDGE_PARAMETERS, **dict(settings)}
+        values = {**bridge_parameters(robot), "port": str(wire.port), **dict(settings)}
         self.link = Link(updated(BridgeSettings(), values), lambda report: self.on_report(report))
         self._closing = threading.Event()
         self._publisher = threading.Thread(target=self._repeat, daemon=True)

@@ -1,14 +1,13 @@
 """An emulated robot behind a real pseudo-terminal, which notes all that reaches it, and when."""
 
 import math
-import pkgutil
 import random
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-from affect_teleop.simulator.emulator import Terminal
-from affect_teleop.simulator.settings import EMULATORS
+from affect_teleop.simulator.settings import load_emulator
+from affect_teleop.simulator.terminal import PseudoTerminal
 from affect_teleop.simulator.world import World
 from support.ros import wait_until
 
@@ -29,7 +28,7 @@ class Command(NamedTuple):
         return self.name == "velocity" and not self.is_zero
 
 
-class Wire(Terminal):
+class Wire(PseudoTerminal):
     """A context manager. The floor is open, with no cans, unless `in_room`."""
 
     def __init__(self, folder, protocol="pioneer", *, in_room=False, **emulator_options):
@@ -42,7 +41,7 @@ class Wire(Terminal):
         world = World()
         if not in_room:
             world.walls, world.cans = [(-1e4, -1.0, -1e4, 1.0)], []
-        emulator = pkgutil.resolve_name(EMULATORS[protocol])(world, **emulator_options)
+        emulator = load_emulator(protocol)(world, **emulator_options)
         emulator.on_command = lambda name, value: self.commands.append(
             Command(time.monotonic(), name, value, *emulator.setpoint)
         )
