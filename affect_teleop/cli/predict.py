@@ -3,42 +3,56 @@
 import argparse
 import sys
 from collections import Counter
+from dataclasses import replace
+from typing import Any
 
 from affect_teleop.cli.recording_options import print_notes, read_options
 from affect_teleop.cli.training_options import EXPLAINING_COLUMNS
+from affect_teleop.models.baseline import OPENING_STRETCH_S
+from affect_teleop.models.estimator import Estimate, predict
+from affect_teleop.models.model_file import changed_settings, load_model
+from affect_teleop.readers.read import read_recording
+from affect_teleop.settings import with_assignments
+from affect_teleop.signals.csv_text import csv_text
+from affect_teleop.signals.recording import parse_span
 
 _COLUMNS = ("time_s", "value", "index", "level", "confidence")
+_MOST_REASONS_TOLD = 5
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from affect_teleop.models.baseline import check_baseline, default_baseline
-    from affect_teleop.models.estimator import Estimator
-    from affect_teleop.models.model_file import load_model
-    from affect_teleop.readers.read import read_recording
-    from affect_teleop.signals.csv_text import csv_text
-    from affect_teleop.signals.recording import parse_span
-
-    span_s = parse_span(arguments.baseline) if arguments.baseline else None
-    model = load_model(arguments.model)
-    wanted = model.predictor.inputs.open_engine().channels  # with those that only judge quality
+    """Print a row of CSV for each second, and then notes on what was assumed or unknown."""
+    baseline_s = parse_span(arguments.baseline) if arguments.baseline else None
+    trained = load_model(arguments.model)
+    settings = with_assignments(trained.feature_settings, arguments.set)
+    model = replace(trained, feature_settings=settings)
+    wanted = model.open_engine().channels  # these include those that only serve to check quality
     recording = read_recording(arguments.recording, read_options(arguments, wanted))
-    model.check_channels(recording.signals, recording.name)
-    notes = [*recording.notes, *filter(None, [model.caveat])]
+
+    estimates = predict(model, recording, baseline_s)
+    columns = _COLUMNS + (EXPLAINING_COLUMNS if arguments.explain else ())
+    sys.stdout.write(csv_text(columns, (_row(each, columns) for each in estimates)))
+
+    notes = list(recording.notes)
+    if model.caveat:
+        notes.append(model.caveat)
+    if changed := changed_settings(settings, trained.feature_settings):
+        notes.append(f"the model was trained with another {' and '.join(changed)}")
     if lacking := [name for name in model.channels if name not in recording.signals]:
         notes.append(f"estimating without {', '.join(lacking)}, which the model also uses")
-    if span_s is None:
-        span_s = default_baseline(recording)
-        if model.predictor.needs_baseline and recording.baseline_s is None:
-            notes.append(f"taking the first {span_s[1]:g} s as rest; --baseline A:B names another")
-    elif model.predictor.needs_baseline:
-        check_baseline(span_s, recording, min(model.windows_s))
+    if model.needs_baseline and baseline_s is None and recording.baseline_s is None:
+        notes.append(
+            f"taking the first {OPENING_STRETCH_S[1]:g} s as rest; --baseline A:B names another"
+        )
+    reasons = Counter(each.reason for each in estimates if each.reason)
+    for reason, count in reasons.most_common(_MOST_REASONS_TOLD):
+        notes.append(f"unknown for {count} s: {reason}")
+    print_notes(notes)
 
-    estimates = list(Estimator(model, span_s).play(recording))
-    columns = _COLUMNS + (EXPLAINING_COLUMNS if arguments.explain else ())
-    rows = (
-        vars(each) | {"time_s": round(each.time_s), "drivers": " ".join(each.drivers)}
-        for each in estimates
-    )
-    sys.stdout.write(csv_text(columns, ([row[name] for name in columns] for row in rows)))
-    reasons = Counter(each.reason for each in estimates if each.level == "unknown")
-    print_notes(notes + [f"unknown for {count} s: {why}" for why, count in reasons.most_common(5)])
+
+def _row(estimate: Estimate, columns: tuple[str, ...]) -> list[Any]:
+    cells = vars(estimate) | {
+        "time_s": round(estimate.time_s),
+        "drivers": " ".join(estimate.drivers),
+    }
+    return [cells[name] for name in columns]

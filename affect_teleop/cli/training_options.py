@@ -1,35 +1,65 @@
-"""The options that `train` and `evaluate` share."""
-
-from __future__ import annotations
+"""The options of `train` and `predict`, and those that `evaluate` shares with `train`."""
 
 import argparse
-from dataclasses import replace
+from importlib.metadata import distribution
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from affect_teleop.cli.recording_options import add_recording_options, print_notes, read_options
-from affect_teleop.errors import UserError
-from affect_teleop.models.methods import METHODS, can_spare
-from affect_teleop.models.training.options import DIRECTIONS, TrainingOptions
+from affect_teleop import plugins
+from affect_teleop.cli.recording_options import add_recording_options
+from affect_teleop.cli.setting_options import add_setting_options
+from affect_teleop.models.learner import DEFAULT_METHOD, DIRECTIONS, Learner, load_learner
+from affect_teleop.settings import flatten
 
-if TYPE_CHECKING:
-    from affect_teleop.models.training.data import TrainingData
-
-_STARTER = "starter"
-
+# This names the bundled model in `--pool`, and the setting of a learner that can build on it.
+STARTER = "starter"
 EXPLAINING_COLUMNS = ("probability", "drivers", "reason")
 
 
+def add_train_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `train`."""
+    add_training_options(parser)
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="MODEL", help="the JSON file to write"
+    )
+    parser.add_argument("--rules", action="store_true", help="also print the model as rules")
+
+
+def add_predict_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `predict`."""
+    parser.add_argument("model", metavar="MODEL", help="a model file, or starter or synthetic")
+    parser.add_argument("recording", type=Path, metavar="RECORDING")
+    parser.add_argument(
+        "--baseline",
+        metavar="A:B",
+        help="the resting stretch in seconds (default: the recording's own, else its opening)",
+    )
+    parser.add_argument(
+        "--explain", action="store_true", help=f"add the columns {', '.join(EXPLAINING_COLUMNS)}"
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change a feature setting from the one that the model was trained with",
+    )
+    add_recording_options(parser)
+
+
 def add_training_options(parser: argparse.ArgumentParser) -> None:
-    defaults = TrainingOptions()
+    """Add the options that say what to learn, from which data, and by which method."""
+    learners = _own_learners()
+    methods = [
+        f"{name}: {learners[name].summary}" if name in learners else name
+        for name in plugins.names(plugins.LEARNERS)
+    ]
     parser.add_argument("labels", type=Path, metavar="LABELS", help="a labels.csv, or its folder")
     parser.add_argument("--target", required=True, metavar="COLUMN", help="the rating to learn")
     parser.add_argument(
         "--method",
-        default=defaults.method,
+        default=DEFAULT_METHOD,
         metavar="M",
-        help="; ".join(f"{name}: {method.summary}" for name, method in METHODS.items())
-        + " (default: %(default)s)",
+        help=f"{'; '.join(methods)} (default: %(default)s)",
     )
     parser.add_argument("--person", metavar="ID", help="whom the model is for (default: anybody)")
     parser.add_argument(
@@ -37,7 +67,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="LABELS",
-        help=f"other people's labels to learn from too, or {_STARTER} for the bundled model",
+        help=f"other people's labels to learn from too, or {STARTER} for the bundled model",
     )
     parser.add_argument(
         "--no-starter",
@@ -64,70 +94,45 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cadence",
         type=int,
-        default=defaults.cadence_s,
+        default=1,
         metavar="S",
         help="seconds between fresh estimates; Rani and Sarkar use 30 (default: %(default)s)",
     )
     parser.add_argument(
-        "--missed-alarm-cost",
-        type=float,
-        default=defaults.missed_alarm_cost,
-        metavar="RATIO",
-        help="for forest: the false alarms that one missed alarm is worth (default: %(default)s)",
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change a setting of the method, or else of the features, such as mains_hz=50",
     )
-    parser.add_argument(
-        "--prior",
-        type=float,
-        metavar="SHARE",
-        help="for svm-ccp: the person's share of the upper class (default: as rated, or 0.5)",
-    )
-    parser.add_argument(
-        "--prior-day", type=int, metavar="DAY", help="for svm-ccp: take that share from this day"
-    )
+    groups = {}
+    for name, owners in methods_by_option().items():
+        title = f"for {' and '.join(owners)}"
+        if title not in groups:
+            groups[title] = parser.add_argument_group(title)
+        add_setting_options(groups[title], learners[owners[0]].Settings(), [name])
     add_recording_options(parser)
 
 
-def training_options(arguments: argparse.Namespace) -> TrainingOptions:
-    wants_starter = _STARTER in arguments.pool
-    if wants_starter and arguments.no_starter:
-        raise UserError(f"--pool {_STARTER} and --no-starter contradict each other: drop one")
-    return TrainingOptions(
-        method=arguments.method,
-        person=arguments.person,
-        cadence_s=arguments.cadence,
-        missed_alarm_cost=arguments.missed_alarm_cost,
-        starter=False if arguments.no_starter else wants_starter or None,
-        prior=arguments.prior,
-        prior_day=arguments.prior_day,
-    )
+def methods_by_option() -> dict[str, list[str]]:
+    """The settings of our own methods that have an option, with the methods that have each."""
+    owners: dict[str, list[str]] = {}
+    for method, learner in _own_learners().items():
+        for name in flatten(learner.Settings()):
+            if name != STARTER:  # its options are `--pool starter` and `--no-starter`
+                owners.setdefault(name, []).append(method)
+    return owners
 
 
-def labels_paths(arguments: argparse.Namespace) -> list[Path]:
-    """The labels, and then those of each pool."""
-    return [arguments.labels, *(Path(path) for path in arguments.pool if path != _STARTER)]
-
-
-def training_data(arguments: argparse.Namespace, scale_option: str = "--scale") -> TrainingData:
-    from affect_teleop.models.training.loading import load_training_data
-    from affect_teleop.signals.channels import CHANNELS
-    from affect_teleop.signals.labels import read_labels
-
-    spared = [name for name in CHANNELS if can_spare(arguments.method, name)]
-    data = load_training_data(
-        read_labels(arguments.labels),
-        arguments.target,
-        pool=[read_labels(path) for path in labels_paths(arguments)[1:]],
-        higher_is=arguments.higher_is,
-        scale=arguments.scale,
-        pool_scale=arguments.pool_scale,
-        scale_option=scale_option,
-        read_options=replace(read_options(arguments), optional=spared),
-    )
-    print_notes(data.notes)
-    return data
+def _own_learners() -> dict[str, Learner]:
+    """The learners of this package. Loading those of others could make `--help` slow, or fail."""
+    installed = plugins.names(plugins.LEARNERS)
+    own = distribution("affect_teleop").entry_points.select(group=plugins.LEARNERS).names
+    return {name: load_learner(name) for name in installed if name in own}
 
 
 def parse_scale(text: str) -> tuple[float, float]:
+    """Read the ends of a scale from `LOW:HIGH`."""
     try:
         low, high = map(float, text.split(":"))
     except ValueError as error:
@@ -137,23 +142,9 @@ def parse_scale(text: str) -> tuple[float, float]:
     return low, high
 
 
-def add_train_arguments(parser: argparse.ArgumentParser) -> None:
-    add_training_options(parser)
-    parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="MODEL", help="the JSON file to write"
-    )
-    parser.add_argument("--rules", action="store_true", help="also print the model as rules")
+def __getattr__(name: str):  # type: ignore[no-untyped-def]  # MOVED: to cli.train
+    if name not in ("labels_paths", "training_data", "training_options"):
+        raise AttributeError(name)
+    from affect_teleop.cli import train
 
-
-def add_predict_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model file, or starter or synthetic")
-    parser.add_argument("recording", type=Path, metavar="RECORDING")
-    parser.add_argument(
-        "--baseline",
-        metavar="A:B",
-        help="the resting stretch in seconds (default: the recording's own, else its opening)",
-    )
-    parser.add_argument(
-        "--explain", action="store_true", help=f"add the columns {', '.join(EXPLAINING_COLUMNS)}"
-    )
-    add_recording_options(parser)
+    return getattr(train, name)

@@ -1,55 +1,131 @@
-"""Whether a model knows anything, judged on what it held out while it was fitted."""
+"""Whether estimates of held-out ratings beat guessing.
 
-from typing import Any
+`shortfall` is the one verdict, which `evaluate` and `calibrate` print. A model must pass its first
+test, that of concordance, before it may set a robot's speed.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
+import scipy  # its submodules load on first use, so a live run never loads `scipy.stats`
 from numpy.typing import NDArray
 
 from affect_teleop.signals.recording import Floats
 
 CHANCE = 0.5
-LEAST_SKILL = 0.55
-# Luck passes the first once in 20 times. Among people held out in turn, each one's ratings also
-# shape the estimates of the others, which can double the variance.
-_LEAST_SD_ALONE = 1.645
-_LEAST_SD_POOLED = _LEAST_SD_ALONE * 2**0.5
-# Where settings were chosen on the same held-out estimates, which flatters them.
-TUNED_RIGOUR = 1.25
-# A pilot study cannot reach those stricter limits however well it does, so this much is excused.
-_PLAIN_SKILL = 0.75
+LEAST_CONCORDANCE = 0.55
 
-_Group = tuple[Floats, Floats]  # estimates and ratings
+# Luck passes this z score once in 20 times.
+_Z_THRESHOLD = 1.645
+# When people are held out in turn, each one's ratings also shape the estimates of the others, which
+# can double the variance.
+_SEVERAL_PEOPLE_FACTOR = 2**0.5
+# A method that chose its settings on the same held-out estimates is flattered by them.
+TUNED_FACTOR = 1.25
+# A pilot study has too few ratings to pass the raised thresholds, however well its model does. From
+# this concordance up, the plain threshold is enough.
+_CLEAR_CONCORDANCE = 0.75
+
+_Group = tuple[Floats, Floats]  # one person's estimates and ratings
 
 
-def skill(
-    estimates: Floats, ratings: Floats, people: NDArray[Any], *, rigour: float = 1.0
+def concordance(
+    estimates: Floats, ratings: Floats, people: NDArray[Any], *, z_threshold_factor: float = 1.0
 ) -> float:
     """The share of differently rated pairs of epochs that the estimates put in the right order.
 
-    It is CHANCE where luck could explain that share. Pairs are taken within a person where there
-    are any: telling people apart is no skill.
+    Pairs are taken within a person where there are any, because telling people apart says nothing
+    about their states. The result is `CHANCE` if luck could explain the share. With 14 ratings of
+    one person, it takes a rank correlation of 0.46 to rule luck out, and four ratings never can.
+
+    Parameters
+    ----------
+    estimates, ratings, people
+        One item for each epoch.
+    z_threshold_factor
+        Multiplies the z score that rules out luck, as `TUNED_FACTOR` does.
     """
-    groups = [(estimates[people == name], ratings[people == name]) for name in np.unique(people)]
-    groups = [each for each in groups if np.ptp(each[1])] or [(estimates, ratings)]
-    least_sd = rigour * (_LEAST_SD_POOLED if len(groups) > 1 else _LEAST_SD_ALONE)
-    orders = [
-        np.sign(estimate - guessed[rated < rating])
-        for guessed, rated in groups
-        for estimate, rating in zip(guessed, rated, strict=True)
-    ]
-    pairs = np.concatenate(orders)
-    share = round(float(pairs.mean() + 1) / 2, 3) if len(pairs) else CHANCE
-    least_sd = min(least_sd, _LEAST_SD_ALONE) if share >= _PLAIN_SKILL else least_sd
-    return share if _sd_above_luck(groups) > least_sd else CHANCE
+    by_person = [(estimates[people == name], ratings[people == name]) for name in np.unique(people)]
+    groups = [(estimated, rated) for estimated, rated in by_person if np.ptp(rated)]
+    groups = groups or [(estimates, ratings)]
+    share = _share_in_order(groups)
+
+    z_threshold = z_threshold_factor * _Z_THRESHOLD
+    if len(groups) > 1:
+        z_threshold *= _SEVERAL_PEOPLE_FACTOR
+    if share >= _CLEAR_CONCORDANCE:
+        z_threshold = min(z_threshold, _Z_THRESHOLD)
+    return share if _z_score(groups) > z_threshold else CHANCE
 
 
-def _sd_above_luck(groups: list[_Group]) -> float:
+def _share_in_order(groups: list[_Group]) -> float:
+    """A pair whose estimates are equal counts as half right."""
+    signs = np.concatenate(
+        [
+            np.sign(estimate - estimates[ratings < rating])
+            for estimates, ratings in groups
+            for estimate, rating in zip(estimates, ratings, strict=True)
+        ]
+    )
+    return round(float(signs.mean() + 1) / 2, 3) if len(signs) else CHANCE
+
+
+def _z_score(groups: list[_Group]) -> float:
     """The covariance of the ranks, over its exact spread among all shufflings within the groups."""
     covariance = variance = 0.0
     for group in groups:
         count = len(group[0])
-        guessed, rated = scipy.stats.rankdata(group, axis=1) / (count + 1) - 0.5
-        covariance += guessed @ rated
-        variance += (guessed @ guessed) * (rated @ rated) / max(count - 1, 1)
+        estimated, rated = scipy.stats.rankdata(group, axis=1) / (count + 1) - 0.5
+        covariance += estimated @ rated
+        variance += (estimated @ estimated) * (rated @ rated) / max(count - 1, 1)
     return float(covariance / np.sqrt(variance)) if variance else 0.0
+
+
+class Comparison(NamedTuple):
+    """One figure of a method, beside the same figure for guessing."""
+
+    own: float
+    guess: float
+
+
+def shortfall(
+    target_name: str,
+    concordance: float,
+    *,
+    accuracy: Comparison | None = None,
+    error: Comparison | None = None,
+) -> str:
+    """Say in which way the estimates fail to beat guessing, or give empty text if they beat it.
+
+    Parameters
+    ----------
+    target_name
+        What was estimated.
+    concordance
+        As the function of that name gives it.
+    accuracy
+        The balanced accuracy, at the low end of its interval, and that of the commonest class.
+    error
+        The mean absolute error, and that of the person's mean rating.
+    """
+    if concordance < LEAST_CONCORDANCE:
+        return (
+            f"These data do not show that the signals predict {target_name} at all: the estimates "
+            "follow the ratings no better than luck would. There is no link, or too few ratings to "
+            "see it."
+        )
+    if accuracy is not None and accuracy.own <= accuracy.guess:
+        return (
+            f"These data do not show that the signals tell the levels of {target_name} apart: the "
+            f"balanced accuracy is not clearly above the {accuracy.guess:.2f} of guessing the "
+            "commonest."
+        )
+    if error is not None and error.own >= error.guess:
+        return (
+            f"These data do not show that the signals come closer to a rating of {target_name} "
+            f"than the mean rating does: the error is {error.own:.2f} against {error.guess:.2f}."
+        )
+    return ""
+
+
+skill, TUNED_RIGOUR = concordance, TUNED_FACTOR  # MOVED

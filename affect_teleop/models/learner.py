@@ -1,122 +1,215 @@
-"""What every method gives: its inputs, and readings from rows of them."""
+"""The interface of a learning method, and the options of one training run.
 
-from dataclasses import dataclass
+A learner is a plug-in of the entry-point group `affect_teleop.learners`, and the name of its entry
+point is the name of the method. For a scikit-learn estimator, `sklearn_adapter` does the work.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
+from affect_teleop import plugins
+from affect_teleop.errors import require
+from affect_teleop.settings import Settings, flatten, spell, updated
 
-from affect_teleop.features.catalog import FEATURES
-from affect_teleop.features.engine import FeatureEngine
-from affect_teleop.signals.recording import Floats
-
+# These names only annotate. Importing them would load NumPy for `train --help`, and the training
+# code for a live run.
 if TYPE_CHECKING:
-    from affect_teleop.models.confidence import Calibration
+    from affect_teleop.models.predictor import Inputs, Predictor
+    from affect_teleop.models.training.data import TrainingData
+    from affect_teleop.signals.labels import Epoch
 
-_LEAST_RELIANCE = 0.1
+DEFAULT_METHOD = "forest"
+DIRECTIONS = ("engaged", "disengaged")  # what a higher rating can mean
+LONGEST_CADENCE_S = 600
 
 
-def is_starved(is_present: Any, reliance: Floats) -> Any:
-    """Whether too little of what a model relies on is there, along the last axis."""
-    return (is_present * reliance).sum(axis=-1) < _LEAST_RELIANCE
+class OfflineForm(Protocol):
+    """A method as it was published for whole epochs, with hindsight. It cannot run live."""
+
+    def fit(self, data: TrainingData, options: TrainingOptions) -> Predictor:
+        """Fit a predictor to whole epochs."""
+
+    def rate(self, predictor: Predictor, epoch: Epoch) -> float:
+        """Estimate the rating of one epoch, or give NaN."""
+
+
+class Learner(ABC):
+    """A learning method: it fits a `Predictor`, and loads one from a model file.
+
+    A subclass writes `inputs`, `fit` and `load`. Everything else has a default. One instance
+    serves all the folds of an evaluation, from several threads, so it must keep no state.
+
+    Attributes
+    ----------
+    summary
+        What the method is, as one phrase.
+    Settings
+        The class of the method's own settings. Users change them with ``--set NAME=VALUE``, and
+        `fit` finds them in ``options.settings``.
+    channels
+        The channels that the method reads, or nothing if it reads whatever was recorded.
+    has_personal_classes
+        Whether the method tells each person's best rating from their other ratings. It is then
+        scored on those two classes.
+    report_tree
+        The method whose tree is drawn in the report of an evaluation.
+    """
+
+    summary: str = ""
+    Settings: type[Any] = Settings
+    channels: tuple[str, ...] = ()
+    has_personal_classes: bool = False
+    report_tree: str = "tree"
+
+    @abstractmethod
+    def inputs(self, data: TrainingData, options: TrainingOptions) -> Inputs:
+        """The features and windows that `fit` will read from these data."""
+
+    @abstractmethod
+    def fit(self, data: TrainingData, options: TrainingOptions) -> Predictor:
+        """Fit a predictor to `data.epochs`.
+
+        Raises
+        ------
+        UserError
+            If nothing can be learned from the data, as `TrainingData.check_usable` finds.
+        """
+
+    @abstractmethod
+    def load(self, state: dict[str, Any]) -> Predictor:
+        """Rebuild a predictor from the result of its `to_json`.
+
+        The state comes from a file that anybody may have written. Check all of it, for example
+        with `models.stored`, and never import or call anything that it names.
+
+        Raises
+        ------
+        ValueError, TypeError, KeyError
+            If the state is damaged.
+        """
+
+    def can_spare(self, channel: str) -> bool:
+        """Whether training goes on when this channel of a recording cannot be read."""
+        if self.channels:
+            return channel not in self.channels
+        return channel.startswith(("temp", "acc_"))
+
+    def learns_from(self, data: TrainingData, options: TrainingOptions) -> TrainingData:
+        """The part of the data that the model rests on, which its file counts."""
+        return data
+
+    def caveats(self, data: TrainingData, options: TrainingOptions) -> list[str]:
+        """What the reader of an evaluation must know about this method on these data."""
+        return []
+
+    def day_seen(self, options: TrainingOptions) -> int | None:
+        """A day whose ratings the method is told about, so that it must not be scored on it."""
+        return None
+
+    def offline_form(self, data: TrainingData) -> OfflineForm | None:
+        """The form that `evaluate --offline` scores, if the method has one."""
+        return None
+
+
+class SplitLearner(Learner):
+    """A learner whose code is in two modules, each of which is imported only when it is needed.
+
+    Our own methods are written so. Listing their options then loads no NumPy, and running their
+    models loads no scikit-learn.
+
+    Attributes
+    ----------
+    training_module
+        The full name of the module with the functions `inputs` and `fit`.
+    predictor_module
+        The full name of the module with the function `load`.
+    """
+
+    training_module: str
+    predictor_module: str
+
+    def inputs(self, data: TrainingData, options: TrainingOptions) -> Inputs:
+        inputs: Inputs = import_module(self.training_module).inputs(data, options)
+        return inputs
+
+    def fit(self, data: TrainingData, options: TrainingOptions) -> Predictor:
+        predictor: Predictor = import_module(self.training_module).fit(data, options)
+        return predictor
+
+    def load(self, state: dict[str, Any]) -> Predictor:
+        predictor: Predictor = import_module(self.predictor_module).load(state)
+        return predictor
+
+
+def load_learner(method: str) -> Learner:
+    """The learner that is registered under this name."""
+    kind = plugins.load(plugins.LEARNERS, method)
+    require(
+        isinstance(kind, type) and issubclass(kind, Learner),
+        f"the entry point of the method {method} is no subclass of Learner: repair its package",
+    )
+    lacking = ", ".join(sorted(kind.__abstractmethods__))
+    require(not lacking, f"the method {method} does not define {lacking}: repair its package")
+    learner: Learner = kind()
+    return learner
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """Rows of windows × features, one a second. A subclass may bring an engine of its own."""
+class TrainingOptions:
+    """The choices of one training run, apart from its data.
 
-    features: tuple[str, ...]
-    windows_s: tuple[float, ...]
+    Attributes
+    ----------
+    method
+        The name of the learner.
+    person
+        Whom the model is for, or None for anybody. The data need not hold a rating of theirs.
+    cadence_s
+        The seconds between fresh estimates. Rani and Sarkar estimate every 30 s.
+    settings
+        An instance of the learner's `Settings`. Its defaults apply if none is given.
+    """
 
-    @property
-    def channels(self) -> tuple[str, ...]:
-        used = (channel for name in self.features for channel in self.channels_of(name))
-        return tuple(dict.fromkeys(used))
+    method: str = DEFAULT_METHOD
+    person: str | None = None
+    cadence_s: int = 1
+    settings: Any = None
 
-    def channels_of(self, feature: str) -> tuple[str, ...]:
-        return tuple(FEATURES[feature].channels)
-
-    def typical(self, rows: Floats) -> Floats:
-        """Of resting rows, the one that later rows are set against. NaN is skipped."""
-        return np.asarray(np.nanmedian(rows, axis=0))
-
-    def open_engine(self) -> FeatureEngine:
-        return FeatureEngine(self.windows_s, 1.0, self.features)
-
-
-class MeanInputs(Inputs):
-    """Set against the plain mean of the resting rows."""
-
-    def typical(self, rows: Floats) -> Floats:
-        return np.asarray(np.nanmean(rows, axis=0))
-
-
-@dataclass(frozen=True)
-class Readings:
-    """One entry a second. An unknown is NaN in the three arrays, and has a reason."""
-
-    values: Floats  # on the target's scale
-    confidences: Floats
-    probabilities: Floats  # of the upper class
-    reasons: list[str]
-    drivers: list[tuple[str, ...]]
-
-    @classmethod
-    def unknown(cls, count: int, reason: str) -> "Readings":
-        nothing = np.full(count, np.nan)
-        return cls(nothing, nothing, nothing, [reason] * count, [()] * count)
-
-    @classmethod
-    def joined(cls, *parts: "Readings") -> "Readings":
-        return cls(
-            np.concatenate([part.values for part in parts]),
-            np.concatenate([part.confidences for part in parts]),
-            np.concatenate([part.probabilities for part in parts]),
-            [reason for part in parts for reason in part.reasons],
-            [names for part in parts for names in part.drivers],
+    def __post_init__(self) -> None:
+        settings_class = self.learner.Settings
+        if self.settings is None:
+            object.__setattr__(self, "settings", settings_class())
+        require(
+            isinstance(self.settings, settings_class),
+            f"{type(self.settings).__name__} does not hold the settings of {self.method}",
+        )
+        require(
+            1 <= self.cadence_s <= LONGEST_CADENCE_S,
+            f"the cadence must be from 1 to {LONGEST_CADENCE_S} s",
         )
 
-    def at(self, rows: list[int]) -> "Readings":
-        return Readings(
-            self.values[rows],
-            self.confidences[rows],
-            self.probabilities[rows],
-            [self.reasons[row] for row in rows],
-            [self.drivers[row] for row in rows],
-        )
-
-    def withheld(self, reasons: dict[int, str]) -> "Readings":
-        """A copy in which these rows are unknown."""
-        if not reasons:
-            return self
-        copy = self.at(list(range(len(self.values))))
-        for row, reason in reasons.items():
-            copy.values[row] = copy.confidences[row] = copy.probabilities[row] = np.nan
-            copy.reasons[row], copy.drivers[row] = reason, ()
-        return copy
-
-
-class Tracker(Protocol):
-    def read(self, rows: Floats, baseline: Floats) -> Readings:
-        """The next seconds: the same numbers, to the last bit, however they are grouped."""
-
-
-class Predictor(Protocol):
     @property
-    def inputs(self) -> Inputs: ...
+    def learner(self) -> Learner:
+        return load_learner(self.method)
+
+    def with_settings(self, **values: Any) -> TrainingOptions:
+        """A copy in which these settings of the learner are changed."""
+        known = flatten(self.settings)
+        for name in values:
+            remedy = f"choose from {', '.join(map(spell, known))}" if known else "leave it out"
+            require(name in known, f"{self.method} has no setting {spell(name)}: {remedy}")
+        return replace(self, settings=updated(self.settings, values))
 
     @property
-    def needs_baseline(self) -> bool: ...
+    def prior_day(self) -> int | None:  # MOVED
+        return self.learner.day_seen(self)
 
-    @property
-    def reliance(self) -> Floats:
-        """Each feature's share in the estimates; they sum to 1."""
 
-    @property
-    def calibration(self) -> "Calibration": ...
-
-    def start(self) -> Tracker:
-        """Fresh state for one run."""
-
-    def to_json(self) -> dict[str, Any]: ...
-
-    def rules(self) -> str: ...
+def __getattr__(name: str) -> Any:  # MOVED: Inputs, MeanInputs, Predictor and Readings
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return getattr(import_module("affect_teleop.models.predictor"), name)

@@ -1,64 +1,66 @@
-"""The table of learners.
-
-A method is a module with three functions, plus a line here:
-`inputs(data, options) -> Inputs`, `fit(data, options) -> Predictor` and `load(state) -> Predictor`.
-It imports scikit-learn only inside `fit`, so that a live run starts without it.
-"""
-
-from __future__ import annotations
+"""The declarations of the methods `forest`, `tree` and `gini-tree`, with their settings."""
 
 from dataclasses import dataclass
 from importlib import import_module
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from affect_teleop.models.learner import Predictor
-    from affect_teleop.models.training.data import TrainingData
-    from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.models.learner import DEFAULT_METHOD as DEFAULT_METHOD  # MOVED
+from affect_teleop.models.learner import SplitLearner, TrainingOptions
+from affect_teleop.settings import Settings, setting
 
 
 @dataclass(frozen=True)
-class Method:
-    module: str
-    summary: str
-    channels: tuple[str, ...] = ()  # all that it reads; empty where that depends on the recordings
+class ForestSettings(Settings):
+    """The settings of the method `forest`."""
+
+    missed_alarm_cost: float = setting(
+        1.1,
+        "how many false alarms one missed alarm is worth",
+        bounds=(0.01, 100),
+        metavar="RATIO",
+    )
+    starter: bool | None = setting(
+        None, "whether to build on the bundled starter; by default only when one person is rated"
+    )
 
 
-DEFAULT_METHOD = "forest"
-METHODS = {
-    "forest": Method("forest.method", "trees and a linear model, smoothed over time"),
-    "tree": Method("cart.method", "Rani and Sarkar's pruned regression tree"),
-    "gini-tree": Method("cart.gini", "the same, split by the Gini index over the ratings"),
-    "svm": Method("svm.method", "Hernandez, Morris and Picard's support vector machine", ("eda",)),
-    "svm-ccp": Method("svm.method", "with class-prior correction", ("eda",)),
-    "svm-sts": Method("svm.method", "with training-sample selection", ("eda",)),
-    "svm-ccp-sts": Method("svm.method", "with both", ("eda",)),
-}
+class ForestLearner(SplitLearner):
+    """The default method, which `models.forest` describes."""
+
+    summary = "trees and a linear model, smoothed over time"
+    Settings = ForestSettings
+    training_module = "affect_teleop.models.forest.training"
+    predictor_module = "affect_teleop.models.forest.predictor"
+
+    def caveats(self, data: Any, options: TrainingOptions) -> list[str]:
+        caveats: list[str] = import_module(self.training_module).caveats(data, options)
+        return caveats
 
 
-def can_spare(method: str, channel: str) -> bool:
-    """Whether training goes on when this channel cannot be read."""
-    channels = METHODS[method].channels
-    return channel not in channels if channels else channel.startswith(("temp", "acc_"))
+class TreeLearner(SplitLearner):
+    """Rani and Sarkar's method, which `models.pruned_tree_training` describes."""
+
+    summary = "Rani and Sarkar's pruned regression tree"
+    training_module = "affect_teleop.models.pruned_tree_training"
+    predictor_module = "affect_teleop.models.pruned_tree"
+    treats_ratings_as_classes = False
+
+    def learns_from(self, data: Any, options: TrainingOptions) -> Any:
+        """A personal tree learns from its person alone, as in the paper."""
+        return data.only(options.person) if options.person in data.people else data
 
 
-def prepare(data: TrainingData, options: TrainingOptions) -> None:
-    """Compute the features now, so that every fold and worker finds them cached."""
-    inputs = _module(options.method).inputs(data, options)
-    for sitting in data.sittings:
-        sitting.table(inputs)
+class GiniTreeLearner(TreeLearner):
+    """Rani and Sarkar's paper read literally: each rating is a class, split by the Gini index."""
+
+    summary = "Rani and Sarkar's tree, split by the Gini index over the ratings"
+    report_tree = "gini-tree"
+    treats_ratings_as_classes = True
 
 
-def fit(data: TrainingData, options: TrainingOptions) -> Predictor:
-    predictor: Predictor = _module(options.method).fit(data, options)
-    return predictor
+def prepare(data: Any, options: TrainingOptions) -> None:  # MOVED
+    data.compute_features(options.learner.inputs(data, options))
 
 
-def load(method: str, state: dict[str, Any]) -> Predictor:
-    predictor: Predictor = _module(method).load(state)
-    return predictor
-
-
-def _module(method: str) -> ModuleType:
-    return import_module(f"{__package__}.{METHODS[method].module}")
+def fit(data: Any, options: TrainingOptions) -> Any:  # MOVED
+    return options.learner.fit(data, options)

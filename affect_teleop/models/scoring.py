@@ -1,70 +1,83 @@
-"""From rows of features to readings: the one path of live runs, `predict` and `evaluate`."""
+"""Turns rows of features into predictions. Live runs, `predict` and `evaluate` all use this."""
 
 import math
 from collections import deque
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from affect_teleop.features.table import FeatureTable
 from affect_teleop.models.baseline import resting_values
-from affect_teleop.models.learner import Predictor, Readings, Tracker, is_starved
-from affect_teleop.models.training.data import LabelledRecording
-from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.signals.labels import Epoch
+from affect_teleop.models.predictor import Predictions, Predictor, PredictorRun
+from affect_teleop.models.withholding import Unknown
 from affect_teleop.signals.recording import Floats, Span
 
 _LONGEST_BASELINE_S = 7200
-_LONGEST_STILL_S = 30
-_STUCK = "every signal that the model reads is stuck on one value"
+_STUCK_AFTER_S = 30
 
 
 class Scorer:
-    """Takes the baseline, runs the predictor, and withholds what has too little signal."""
+    """Takes the baseline, runs a predictor, and withholds what has too little signal.
+
+    Attributes
+    ----------
+    baseline
+        The resting values as windows × features, or None until the baseline has ended.
+    baseline_reason
+        Why the baseline that was taken cannot be used, or empty text.
+    """
 
     def __init__(self, predictor: Predictor, baseline_s: Span | None, cadence_s: int = 1) -> None:
-        self._predictor, self._cadence_s = predictor, cadence_s
+        self.baseline: Floats | None = None
+        self.baseline_reason = ""
+        self._predictor = predictor
+        self._cadence_s = cadence_s
         self._span_s = baseline_s
-        self._waiting: deque[tuple[float, Floats]] = deque(maxlen=_LONGEST_BASELINE_S)
-        self._tracker: Tracker | None = None
-        self._held = Readings.unknown(1, "")
+        # The span may be named late, so all rows are kept until a baseline has been taken.
+        self._kept_rows: deque[tuple[float, Floats]] = deque(maxlen=_LONGEST_BASELINE_S)
+        self._run: PredictorRun | None = None
+        self._held = Predictions.unknown(1, Unknown.NO_ESTIMATE_YET)
         self._last_row: Floats | None = None
         self._still_s = 0
-        self.baseline: Floats | None = None
-        self.baseline_fault = ""
         if not predictor.needs_baseline:
             inputs = predictor.inputs
             self.restore(np.zeros((len(inputs.windows_s), len(inputs.features))))
 
     def set_baseline(self, span_s: Span) -> None:
-        """Take the baseline, or take it again; estimates are unknown until the span ends."""
+        """Take the baseline over this span, or take it again. Until it ends, all is unknown."""
         if self._predictor.needs_baseline and span_s != self._span_s:
-            self._span_s, self.baseline, self.baseline_fault = span_s, None, ""
+            self._span_s = span_s
+            self.baseline = None
+            self.baseline_reason = ""
 
     def restore(self, baseline: Floats) -> None:
-        self.baseline, self._tracker = baseline, self._predictor.start()
-        self._waiting.clear()
-        lacking = self._lacking(baseline[None])
-        self.baseline_fault = (
-            f"too little {' and '.join(self._channels(lacking[0]))} signal during the baseline: "
-            "check the sensors, and take a longer one"
-            if is_starved(~lacking[0], self._predictor.reliance)
-            else ""
-        )
+        """Start the predictor afresh from these resting values."""
+        self.baseline = baseline
+        self._run = self._predictor.start()
+        self._kept_rows.clear()
+        self.baseline_reason = ""
+        is_present = np.isfinite(baseline).any(axis=0)
+        if self._predictor.lacks_signal(is_present):
+            channels = " and ".join(self._channels_behind(~is_present))
+            self.baseline_reason = (
+                f"too little {channels} signal during the baseline: "
+                "check the sensors, and take a longer one"
+            )
 
-    def read(self, table: FeatureTable) -> Readings:
-        is_stuck = self._count_still(table.values) >= _LONGEST_STILL_S
-        count = self._take_baseline(table) if self.baseline is None else 0
-        reason = "taking the resting baseline" if self._span_s else "waiting for a baseline"
-        waiting = Readings.unknown(count, reason)
-        if count == len(table.times_s):
-            return waiting
-        readings = self._estimate(table, count)
-        stuck = np.flatnonzero(is_stuck[count:] & np.isfinite(readings.values)).tolist()
-        readings = readings.withheld(dict.fromkeys(stuck, _STUCK))
-        readings = self._paced(table.times_s[count:], readings)
-        return Readings.joined(waiting, readings) if count else readings
+    def predict(self, table: FeatureTable) -> Predictions:
+        """Give a prediction for each of the next rows."""
+        is_stuck = self._count_still(table.values) >= _STUCK_AFTER_S
+        resting_count = self._take_baseline(table) if self.baseline is None else 0
+        reason = Unknown.TAKING_BASELINE if self._span_s else Unknown.NO_BASELINE
+        resting = Predictions.unknown(resting_count, reason)
+        if resting_count == len(table.times_s):
+            return resting
+
+        predictions = self._run_predictor(table, first=resting_count)
+        predictions = predictions.withheld(Unknown.STUCK, is_stuck[resting_count:])
+        predictions = self._at_cadence(table.times_s[resting_count:], predictions)
+        return Predictions.joined(resting, predictions) if resting_count else predictions
 
     def _count_still(self, rows: Floats) -> NDArray[np.intp]:
         """For how many seconds no feature has moved, as when a device repeats its last rate."""
@@ -83,85 +96,66 @@ class Scorer:
         """Keep the rows up to the baseline's end, and give their number."""
         end_s = self._span_s[1] if self._span_s else math.inf
         count = int(np.searchsorted(table.times_s, end_s, side="right"))
-        self._waiting.extend(zip(table.times_s[:count], table.values[:count], strict=True))
-        if self._span_s and len(table.times_s) and table.times_s[-1] + 1 > end_s:
-            times_s = np.array([time_s for time_s, _ in self._waiting])
-            rows = np.reshape([row for _, row in self._waiting], (-1, *table.values.shape[1:]))
+        self._kept_rows.extend(zip(table.times_s[:count], table.values[:count], strict=True))
+        has_ended = len(table.times_s) > 0 and table.times_s[-1] + 1 > end_s
+        if self._span_s and has_ended:
+            times_s = np.array([time_s for time_s, _ in self._kept_rows])
+            rows = np.reshape([row for _, row in self._kept_rows], (-1, *table.values.shape[1:]))
             self.restore(resting_values(times_s, rows, self._predictor.inputs, self._span_s))
         return count
 
-    def _estimate(self, table: FeatureTable, first: int) -> Readings:
-        assert self.baseline is not None and self._tracker is not None
+    def _run_predictor(self, table: FeatureTable, first: int) -> Predictions:
+        assert self.baseline is not None and self._run is not None
         rows = table.values[first:]
-        if self.baseline_fault:
-            return Readings.unknown(len(rows), self.baseline_fault)
-        lacking = self._lacking(rows - self.baseline)
-        starved = np.flatnonzero(is_starved(~lacking, self._predictor.reliance)).tolist()
-        reasons = {row: self._why(table, first + row, lacking[row]) for row in starved}
-        return self._tracker.read(rows, self.baseline).withheld(reasons)
+        if self.baseline_reason:
+            return Predictions.unknown(len(rows), Unknown.POOR_BASELINE, self.baseline_reason)
 
-    def _lacking(self, rows: Floats) -> NDArray[np.bool_]:
-        return np.asarray(~np.isfinite(rows).any(axis=1))
+        is_present = np.isfinite(rows - self.baseline).any(axis=1)
+        lacking = {
+            row: self._describe_lack(table, first + row, ~is_present[row])
+            for row in np.flatnonzero(self._predictor.lacks_signal(is_present)).tolist()
+        }
+        predictions = self._run.predict(rows, self.baseline)
+        predictions = predictions.withheld(Unknown.NO_VALUE, ~np.isfinite(predictions.values))
+        return predictions.withheld(Unknown.TOO_LITTLE_SIGNAL, lacking)
 
-    def _channels(self, features: NDArray[np.bool_]) -> list[str]:
+    def _channels_behind(self, is_chosen: NDArray[np.bool_]) -> list[str]:
         inputs = self._predictor.inputs
-        names = [inputs.features[place] for place in np.flatnonzero(features)]
+        names = [inputs.features[index] for index in np.flatnonzero(is_chosen)]
         return sorted({channel for name in names for channel in inputs.channels_of(name)})
 
-    def _why(self, table: FeatureTable, row: int, lacking: NDArray[np.bool_]) -> str:
+    def _describe_lack(self, table: FeatureTable, row: int, is_missing: NDArray[np.bool_]) -> str:
+        """Give one of the feature engine's reasons for each channel that lacks a feature."""
         longest = int(np.argmax(table.windows_s))
-        faults = {table.reason(row, longest, int(place)) for place in np.flatnonzero(lacking)}
-        per_channel = {fault.partition(":")[0]: fault for fault in sorted(faults) if fault}
-        return f"too little signal ({'; '.join(per_channel.values()) or 'no resting value'})"
+        reasons = {table.reason(row, longest, int(index)) for index in np.flatnonzero(is_missing)}
+        by_channel = {reason.partition(":")[0]: reason for reason in sorted(reasons) if reason}
+        return f"too little signal ({'; '.join(by_channel.values()) or 'no resting value'})"
 
-    def _paced(self, times_s: Floats, readings: Readings) -> Readings:
-        """Hold each estimate until the next is due. An unknown is never held back, nor held."""
+    def _at_cadence(self, times_s: Floats, fresh: Predictions) -> Predictions:
+        """Hold each estimate until the next is due. An unknown shows at once, and is never held."""
         if self._cadence_s == 1:
-            return readings
-        choices = Readings.joined(self._held, readings)
-        shown = [0]
+            return fresh
+        candidates = Predictions.joined(self._held, fresh)
+        is_unknown = np.isnan(candidates.values)
+        held_row = 0
+        shown_rows = []
         for row, time_s in enumerate(times_s, start=1):
-            is_due = time_s % self._cadence_s == 0
-            is_fresh = is_due or np.isnan(choices.values[[shown[-1], row]]).any()
-            shown.append(row if is_fresh else shown[-1])
-        self._held = choices.at(shown[-1:])
-        return choices.at(shown[1:])
+            if time_s % self._cadence_s == 0 or is_unknown[row] or is_unknown[held_row]:
+                held_row = row
+            shown_rows.append(held_row)
+        self._held = candidates.at([held_row])
+        return candidates.at(shown_rows)
+
+    read = predict  # MOVED
 
 
-def score_sitting(
-    predictor: Predictor, sitting: LabelledRecording, options: TrainingOptions
-) -> tuple[Floats, Readings]:
-    """What `predict` gives for this recording, from the cached features."""
-    scorer = Scorer(predictor, sitting.baseline_s, options.cadence_s)
-    if sitting.rested_in and predictor.needs_baseline:
-        scorer.restore(sitting.baseline(predictor.inputs))
-    table = sitting.table(predictor.inputs)
-    return table.times_s, scorer.read(table)
+def score_sitting(predictor: Any, sitting: Any, options: Any) -> Any:  # MOVED
+    return sitting.table(predictor.inputs).times_s, sitting.predict(predictor, options.cadence_s)
 
 
-def rate_epoch(predictor: Predictor, sitting: LabelledRecording, epoch: Epoch) -> float:
-    """The median estimate once the epoch has settled; NaN when there is none.
-
-    Unlike a live run this also rates the baseline itself, in hindsight.
-    """
-    inputs = predictor.inputs
-    table = sitting.table(inputs)
-    parts = []
-    for run in sitting.runs(inputs):
-        scorer = Scorer(predictor, None)
-        if predictor.needs_baseline:
-            scorer.restore(sitting.baseline(inputs))
-        rows = np.flatnonzero(table.times_s[run] <= epoch.end_s) + run.start
-        parts.append(scorer.read(_rows_of(table, rows)).values)
-    return median_estimate(np.concatenate(parts)[sitting.settled_rows(inputs, epoch)])
+def rate_epoch(predictor: Any, sitting: Any, epoch: Any) -> Any:  # MOVED
+    return sitting.estimate_epoch(predictor, epoch)
 
 
-def median_estimate(values: Floats) -> float:
-    """Of those that are known; NaN when none is."""
+def median_estimate(values: Floats) -> float:  # MOVED
     return float(np.nanmedian(values)) if np.isfinite(values).any() else math.nan
-
-
-def _rows_of(table: FeatureTable, rows: NDArray[np.intp]) -> FeatureTable:
-    return replace(
-        table, times_s=table.times_s[rows], values=table.values[rows], reasons=table.reasons[rows]
-    )

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from affect_teleop.errors import require
-from affect_teleop.models.training.options import DIRECTIONS
+from affect_teleop.levels import DEFAULT_LIMITS
+from affect_teleop.levels import INDEX_SCALE as INDEX_SCALE  # MOVED
+from affect_teleop.levels import LEVELS as LEVELS  # MOVED
+from affect_teleop.models.learner import DIRECTIONS
 from affect_teleop.signals.recording import Floats
 
-INDEX_SCALE = (1.0, 9.0)
-LEVELS = ("low", "medium", "high")
-LEVEL_CUTS = (3.5, 6.5)  # on the index
+LEVEL_CUTS = (3.5, 6.5)  # MOVED
 
-_ENGAGING = ("engagement", "demand")
-# Only words that cannot turn the meaning round: `stress_relief` is no rating of stress.
+# Only words that cannot reverse the meaning may be added: `stress_relief` is no rating of stress.
 _STRESS_NAME = re.compile(
     r"((self_)?reported_|perceived_|state_)?(stress|stressed|anxiety|anxious)"
     r"(_level|_rating|_score)?(_\d+)*"
@@ -23,9 +23,21 @@ _STRESS_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Target:
+    """A rated quantity.
+
+    Attributes
+    ----------
+    name
+        The name of its column in the labels.
+    scale
+        The lowest and highest rating that could be given.
+    higher_is
+        `engaged`, `disengaged` or None. Without a direction, a model may not set a robot's speed.
+    """
+
     name: str
     scale: tuple[float, float]
-    higher_is: str | None = None  # without a direction, a model may not set the robot's speed
+    higher_is: str | None = None
 
     def __post_init__(self) -> None:
         low, high = self.scale
@@ -39,7 +51,7 @@ class Target:
 
     @property
     def sign(self) -> int:
-        """-1 where a higher rating gives a lower index."""
+        """-1 where a higher rating gives a lower index, and otherwise 1."""
         return -1 if self.higher_is == "disengaged" else 1
 
     @property
@@ -47,31 +59,27 @@ class Target:
         """1 where higher is engaged, -1 where it is disengaged, and 0 where it is neither."""
         return self.sign if self.higher_is else 0
 
+    @property
+    def is_stress(self) -> bool:
+        """Whether the name is `stress` or `anxiety`, or a plain variant of those."""
+        return _STRESS_NAME.fullmatch(self.name.lower()) is not None
+
     def to_fraction(self, values: Floats) -> Floats:
+        """Map values from the target's scale onto 0 to 1."""
         low, high = self.scale
         return (np.asarray(values) - low) / (high - low)
 
     def from_fraction(self, fractions: Floats) -> Floats:
+        """Map fractions from 0 to 1 onto the target's scale."""
         low, high = self.scale
         return low + np.asarray(fractions) * (high - low)
 
     def to_index(self, values: Floats) -> Floats:
-        """From 1 to 9, where 9 is engaged."""
+        """Map values onto the index from 1 to 9, where 9 is engaged."""
         low, high = INDEX_SCALE
         return (low + high) / 2 + self.sign * (self.to_fraction(values) - 0.5) * (high - low)
 
     def level_cuts(self) -> Floats:
-        """Where the level changes, on the target's own scale."""
-        return self.from_fraction(np.interp(LEVEL_CUTS, INDEX_SCALE, (0, 1)))
-
-
-def level_of(index: float) -> str:
-    return "unknown" if np.isnan(index) else LEVELS[sum(index >= cut for cut in LEVEL_CUTS)]
-
-
-def is_stress(name: str) -> bool:
-    return _STRESS_NAME.fullmatch(name.lower()) is not None
-
-
-def direction_of(name: str, higher_is: str | None) -> str | None:
-    return higher_is or ("engaged" if name.lower() in _ENGAGING else None)
+        """Where the level changes under the default limits, on the target's own scale."""
+        limits = DEFAULT_LIMITS.low_below, DEFAULT_LIMITS.high_from
+        return self.from_fraction(np.interp(limits, INDEX_SCALE, (0, 1)))

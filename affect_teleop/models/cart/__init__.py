@@ -1,1 +1,1 @@
-"""Rani and Sarkar's pruned trees."""
+# MOVED

@@ -1,15 +1,9 @@
-"""The features that the forest reads, and how.
+"""The features that the forest reads, and the columns that it makes of them.
 
-Skin temperature and the level of skin conductance are absent because they drift with time worn,
-which is a clock; wrist motion because a joystick would fake it. So are the sizes of the pulse wave,
-the breaths and the skin's responses in µS, which change whenever a sensor is loosened or moved.
-
-Each cue over the last seconds and minutes, set against the baseline and the run so far.
-
-Everything starts from the baseline's value, as if rest had lasted for ever, so no column says how
-long the run has been going.
-
-A sensor's gain is no evidence, also for a stored forest that was taught to read it.
+Skin temperature and the level of skin conductance are left out, because they drift with the time
+worn and so act as a clock. Wrist motion is left out because a joystick would fake it. The sizes of
+the pulse wave, of breaths and of skin responses in µS are left out because they change whenever a
+sensor is loosened or moved.
 """
 
 from collections.abc import Sequence
@@ -21,146 +15,162 @@ import scipy  # its submodules load on first use, which keeps the launcher's che
 from numpy.typing import NDArray
 
 from affect_teleop.features.catalog import FEATURES
-from affect_teleop.models.learner import Inputs
+from affect_teleop.models.predictor import Inputs
 from affect_teleop.models.stored import expect, feature_name, finite_array
 from affect_teleop.signals.recording import Floats
 
 _SHORTEST_WINDOW_S = 10.0
 
+# Each feature's `asinh_scale`. These mean the same for different people and days.
+_COMPARABLE_FEATURES = {
+    "eda_log_rise_per_s": 0.001,
+    "eda_log_slope_per_min": 0.06,
+    "eda_log_roughness": 10.0,
+    "ppg_spectral_log_height_sd": 0.3,
+    "ppg_spectral_purity": 0.3,
+}
+# These mean something only as a change from the person's own rest.
+_RELATIVE_FEATURES = {
+    "hr_mean_bpm": 10.0,
+    "ppg_spectral_rate_bpm": 10.0,
+    "resp_crossing_rate_per_min": 3.0,
+    "rr_ibi_mean_ms": -100.0,
+    "ecg_ibi_mean_ms": -100.0,
+    "ecg_rmssd_ms": -10.0,
+    "icg_pep_mean_ms": -20.0,
+    "ptt_mean_ms": -50.0,
+    "emg_corrugator_mean_uv": 1.0,
+    "emg_zygomaticus_mean_uv": 1.0,
+    "emg_trapezius_mean_uv": 1.0,
+    "blink_rate_per_min": -5.0,
+}
+CANDIDATE_FEATURES = _COMPARABLE_FEATURES | _RELATIVE_FEATURES
+
 
 @dataclass(frozen=True)
 class InputFeature:
-    feature: str
+    """A feature, and how the forest reads it.
+
+    Attributes
+    ----------
+    name, window_s
+        The feature, and the window over which it is computed.
+    asinh_scale
+        The feature is compressed to `asinh(value / asinh_scale)`, which is linear below the scale
+        and logarithmic above it. The scale is negative for a feature that arousal lowers.
+    is_comparable
+        Whether it compares between people and days, so that its plain value is read too.
+    """
+
+    name: str
     window_s: float
-    knee: float  # read linearly below it and by logarithm above; negative if arousal lowers it
-    is_comparable: bool  # between people and days, so that its plain value is read too
+    asinh_scale: float
+    is_comparable: bool
+
+    @classmethod
+    def named(cls, name: str) -> "InputFeature":
+        """One of `CANDIDATE_FEATURES`, over the shortest window that serves it."""
+        window_s = float(max(_SHORTEST_WINDOW_S, FEATURES[name].min_window_s))
+        return cls(name, window_s, CANDIDATE_FEATURES[name], name in _COMPARABLE_FEATURES)
 
     @property
     def has_level(self) -> bool:
-        """Whether its plain value can be unlike anybody's."""
-        return self.is_comparable or self.feature.endswith("_bpm")
+        """Whether its plain value can be unlike anybody's, as a heart rate can."""
+        return self.is_comparable or self.name.endswith("_bpm")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "feature": self.name,
+            "window_s": self.window_s,
+            "knee": self.asinh_scale,
+            "is_comparable": self.is_comparable,
+        }
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> "InputFeature":
-        window_s, knee = finite_array([state["window_s"], state["knee"]], 2).tolist()
-        expect(knee, "a knee is zero")
-        return cls(feature_name(state["feature"]), window_s, knee, bool(state["is_comparable"]))
-
-
-def _window_s(feature: str) -> float:
-    return float(max(_SHORTEST_WINDOW_S, FEATURES[feature].min_window_s))
-
-
-def _cues(*, is_comparable: bool, **knees: float) -> dict[str, InputFeature]:
-    return {
-        name: InputFeature(name, _window_s(name), knee, is_comparable)
-        for name, knee in knees.items()
-    }
-
-
-CUES = _cues(
-    is_comparable=True,
-    eda_log_rise_per_s=0.001,
-    eda_log_slope_per_min=0.06,
-    eda_log_roughness=10.0,
-    ppg_spectral_log_height_sd=0.3,
-    ppg_spectral_purity=0.3,
-) | _cues(
-    is_comparable=False,
-    hr_mean_bpm=10.0,
-    ppg_spectral_rate_bpm=10.0,
-    resp_crossing_rate_per_min=3.0,
-    rr_ibi_mean_ms=-100.0,
-    ecg_ibi_mean_ms=-100.0,
-    ecg_rmssd_ms=-10.0,
-    icg_pep_mean_ms=-20.0,
-    ptt_mean_ms=-50.0,
-    emg_corrugator_mean_uv=1.0,
-    emg_zygomaticus_mean_uv=1.0,
-    emg_trapezius_mean_uv=1.0,
-    blink_rate_per_min=-5.0,
-)
+        window_s, scale = finite_array([state["window_s"], state["knee"]], 2).tolist()
+        expect(scale, "the scale of a feature is zero")
+        return cls(feature_name(state["feature"]), window_s, scale, bool(state["is_comparable"]))
 
 
 @dataclass(frozen=True)
-class _CueInputs(Inputs):
-    knees: tuple[float, ...]
+class ForestInputs(Inputs):
+    """The forest's features, each over all of their windows."""
 
-    def typical(self, rows: Floats) -> Floats:
-        """The mean, taken as the forest takes its running ones.
+    asinh_scales: tuple[float, ...]
 
-        Cues come in bursts, so more of the same rest would average above its median.
+    @classmethod
+    def of(cls, features: tuple[InputFeature, ...]) -> "ForestInputs":
+        return cls(
+            tuple(feature.name for feature in features),
+            tuple(sorted({feature.window_s for feature in features})),
+            tuple(feature.asinh_scale for feature in features),
+        )
+
+    def resting_value(self, rows: Floats) -> Floats:
+        """The mean of the compressed values, which is how the running averages are taken too.
+
+        Features come in bursts, so more of the same rest would average above its median.
         """
-        knees = np.array(self.knees)
-        return np.asarray(knees * np.sinh(np.nanmean(np.arcsinh(rows / knees), axis=0)))
+        scales = np.array(self.asinh_scales)
+        return np.asarray(scales * np.sinh(np.nanmean(np.arcsinh(rows / scales), axis=0)))
 
 
-def inputs_of(cues: tuple[InputFeature, ...]) -> Inputs:
-    windows_s = sorted({cue.window_s for cue in cues})
-    features, knees = tuple(cue.feature for cue in cues), tuple(cue.knee for cue in cues)
-    return _CueInputs(features, tuple(windows_s), knees)
-
-
-_LOG_SIZES = ("ppg_spectral_log_height", "resp_log_depth")
-_RISE_US, _RELATIVE_RISE = "eda_rise_us_per_s", "eda_log_rise_per_s"
-
-
-def at_resting_gain(rows: Floats, baseline: Floats, features: Sequence[str]) -> Floats:
-    """The rows as if each wave had kept its resting size, and the skin its resting level."""
-    steadied = rows.copy()
-    for place, name in enumerate(features):
-        if name in _LOG_SIZES:
-            steadied[..., place] = np.where(
-                np.isnan(rows[..., place]), np.nan, baseline[..., place]
-            )
-        elif name == _RISE_US and _RELATIVE_RISE in features:
-            relative = features.index(_RELATIVE_RISE)
-            level_us = baseline[..., place] / np.maximum(baseline[..., relative], 1e-12)
-            steadied[..., place] = rows[..., relative] * level_us
-    return steadied
-
-
-_RECENT_S = (15.0, 60.0, 200.0)  # time constants of running averages
+_RECENT_S = (15.0, 60.0, 200.0)  # the time constants of the running averages
 _HISTORY_S = 400.0
-_HISTORY_CEILING = 0.6  # of the peak; were history to catch up, a task that lasts would fade
-_LEAST_PRESENCE = 0.2  # of the shortest average: a cue is missing after 24 s without a value
+_HISTORY_CEILING = 0.6  # of the peak; if history could catch up, a task that lasts would fade
+_LEAST_PRESENCE = 0.2  # in the shortest average, so a feature is missing after 24 s without a value
 
-VIEWS = (
+# The columns that are made of each feature.
+COLUMNS = (
     *(f"{span:g} s less rest" for span in _RECENT_S),
     *(f"{span:g} s plain" for span in _RECENT_S),
     *(f"{span:g} s less history" for span in _RECENT_S),
     *(f"{span:g} s less peak" for span in _RECENT_S),
     "quick change",
     "slow change",
-    "level",  # not learned from, only watched: a heart rate tells people apart, not states
+    "level",
 )
-LEARNED = len(VIEWS) - 1
-WATCHED = [VIEWS.index("15 s less rest"), VIEWS.index("level")]  # for unfamiliar signals
-_PLAIN = VIEWS.index("15 s plain")
+# The last column is not learned from, since a heart rate tells people apart and not states.
+LEARNED_COUNT = len(COLUMNS) - 1
+# These columns are compared with their range in training.
+WATCHED_COLUMNS = [COLUMNS.index("15 s less rest"), COLUMNS.index("level")]
+_PLAIN_COLUMN = COLUMNS.index("15 s plain")
 
 
-class Context:
-    def __init__(self, cues: tuple[InputFeature, ...]) -> None:
-        self._features = [cue.feature for cue in cues]
-        windows_s = inputs_of(cues).windows_s
-        self._windows = [windows_s.index(cue.window_s) for cue in cues]
-        self._knees = np.array([cue.knee for cue in cues])
-        self._is_comparable = np.array([cue.is_comparable for cue in cues])
-        self._has_level = np.array([cue.has_level for cue in cues])
-        # For each time constant, the weighted sums of the values and of their presence.
-        self._kept = np.exp(-1 / np.array([*_RECENT_S, _HISTORY_S]))
-        self._sums = np.zeros((len(self._kept), 1, 2, len(cues)))
-        self._sums[:, 0, 1] = self._kept[:, None]
-        self._peak = np.zeros(len(cues))
+class RunningAverages:
+    """Each feature over the last seconds and minutes of one run, from which the columns are made.
 
-    def views(
+    All averages start from the resting value, as if rest had lasted for ever, so no column tells
+    how long the run has been going. The peak never decays: after strong arousal, such as exercise,
+    an ordinary task reads lower until a new baseline is taken.
+    """
+
+    def __init__(self, features: tuple[InputFeature, ...]) -> None:
+        windows_s = ForestInputs.of(features).windows_s
+        self._names = [feature.name for feature in features]
+        self._window_indices = [windows_s.index(feature.window_s) for feature in features]
+        self._scales = np.array([feature.asinh_scale for feature in features])
+        self._is_comparable = np.array([feature.is_comparable for feature in features])
+        self._has_level = np.array([feature.has_level for feature in features])
+        self._decays = np.exp(-1 / np.array([*_RECENT_S, _HISTORY_S]))  # per second
+        # For each time constant, the filter's state: the weighted sum of each feature's values,
+        # and the weighted sum of its presence. At the start every feature is present and at rest.
+        self._filter_states = np.zeros((len(self._decays), 1, 2, len(features)))
+        self._filter_states[:, 0, 1] = self._decays[:, None]
+        self._peak = np.zeros(len(features))
+
+    def columns(
         self, rows: Floats, baseline: Floats, wanted: slice | NDArray[np.intp] = slice(None)
     ) -> Floats:
-        """Take in the next seconds, and give the wanted ones as rows × cues × views."""
-        rows, rest = at_resting_gain(rows, baseline, self._features), self._softened(baseline)
-        averages, presence = self._averages(self._softened(rows) - rest)
-        peaks = np.maximum(np.maximum.accumulate(averages[1]), self._peak)
+        """Take in the next seconds, and give the wanted ones as rows × features × `COLUMNS`."""
+        rows = _at_resting_gain(rows, baseline, self._names)
+        rest = self._compressed(baseline)
+        averages, presence = self._update(self._compressed(rows) - rest)
+        over_a_minute = averages[1]
+        peaks = np.maximum(np.maximum.accumulate(over_a_minute), self._peak)
         self._peak = peaks[-1]
+
         recent, peaks = averages[:-1, wanted], peaks[wanted]
         history = np.minimum(averages[-1, wanted], _HISTORY_CEILING * peaks)
         parts = [
@@ -172,24 +182,51 @@ class Context:
             np.where(self._has_level, recent[:1] + rest, 0.0),
         ]
         is_present = (presence[wanted] >= _LEAST_PRESENCE) & np.isfinite(rest)
-        views = np.where(is_present, np.concatenate(parts), np.nan)
-        return np.ascontiguousarray(views.transpose(1, 2, 0))
+        columns = np.where(is_present, np.concatenate(parts), np.nan)
+        return np.ascontiguousarray(columns.transpose(1, 2, 0))
 
-    def plain(self, views: Floats) -> Floats:
-        """The shortest average of the comparable cues, in their own units."""
-        return np.asarray(self._knees * np.sinh(views[..., _PLAIN]))
+    def plain_values(self, columns: Floats) -> Floats:
+        """The shortest average of the comparable features, in their own units."""
+        return np.asarray(self._scales * np.sinh(columns[..., _PLAIN_COLUMN]))
 
-    def _softened(self, values: Floats) -> Floats:
-        chosen = values[..., self._windows, np.arange(len(self._windows))]
-        return np.asarray(np.arcsinh(chosen / self._knees))
+    def _compressed(self, values: Floats) -> Floats:
+        """Each feature over its own window, on its asinh scale."""
+        chosen = values[..., self._window_indices, np.arange(len(self._names))]
+        return np.asarray(np.arcsinh(chosen / self._scales))
 
-    def _averages(self, changes: Floats) -> tuple[Floats, Floats]:
-        """Gaps are skipped, not filled."""
+    def _update(self, changes: Floats) -> tuple[Floats, Floats]:
+        """The averages for each time constant, and the presence of values in the shortest.
+
+        Gaps are skipped, and not filled.
+        """
         is_known = np.isfinite(changes)
         terms = np.stack([np.where(is_known, changes, 0.0), is_known], axis=1)
-        sums = np.empty((len(self._kept), *terms.shape))
-        for place, kept in enumerate(self._kept):
-            sums[place], self._sums[place] = scipy.signal.lfilter(
-                [1 - kept], [1, -kept], terms, axis=0, zi=self._sums[place]
+        sums = np.empty((len(self._decays), *terms.shape))
+        for index, decay in enumerate(self._decays):
+            sums[index], self._filter_states[index] = scipy.signal.lfilter(
+                [1 - decay], [1, -decay], terms, axis=0, zi=self._filter_states[index]
             )
-        return sums[:, :, 0] / np.maximum(sums[:, :, 1], 1e-9), sums[0, :, 1]
+        values, presence = sums[:, :, 0], sums[:, :, 1]
+        return values / np.maximum(presence, 1e-9), presence[0]
+
+
+_LOG_SIZES = ("ppg_spectral_log_height", "resp_log_depth")
+_RISE_US = "eda_rise_us_per_s"
+_RELATIVE_RISE = "eda_log_rise_per_s"
+
+
+def _at_resting_gain(rows: Floats, baseline: Floats, names: Sequence[str]) -> Floats:
+    """The rows as if each wave had kept its resting size, and the skin its resting level.
+
+    Forests of release 0.1.0 learned from these features, but a sensor's gain is no evidence.
+    """
+    steadied = rows.copy()
+    for index, name in enumerate(names):
+        if name in _LOG_SIZES:
+            is_missing = np.isnan(rows[..., index])
+            steadied[..., index] = np.where(is_missing, np.nan, baseline[..., index])
+        elif name == _RISE_US and _RELATIVE_RISE in names:
+            relative = names.index(_RELATIVE_RISE)
+            level_us = baseline[..., index] / np.maximum(baseline[..., relative], 1e-12)
+            steadied[..., index] = rows[..., relative] * level_us
+    return steadied

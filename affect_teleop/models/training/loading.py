@@ -1,7 +1,4 @@
-"""Training data from labels files, with every fault in them traced to its row.
-
-The scale of a rating column. It is stated or known, and never the range that was observed.
-"""
+"""Loads training data from labels files, and traces every mistake in them to its row."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,20 +8,82 @@ from pathlib import Path
 import numpy as np
 
 from affect_teleop.errors import UserError, error_context, require, suggest
-from affect_teleop.models.baseline import check_baseline, default_baseline
-from affect_teleop.models.target import INDEX_SCALE, Target, direction_of
+from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.levels import INDEX_SCALE
+from affect_teleop.models.baseline import choose_baseline
+from affect_teleop.models.target import Target
 from affect_teleop.models.training.data import LabelledRecording, TrainingData
 from affect_teleop.readers.options import ReadOptions
 from affect_teleop.readers.read import read_recording
+from affect_teleop.settings import spell
 from affect_teleop.signals.labels import STUDY_MANIFEST, Epoch, Labels, Scale, column_name
 
+_HIGHER_IS_ENGAGED = ("engagement", "demand")
+# `calibrate` and the trials ask for these from 1 to 9.
 _RATED_STATES = ("engagement", "anxiety", "boredom", "frustration", "anger")
 # `demand` is no rating but a code: 0 is rest, 1 is a task, and 2 is a harder task.
 _DEMAND_CODES = ({0, 1}, {0, 2}, {0, 1, 2})
+_OVERHANG_S = 5.0  # labels are rounded, and channels end at slightly different times
 
 
-def scale_of(labels: Labels, name: str, given: Scale | None, option: str) -> Scale:
-    """`given` is what the user said with this option. All of the ratings must lie on the scale."""
+def load_training_data(
+    labels: Labels,
+    target: str,
+    *,
+    pool: Sequence[Labels] = (),
+    higher_is: str | None = None,
+    scale: Scale | None = None,
+    pool_scale: Scale | None = None,
+    scale_setting: str = "scale",
+    read_options: ReadOptions = ReadOptions(),
+    feature_settings: FeatureSettings | None = None,
+) -> TrainingData:
+    """Read the recordings that the labels name. `train` describes the parameters.
+
+    `scale_setting` is what messages call `scale`, such as `test_scale` for a set to test on.
+    """
+    name = column_name(target)
+    if not higher_is and name in _HIGHER_IS_ENGAGED:
+        higher_is = "engaged"
+    own_target = Target(name, _scale_of(labels, name, scale, scale_setting), higher_is)
+    recordings = _read_recordings(labels, labels.epochs, name, read_options)
+
+    pool_options = ReadOptions(optional=read_options.optional)
+    not_applied = f"{spell('channels')}, {spell('units')} and {spell('rate')}"
+    for number, other in enumerate(pool, start=1):
+        given_scale = None if _states_scale(other, name) else pool_scale
+        their_target = Target(name, _scale_of(other, name, given_scale, "pool_scale"))
+        known_paths = {each.epochs[0].recording.resolve() for each in recordings}
+        epochs = [
+            _pooled_epoch(epoch, f"pool {number}", their_target, own_target)
+            for epoch in other.epochs
+            if epoch.recording.resolve() not in known_paths
+        ]
+        with error_context(f"in a pool, which {not_applied} do not reach"):
+            pooled = _read_recordings(other, epochs, name, pool_options)
+        for each in pooled:
+            each.is_pooled = True
+        recordings += pooled
+
+    for each in recordings:
+        each.feature_settings = feature_settings or each.feature_settings
+    all_labels = (labels, *pool)
+    return TrainingData(
+        own_target,
+        tuple(recordings),
+        tuple(epoch for each in recordings for epoch in each.epochs if name in epoch.ratings),
+        is_synthetic=any(each.is_synthetic for each in all_labels)
+        or any(each.recording.is_synthetic for each in recordings),
+        sources=tuple(each.path.resolve().parent.name for each in all_labels),
+    )
+
+
+def _scale_of(labels: Labels, name: str, given: Scale | None, setting_name: str) -> Scale:
+    """The scale of a rating column: the one given, or the heading's, or that of a known name.
+
+    It is never the range of the ratings, because 3, 4 and 5 may be out of 5 or out of 9.
+    """
+    option = spell(setting_name)
     with error_context(labels.path):
         if name not in labels.columns:
             remedy = suggest(name, labels.columns) if labels.columns else "add one"
@@ -40,8 +99,9 @@ def scale_of(labels: Labels, name: str, given: Scale | None, option: str) -> Sca
         scale = given or stated or _known_scale(name, set(ratings.values()))
         if scale is None:
             raise UserError(
-                f"nothing says on which scale {name} was rated: give its ends with {option} "
-                f'LOW:HIGH, or in the column\'s heading, as in "{name} (0 to 10)"'
+                f"nothing says on which scale {name} was rated: give its ends with "
+                f"{spell(setting_name, 'LOW:HIGH')}, or in the column's heading, as in "
+                f'"{name} (0 to 10)"'
             )
         low, high = scale
         require(low < high, f"the scale of {name} is {low:g}:{high:g}: give the lower end first")
@@ -54,94 +114,53 @@ def scale_of(labels: Labels, name: str, given: Scale | None, option: str) -> Sca
         return scale
 
 
-def states_scale(labels: Labels, name: str) -> bool:
-    """Whether the heading gives it, or the ratings are answers to our own questions."""
+def _states_scale(labels: Labels, name: str) -> bool:
+    """Whether the heading gives the scale, or the ratings are answers to our own questions."""
     is_our_study = labels.path.with_name(STUDY_MANIFEST).exists()
     return name in labels.scales or (is_our_study and name in _RATED_STATES)
 
 
 def _known_scale(name: str, ratings: set[float]) -> Scale | None:
-    """That of the columns which this package defines, where the column can be one of those."""
+    """The scale of a column that this package defines, or None for any other."""
     if name == "demand" and ratings in _DEMAND_CODES:
         return 0.0, max(ratings)
     return INDEX_SCALE if name in _RATED_STATES else None
 
 
-_OVERHANG_S = 5.0  # labels are rounded, and channels end at slightly different times
-
-
-def load_training_data(
-    labels: Labels,
-    target: str,
-    *,
-    pool: Sequence[Labels] = (),
-    higher_is: str | None = None,
-    scale: Scale | None = None,
-    pool_scale: Scale | None = None,
-    scale_option: str = "--scale",
-    read_options: ReadOptions = ReadOptions(),
-) -> TrainingData:
-    """A pool's ratings are mapped from their own scale onto that of `labels`.
-
-    `pool_scale` is for the pools whose labels state none. Messages call `scale` by the name
-    `scale_option`.
-    """
-    name = column_name(target)
-    aim = Target(name, scale_of(labels, name, scale, scale_option), direction_of(name, higher_is))
-    sittings = _sittings(labels, labels.epochs, name, read_options)
-    for number, other in enumerate(pool, start=1):
-        known = {sitting.epochs[0].recording.resolve() for sitting in sittings}
-        given = None if states_scale(other, name) else pool_scale
-        theirs = Target(name, scale_of(other, name, given, "--pool-scale"))
-        epochs = [
-            _pooled(epoch, f"pool {number}", theirs, aim)
-            for epoch in other.epochs
-            if epoch.recording.resolve() not in known
-        ]
-        with error_context("in a pool, which --channel, --unit and --rate do not reach"):
-            pooled = _sittings(other, epochs, name, ReadOptions(optional=read_options.optional))
-        for sitting in pooled:
-            sitting.is_pooled = True
-        sittings += pooled
-    return TrainingData(
-        aim,
-        tuple(sittings),
-        tuple(epoch for each in sittings for epoch in each.epochs if name in epoch.ratings),
-        is_synthetic=any(each.is_synthetic for each in (labels, *pool))
-        or any(sitting.recording.is_synthetic for sitting in sittings),
-        sources=tuple(each.path.resolve().parent.name for each in (labels, *pool)),
-    )
-
-
-def _pooled(epoch: Epoch, pool_name: str, theirs: Target, ours: Target) -> Epoch:
-    ratings = {
-        name: float(ours.from_fraction(theirs.to_fraction(np.array(rating))))
-        for name, rating in epoch.ratings.items()
-        if name == ours.name
-    }
+def _pooled_epoch(epoch: Epoch, pool_name: str, theirs: Target, ours: Target) -> Epoch:
+    """The epoch with its rating on our scale, and with an ID that none of our people has."""
+    ratings = {}
+    if ours.name in epoch.ratings:
+        fraction = theirs.to_fraction(np.array(epoch.ratings[ours.name]))
+        ratings[ours.name] = float(ours.from_fraction(fraction))
     return replace(epoch, person=f"{epoch.person} of {pool_name}", ratings=ratings)
 
 
-def _sittings(
+def _read_recordings(
     labels: Labels, epochs: list[Epoch], name: str, options: ReadOptions
 ) -> list[LabelledRecording]:
+    """Read the recordings that have a baseline or a rating in the named column."""
     groups: dict[tuple[str, int, Path], list[Epoch]] = defaultdict(list)
     for epoch in epochs:
         groups[epoch.person, epoch.day, epoch.recording].append(epoch)
     with error_context(labels.path):
-        sittings = [
-            _sitting(group, options)
+        recordings = [
+            _read_recording(group, options)
             for group in groups.values()
             if any(name in epoch.ratings or epoch.condition == "baseline" for epoch in group)
         ]
-    rests = {(each.person, each.day): each for each in reversed(sittings) if each.has_rest}
-    for sitting in sittings:
-        if not sitting.has_rest:
-            sitting.rested_in = rests.get((sitting.person, sitting.day))
-    return sittings
+
+    first_with_baseline: dict[tuple[str, int], LabelledRecording] = {}
+    for each in recordings:
+        if each.has_baseline:
+            first_with_baseline.setdefault((each.person, each.day), each)
+    for each in recordings:
+        if not each.has_baseline:
+            each.baseline_from = first_with_baseline.get((each.person, each.day))
+    return recordings
 
 
-def _sitting(epochs: list[Epoch], options: ReadOptions) -> LabelledRecording:
+def _read_recording(epochs: list[Epoch], options: ReadOptions) -> LabelledRecording:
     first = epochs[0]
     with error_context(f"row {first.row}"):
         recording = read_recording(first.recording, options)
@@ -151,11 +170,8 @@ def _sitting(epochs: list[Epoch], options: ReadOptions) -> LabelledRecording:
             f"row {epoch.row}: the epoch ends at {epoch.end_s:g} s, but {recording.name} lasts "
             f"{recording.duration_s:.0f} s: give seconds from the start of the recording",
         )
-    sitting = LabelledRecording(
-        first.person, first.day, recording, epochs, default_baseline(recording)
-    )
-    if rest := next((epoch for epoch in epochs if epoch.condition == "baseline"), None):
-        sitting.baseline_s = (rest.start_s, min(rest.end_s, recording.duration_s + 1))
-        with error_context(f"row {rest.row}"):
-            check_baseline(sitting.baseline_s, recording)
-    return sitting
+    rest = next((epoch for epoch in epochs if epoch.condition == "baseline"), None)
+    given_s = (rest.start_s, min(rest.end_s, recording.duration_s + 1)) if rest else None
+    with error_context(f"row {(rest or first).row}"):
+        baseline_s = choose_baseline(recording, given_s)
+    return LabelledRecording(first.person, first.day, recording, epochs, baseline_s)
