@@ -85,7 +85,7 @@ class Estimator:
         self._scorer = Scorer(model.predictor, baseline_s, model.cadence_s)
 
     def push(self, channel: str, times_s: ArrayLike, values: ArrayLike) -> None:
-        """Take in samples of one channel. Those of a channel that the model does not use are dropped.
+        """Take in samples of one channel. They are dropped if the model does not use it.
 
         Parameters
         ----------

@@ -18,7 +18,8 @@ def starter_as(folder, target, alarm=None):
     model, path = load_model("starter"), folder / f"{target}.json"
     calibration = replace(model.predictor.calibration, alarm=alarm or model.alarm)
     predictor = replace(model.predictor, calibration=calibration)
-    save_model(replace(model, aim=replace(model.aim, name=target), predictor=predictor), path)
+    output = replace(model.output, name=target)
+    save_model(replace(model, output=output, predictor=predictor), path)
     return str(path)
 
 
