@@ -57,7 +57,7 @@ class Scorer:
         self._run = self._predictor.start()
         self._kept_rows.clear()
         self.baseline_reason = ""
-        is_present = np.isfinite(baseline).any(axis=0)
+        is_present = np.asarray(np.isfinite(baseline).any(axis=0))
         if self._predictor.lacks_signal(is_present):
             channels = " and ".join(self._channels_behind(~is_present))
             self.baseline_reason = (
@@ -110,7 +110,7 @@ class Scorer:
         if self.baseline_reason:
             return Predictions.unknown(len(rows), Unknown.POOR_BASELINE, self.baseline_reason)
 
-        is_present = np.isfinite(rows - self.baseline).any(axis=1)
+        is_present = np.asarray(np.isfinite(rows - self.baseline).any(axis=1))
         lacking = {
             row: self._describe_lack(table, first + row, ~is_present[row])
             for row in np.flatnonzero(self._predictor.lacks_signal(is_present)).tolist()
