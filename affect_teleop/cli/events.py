@@ -3,36 +3,43 @@
 import argparse
 import sys
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from affect_teleop.cli.feature_options import feature_settings
 from affect_teleop.cli.recording_options import print_notes, read_options
 from affect_teleop.features.catalog import EVENT_KINDS, FEATURES
+from affect_teleop.features.detections import Rejection, find_events
+from affect_teleop.readers.read import read_recording
+from affect_teleop.signals.csv_text import csv_text
+from affect_teleop.signals.recording import parse_span
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from affect_teleop.features.detections import find_events
-    from affect_teleop.readers.read import read_recording
-    from affect_teleop.signals.csv_text import csv_text
-    from affect_teleop.signals.recording import parse_span
-
-    kind, settings = arguments.kind, feature_settings(arguments)
+    """Write the events as CSV, and say on standard error what was rejected."""
+    settings = feature_settings(arguments)
     span_s = parse_span(arguments.plot_span) if arguments.plot_span else None
-    channels, helpers = FEATURES[EVENT_KINDS[kind].feature].channels, EVENT_KINDS[kind].helped_by
-    options = replace(read_options(arguments, channels + helpers), optional=helpers)
+    kind = EVENT_KINDS[arguments.kind]
+    channels = FEATURES[kind.feature].channels
+    options = read_options(arguments, channels + kind.optional_channels)
+    options = replace(options, optional=kind.optional_channels)
     recording = read_recording(arguments.recording, options)
-    found = find_events(recording, kind, settings)
+    found = find_events(recording, arguments.kind, settings)
     if arguments.plot:
+        # Matplotlib takes about half a second to load, so it is imported only for a plot.
         from affect_teleop.features.plot import write_plot
 
-        marks = {kind: found.times_s}
-        write_plot(arguments.plot, recording, channels, marks, found.rejections, span_s)
+        events_s = {arguments.kind: found.times_s}
+        write_plot(arguments.plot, recording, channels, events_s, found.rejections, span_s)
 
     columns = {"time_s": found.times_s} | found.columns
     rows = zip(*(values.round(6).tolist() for values in columns.values()), strict=True)
     sys.stdout.write(csv_text(list(columns), rows))
+    print_notes([*recording.notes, *_rejection_notes(found.rejections)])
+
+
+def _rejection_notes(rejections: Iterable[Rejection]) -> list[str]:
     rejected_s: dict[str, float] = defaultdict(float)
-    for each in found.rejections:
+    for each in rejections:
         rejected_s[f"{each.channel}: {each.reason}"] += each.until_s - each.from_s
-    notes = [f"rejected for {seconds:.0f} s: {why}" for why, seconds in rejected_s.items()]
-    print_notes([*recording.notes, *notes])
+    return [f"rejected for {seconds:.0f} s: {reason}" for reason, seconds in rejected_s.items()]

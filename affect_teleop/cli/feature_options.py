@@ -1,68 +1,26 @@
-"""The options that `events` and `features` share."""
+"""The options of `events` and `features`, and `--set` for any command that computes features."""
 
 import argparse
 from pathlib import Path
 
 from affect_teleop.cli.recording_options import add_recording_options
-from affect_teleop.errors import UserError
 from affect_teleop.features.catalog import EVENT_KINDS
 from affect_teleop.features.settings import FeatureSettings
-from affect_teleop.settings import updated
-
-_PICTURES = (".png", ".svg", ".pdf")
+from affect_teleop.settings import with_assignments
 
 PUBLISHED_WINDOW_S = 180  # as long as one of Rani and Sarkar's rated epochs
 
-
-def add_feature_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", type=Path, metavar="RECORDING")
-    parser.add_argument(
-        "--plot",
-        type=_picture_path,
-        metavar="FILE",
-        help="draw the signals with detections and rejected stretches (.png, .svg or .pdf)",
-    )
-    parser.add_argument("--plot-span", metavar="A:B", help="draw only these seconds")
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="change a limit, such as mains_hz=50 or eda_range_us=0.02,60",
-    )
-    add_recording_options(parser)
-
-
-def _picture_path(text: str) -> Path:
-    if Path(text).suffix.lower() not in _PICTURES:
-        raise argparse.ArgumentTypeError(f"{text} must end in {', '.join(_PICTURES)}")
-    return Path(text)
-
-
-def feature_settings(arguments: argparse.Namespace) -> FeatureSettings:
-    changes = {}
-    for assignment in arguments.set:
-        name, _, text = assignment.partition("=")
-        if not text:
-            raise UserError(f"--set {assignment} is incomplete: write NAME=VALUE")
-        items = [_number_or_text(item) for item in text.split(",")]
-        changes[name.strip()] = items if len(items) > 1 else items[0]
-    return updated(FeatureSettings(), changes)
-
-
-def _number_or_text(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text.strip()
+_PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def add_events_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--kind", required=True, choices=EVENT_KINDS)
-    add_feature_options(parser)
+    """Add the arguments of `events`."""
+    parser.add_argument("--kind", required=True, choices=EVENT_KINDS, help="what to find")
+    _add_shared_arguments(parser)
 
 
 def add_features_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `features`."""
     parser.add_argument(
         "--window",
         type=float,
@@ -75,4 +33,41 @@ def add_features_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--baseline", metavar="A:B", help="subtract each feature's mean over this resting stretch"
     )
-    add_feature_options(parser)
+    _add_shared_arguments(parser)
+
+
+def add_set_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--set NAME=VALUE`, which `feature_settings` reads."""
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change a setting of the features, such as mains_hz=50 or eda_range_us=0.02,60",
+    )
+
+
+def feature_settings(
+    arguments: argparse.Namespace, base: FeatureSettings | None = None
+) -> FeatureSettings:
+    """The base settings, or else the defaults, with the changes that `--set` asked for."""
+    return with_assignments(base or FeatureSettings(), arguments.set)
+
+
+def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recording", type=Path, metavar="RECORDING")
+    parser.add_argument(
+        "--plot",
+        type=_picture_path,
+        metavar="FILE",
+        help="draw the signals with detections and rejected stretches (.png, .svg or .pdf)",
+    )
+    parser.add_argument("--plot-span", metavar="A:B", help="draw only these seconds")
+    add_set_option(parser)
+    add_recording_options(parser)
+
+
+def _picture_path(text: str) -> Path:
+    if Path(text).suffix.lower() not in _PICTURE_SUFFIXES:
+        raise argparse.ArgumentTypeError(f"{text} must end in {', '.join(_PICTURE_SUFFIXES)}")
+    return Path(text)

@@ -3,34 +3,31 @@
 import argparse
 import sys
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from pathlib import Path
 
 from affect_teleop.cli.feature_options import PUBLISHED_WINDOW_S, feature_settings
 from affect_teleop.cli.recording_options import print_notes, read_options
 from affect_teleop.errors import require
+from affect_teleop.features.api import play
 from affect_teleop.features.catalog import EVENT_KINDS, FEATURES, features_of
+from affect_teleop.features.detections import EventCollector
+from affect_teleop.features.engine import FeatureEngine
+from affect_teleop.features.table import FeatureTable, joined
+from affect_teleop.models.baseline import check_baseline, resting_mean
+from affect_teleop.readers.read import read_recording
+from affect_teleop.signals.csv_text import csv_text
+from affect_teleop.signals.recording import Recording, Span, parse_span
 
-if TYPE_CHECKING:
-    from affect_teleop.features.table import FeatureTable
-
-_NAMED_AT_MOST = 3
+_MOST_NAMES_IN_A_NOTE = 3
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from affect_teleop.features.api import play
-    from affect_teleop.features.detections import Watcher
-    from affect_teleop.features.engine import FeatureEngine
-    from affect_teleop.features.table import joined
-    from affect_teleop.models.baseline import check_baseline, resting_values
-    from affect_teleop.models.learner import MeanInputs
-    from affect_teleop.readers.read import read_recording
-    from affect_teleop.signals.csv_text import csv_text
-    from affect_teleop.signals.recording import parse_span
-
+    """Write the features as CSV, and say on standard error why any are missing."""
+    print_notes(FEATURES.problems)
     settings = feature_settings(arguments)
-    baseline_s, span_s = (
-        parse_span(text) if text else None for text in (arguments.baseline, arguments.plot_span)
-    )
+    baseline_s = parse_span(arguments.baseline) if arguments.baseline else None
+    plot_span_s = parse_span(arguments.plot_span) if arguments.plot_span else None
     recording = read_recording(arguments.recording, read_options(arguments))
     names = features_of(recording.signals)
     require(
@@ -42,34 +39,43 @@ def run(arguments: argparse.Namespace) -> None:
         window_s = max(1, min(PUBLISHED_WINDOW_S, int(recording.end_s)))
     if baseline_s:
         check_baseline(baseline_s, recording, window_s)
+
     engine = FeatureEngine([window_s], arguments.step, names, settings)
-    watcher = Watcher(engine)
+    collector = EventCollector(engine) if arguments.plot else None
     table = joined(list(play(recording, engine))).since(window_s)
     require(
         len(table.times_s) > 0,
         f"no window of {window_s:g} s ends on a step of {arguments.step:g} s within "
         f"{recording.name}, which lasts {recording.end_s:g} s: shorten --window or --step",
     )
-    if arguments.plot:
-        from affect_teleop.features.plot import write_plot
+    if collector:
+        _plot(arguments.plot, recording, names, collector, plot_span_s)
 
-        gates = dict.fromkeys(gate for name in names for gate in FEATURES[name].gates)
-        channels = list(dict.fromkeys(gate.split()[0] for gate in gates))
-        kinds = [kind for kind, about in EVENT_KINDS.items() if about.feature in names]
-        marks = {kind: watcher.detections(kind).times_s for kind in kinds}
-        write_plot(arguments.plot, recording, channels, marks, watcher.rejections(gates), span_s)
-
-    values = table.values
-    if baseline_s:
-        inputs = MeanInputs(tuple(names), (window_s,))
-        values = values - resting_values(table.times_s, values, inputs, baseline_s)
+    values = table.values - resting_mean(table, baseline_s) if baseline_s else table.values
     rows = zip(table.times_s.round(6).tolist(), values[:, 0], strict=True)
     sys.stdout.write(csv_text(["time_s", *names], ([end_s, *row.tolist()] for end_s, row in rows)))
-    print_notes([*recording.notes, *_why_missing(table)])
+    print_notes([*recording.notes, *_missing_value_notes(table)])
 
 
-def _why_missing(table: "FeatureTable") -> list[str]:
-    """A line for each reason that is the commonest of some features."""
+def _plot(
+    path: Path,
+    recording: Recording,
+    names: Sequence[str],
+    collector: EventCollector,
+    span_s: Span | None,
+) -> None:
+    # Matplotlib takes about half a second to load, so it is imported only for a plot.
+    from affect_teleop.features.plot import write_plot
+
+    masks = dict.fromkeys(mask for name in names for mask in FEATURES[name].masks)
+    channels = list(dict.fromkeys(mask.channel for mask in masks))
+    kinds = [kind for kind, about in EVENT_KINDS.items() if about.feature in names]
+    events_s = {kind: collector.detections(kind).times_s for kind in kinds}
+    write_plot(path, recording, channels, events_s, collector.rejections(masks), span_s)
+
+
+def _missing_value_notes(table: FeatureTable) -> list[str]:
+    """A line for each reason that is the commonest of some features, naming those features."""
     by_reason = defaultdict(list)
     for place, name in enumerate(table.features):
         reason, share = table.commonest_reason(0, place)
@@ -77,9 +83,9 @@ def _why_missing(table: "FeatureTable") -> list[str]:
             by_reason[reason].append((name, share))
     lines = []
     for reason, affected in by_reason.items():
-        names = ", ".join(name for name, _ in affected[:_NAMED_AT_MOST])
-        if len(affected) > _NAMED_AT_MOST:
-            names += f" and {len(affected) - _NAMED_AT_MOST} more"
+        names = ", ".join(name for name, _ in affected[:_MOST_NAMES_IN_A_NOTE])
+        if len(affected) > _MOST_NAMES_IN_A_NOTE:
+            names += f" and {len(affected) - _MOST_NAMES_IN_A_NOTE} more"
         share = sum(share for _, share in affected) / len(affected)
         lines.append(f"{names}: empty in {max(share, 0.01):.0%} of rows ({reason})")
     return lines

@@ -1,26 +1,45 @@
-"""Features of a whole recording, through the same engine as a live run."""
+"""Computes the features of a whole recording, with the same engine as a live run."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from affect_teleop.errors import require
 from affect_teleop.features.catalog import features_of
-from affect_teleop.features.engine import LONGEST_SILENCE_S, NO_ROWS, FeatureEngine, Pipeline
-from affect_teleop.features.processor import Tick
+from affect_teleop.features.engine import LONGEST_SILENCE_S, FeatureEngine
+from affect_teleop.features.processor import Processor, Tick
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.features.table import FeatureTable, joined
 from affect_teleop.signals.channels import check_channel_name
-from affect_teleop.signals.recording import Floats, Recording, Signal
+from affect_teleop.signals.recording import Floats, Recording, Signal, Span
 
-DEFAULTS = FeatureSettings()
-_SAMPLES_PER_PIECE = 100_000  # of the fastest channel: larger pieces fall out of the CPU's cache
+_SAMPLES_PER_PIECE = 100_000  # of the fastest channel; larger pieces fall out of the CPU's cache
+_SHORTEST_PIECE_S = 10
+_LONGEST_PIECE_S = 1000
 
 
 def from_arrays(rate_hz: float, **channels: ArrayLike) -> Recording:
-    """A recording of evenly sampled channels in our units, such as `ecg=..., eda=...`."""
+    """Make a recording from evenly sampled arrays.
+
+    Parameters
+    ----------
+    rate_hz
+        The sampling rate of all the arrays. Their first samples are at time 0.
+    **channels
+        A flat array for each channel, as in ``ecg=..., eda=...``. Values are in our units: mV, µS,
+        °C, ms and g. NaN is a lost sample.
+
+    Returns
+    -------
+    Recording
+
+    Raises
+    ------
+    UserError
+        If the rate is not positive, a channel's name is unknown, or an array is not flat.
+    """
     require(0 < rate_hz < math.inf, f"the rate must be above 0 Hz, not {rate_hz}")
     signals = {}
     for name, samples in channels.items():
@@ -36,36 +55,88 @@ def compute_features(
     windows_s: Sequence[float],
     step_s: float = 1.0,
     features: Sequence[str] | None = None,
-    settings: FeatureSettings = DEFAULTS,
+    settings: FeatureSettings | None = None,
+    *,
+    extra_processors: Mapping[str, type[Processor]] | None = None,
 ) -> FeatureTable:
-    """A row at each multiple of the step; by default, every feature of the recording's channels."""
+    """Compute features over windows that slide through a recording.
+
+    Parameters
+    ----------
+    recording
+        The signals, as `from_arrays` or `read_recording` gives them.
+    windows_s
+        The lengths of the windows, from 1 s to a day. They are rounded to whole seconds.
+    step_s
+        A row ends at each multiple of this.
+    features
+        The names of the features. The default is all that the recording's channels can give.
+    settings
+        The limits and thresholds. The default is ``FeatureSettings()``.
+    extra_processors
+        Processors that are not installed as plug-ins, by name. Name their features in `features`.
+
+    Returns
+    -------
+    FeatureTable
+        A value that cannot be trusted is NaN, and `FeatureTable.reason` says why.
+
+    Raises
+    ------
+    UserError
+        If a window, the step or a feature's name is not allowed.
+    """
     names = features_of(recording.signals) if features is None else features
-    engine = FeatureEngine(windows_s, step_s, names, settings)
+    engine = FeatureEngine(windows_s, step_s, names, settings, extra_processors=extra_processors)
     return joined(list(play(recording, engine)))
 
 
 def epoch_features(
     recording: Recording,
-    spans: Sequence[tuple[float, float]],
+    spans: Sequence[Span],
     features: Sequence[str] | None = None,
-    settings: FeatureSettings = DEFAULTS,
+    settings: FeatureSettings | None = None,
+    *,
+    extra_processors: Mapping[str, type[Processor]] | None = None,
 ) -> tuple[tuple[str, ...], Floats]:
-    """Feature names, and a row of values for the whole seconds inside each span."""
+    """Compute one row of features for each of some spans of a recording.
+
+    Parameters
+    ----------
+    recording
+        The signals, as `from_arrays` or `read_recording` gives them.
+    spans
+        The start and end of each epoch in seconds. The whole seconds inside it are used.
+    features, settings, extra_processors
+        As for `compute_features`.
+
+    Returns
+    -------
+    names : tuple of str
+        The names of the features.
+    values : ndarray
+        An array of spans × features, with NaN where a value is missing.
+
+    Raises
+    ------
+    UserError
+        If a feature's name is unknown, or a span is longer than a day.
+    """
     names = features_of(recording.signals) if features is None else tuple(features)
     values = np.full((len(spans), len(names)), np.nan)
     if not spans or not names:
         return names, values
-    starts, stops = np.array([(math.ceil(start), math.floor(end)) for start, end in spans]).T
-    starts = np.minimum(starts, stops - 1)
+    stops = np.array([math.floor(end_s) for _, end_s in spans])
+    starts = np.minimum([math.ceil(start_s) for start_s, _ in spans], stops - 1)
     lengths_s = sorted(set((stops - starts).tolist()))
-    engine = FeatureEngine(lengths_s, step_s=NO_ROWS, features=names, settings=settings)
+    engine = FeatureEngine(lengths_s, None, names, settings, extra_processors=extra_processors)
 
-    def measure_ended(tick: Tick, pipeline: Pipeline) -> None:
-        ended = (tick.first < stops) & (stops <= tick.stop)
-        if ended.any():
-            values[ended] = pipeline.measure(starts[ended], stops[ended])[0]
+    def fill_ended_spans(tick: Tick) -> None:
+        has_ended = (tick.first < stops) & (stops <= tick.stop)
+        if has_ended.any():
+            values[has_ended] = engine.values_over(starts[has_ended], stops[has_ended])
 
-    engine.on_tick = measure_ended
+    engine.add_observer(fill_ended_spans)
     for _ in play(recording, engine, until_s=float(stops.max())):
         pass
     return names, values
@@ -74,17 +145,21 @@ def epoch_features(
 def play(
     recording: Recording, engine: FeatureEngine, until_s: float | None = None
 ) -> Iterator[FeatureTable]:
-    """Feed the engine piece by piece, by default to the recording's end, and yield its rows."""
+    """Feed a recording to an engine piece by piece, and yield the rows of each piece.
+
+    It stops at `until_s`, or else at the end of the recording.
+    """
     signals = {name: each for name, each in recording.signals.items() if name in engine.channels}
     end_s = recording.end_s if until_s is None else until_s
     fastest_hz = max(map(_mean_rate_hz, signals.values()), default=1.0)
-    piece_s = min(max(_SAMPLES_PER_PIECE // fastest_hz, 10), 1000)
-    from_s = min([0.0, *(_next_s(each, -math.inf) for each in signals.values())])
+    piece_s = min(max(_SAMPLES_PER_PIECE // fastest_hz, _SHORTEST_PIECE_S), _LONGEST_PIECE_S)
+    from_s = min([0.0, *(_next_sample_s(each, -math.inf) for each in signals.values())])
     yield engine.advance(from_s)
     while from_s < end_s:
-        next_s = min([end_s, *(_next_s(each, from_s) for each in signals.values())])
-        leap_s = next_s if next_s - from_s > LONGEST_SILENCE_S else from_s
-        to_s = min(math.floor(leap_s + piece_s), end_s)
+        next_s = min([end_s, *(_next_sample_s(each, from_s) for each in signals.values())])
+        # A jump of the clock is crossed in one piece, which lets the engine see it as one.
+        resume_s = next_s if next_s - from_s > LONGEST_SILENCE_S else from_s
+        to_s = min(math.floor(resume_s + piece_s), end_s)
         for name, signal in signals.items():
             engine.push(name, *signal.between(from_s, to_s))
         yield engine.advance(to_s)
@@ -92,11 +167,12 @@ def play(
 
 
 def _mean_rate_hz(signal: Signal) -> float:
-    return max(signal.rate_hz or len(signal.values) / max(signal.end_s - signal.start_s, 1.0), 1.0)
+    duration_s = max(signal.end_s - signal.start_s, 1.0)
+    return max(signal.rate_hz or len(signal.values) / duration_s, 1.0)
 
 
-def _next_s(signal: Signal, from_s: float) -> float:
-    """No sample lies between `from_s` and this time."""
+def _next_sample_s(signal: Signal, from_s: float) -> float:
+    """A time before which the signal has no sample from `from_s` on."""
     if signal.stamps_s is None:
         return max(signal.start_s, from_s) if from_s <= signal.end_s else math.inf
     later_s = signal.stamps_s[np.searchsorted(signal.stamps_s, from_s) :]

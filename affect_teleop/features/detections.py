@@ -1,28 +1,33 @@
-"""The events that the engine finds in a recording, and the stretches that it rejects."""
+"""Finds the events in a recording, such as heartbeats, and the stretches that are rejected."""
 
 import dataclasses
 import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from affect_teleop.errors import UserError, require, suggest
-from affect_teleop.features.api import DEFAULTS, play
-from affect_teleop.features.catalog import EVENT_KINDS, FEATURES
-from affect_teleop.features.engine import NO_ROWS, FeatureEngine, Pipeline
+from affect_teleop.features.api import play
+from affect_teleop.features.catalog import EVENT_KINDS, FEATURES, MaskKey
+from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.processor import Events, Tick
-from affect_teleop.features.reasons import is_in_the_samples, reason_text
+from affect_teleop.features.reasons import is_sensor_fault, reason_text
 from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.features.windows import QualityMask
+from affect_teleop.settings import spell
 from affect_teleop.signals.recording import Floats, Recording, Signal
 
-_RUN_OUT_S = 4  # detectors look ahead, so they need some signal after the last event
-_EDGE_S = 0.03  # nearer to the end than this, a peak may be the mirror's own
+_MIRRORED_S = 4  # detectors look ahead, so they need some signal after the last event
+_EDGE_S = 0.03  # a peak that is nearer to the end may have been made by the mirroring
 
 
 @dataclass(frozen=True)
 class Rejection:
+    """A stretch of one channel that the quality checks rejected, and the reason."""
+
     channel: str
     from_s: float
     until_s: float
@@ -31,71 +36,70 @@ class Rejection:
 
 @dataclass(frozen=True)
 class Detections:
+    """The events of one kind in a recording.
+
+    Attributes
+    ----------
+    times_s
+        The time of each event.
+    columns
+        What else is known about each event, such as ``height_us`` or ``pep_ms``.
+    rejections
+        The stretches in which the signal was unusable.
+    """
+
     times_s: Floats
-    columns: dict[str, Floats]  # such as height_us or pep_ms
+    columns: dict[str, Floats]
     rejections: list[Rejection]
 
 
-class Watcher:
-    """Keeps the events and the verdicts on each second while an engine runs."""
-
-    def __init__(self, engine: FeatureEngine) -> None:
-        engine.on_tick = self._note
-        self._events: dict[str, list[Events]] = {}
-        self._faults: dict[str, list[tuple[int, int, int]]] = {}  # by gate: from, until, code
-
-    def _note(self, tick: Tick, pipeline: Pipeline) -> None:
-        for kind, events in tick.events.items():
-            self._events.setdefault(kind, []).extend(events)
-        reaches_s = {each.gate: each.reach_s for each in pipeline.ledger.withdrawals}
-        for name, gate in pipeline.ledger.gates.items():
-            runs, second = self._faults.setdefault(name, []), gate.first
-            for code, alike in itertools.groupby(gate.faults.tolist()):
-                from_s, second = second, second + len(list(alike))
-                if gate in reaches_s and is_in_the_samples(np.array(code)):
-                    from_s = max(from_s - reaches_s[gate], runs[-1][1] if runs else min(from_s, 0))
-                if runs and runs[-1][1:] == (from_s, code):
-                    from_s = runs.pop()[0]
-                if code:
-                    runs.append((from_s, second, code))
-
-    def rejections(self, gates: Iterable[str], until_s: float = math.inf) -> list[Rejection]:
-        return [
-            Rejection(gate.split()[0], from_s, min(to_s, until_s), reason_text(code))
-            for gate in gates
-            for from_s, to_s, code in self._faults.get(gate, [])
-            if from_s < until_s
-        ]
-
-    def detections(self, kind: str, until_s: float = math.inf) -> Detections:
-        about, found = EVENT_KINDS[kind], self._events.get(kind, [])
-        times_s = np.concatenate([[], *(each.times_s for each in found)])
-        known = np.concatenate([[], *(each.known for each in found)])
-        judge = about.unless or about.feature
-        noisy = self.rejections(FEATURES[judge].gates if about.unless else ())
-        edges_s = [edge_s for each in noisy for edge_s in (each.from_s, each.until_s)]
-        keep = (np.searchsorted(edges_s, known, side="right") % 2 == 0) & (times_s < until_s)
-        columns = {
-            name: np.concatenate([[], *(each.columns[name] for each in found)])[keep]
-            for name in about.columns
-        }
-        gates = dict.fromkeys(FEATURES[about.feature].gates + FEATURES[judge].gates)
-        return Detections(times_s[keep], columns, self.rejections(gates, until_s))
-
-
 def find_events(
-    recording: Recording, kind: str, settings: FeatureSettings = DEFAULTS
+    recording: Recording, kind: str, settings: FeatureSettings | None = None
 ) -> Detections:
-    """What a live run would find, and also the events of the recording's last two seconds."""
+    """Find the beats, pulses, skin conductance responses, blinks or ejections in a recording.
+
+    These are the events that a live run would find. The end of the recording is mirrored, so that
+    the events of its last two seconds are found too.
+
+    Parameters
+    ----------
+    recording
+        The signals, as `from_arrays` or `read_recording` gives them.
+    kind
+        ``"beats"``, ``"pulses"``, ``"responses"``, ``"blinks"`` or ``"ejections"``.
+    settings
+        The limits and thresholds. The default is ``FeatureSettings()``.
+
+    Returns
+    -------
+    Detections
+
+    Raises
+    ------
+    UserError
+        If the kind is unknown, or a channel that it needs is absent or sampled too slowly.
+    """
     if kind not in EVENT_KINDS:
         raise UserError(f"there are no events called {kind}: {suggest(kind, EVENT_KINDS)}")
+    _check_channels(recording, kind)
     about = EVENT_KINDS[kind]
-    feature = FEATURES[about.feature]
+    engine = FeatureEngine([1], None, [about.feature, about.vetoed_by or about.feature], settings)
+    collector = EventCollector(engine)
+    signals = {name: each for name, each in recording.signals.items() if name in engine.channels}
+    mirrored = {name: _with_mirrored_end(each) for name, each in signals.items()}
+    for _ in play(dataclasses.replace(recording, signals=mirrored), engine):
+        pass
+    end_s = min(signals[name].end_s for name in FEATURES[about.feature].channels)
+    return collector.detections(kind, until_s=end_s - _EDGE_S)
+
+
+def _check_channels(recording: Recording, kind: str) -> None:
+    feature = FEATURES[EVENT_KINDS[kind].feature]
     for channel in feature.channels:
         require(
             channel in recording.signals,
             f"{kind} are found in {channel}, which {recording.name} lacks: "
-            f"if it is there under another label, give --channel {channel}=LABEL",
+            f"if it is there under another label, give {spell('channels', f'{channel}=LABEL')}",
         )
         rate_hz = recording.signals[channel].rate_hz or math.inf
         require(
@@ -103,21 +107,85 @@ def find_events(
             f"{kind} need {channel} at {feature.min_rate_hz:g} Hz or more, and {recording.name} "
             f"has it at {rate_hz:g} Hz: record it at a higher rate",
         )
-    engine = FeatureEngine([1], NO_ROWS, [about.feature, about.unless or about.feature], settings)
-    watcher = Watcher(engine)
-    signals = {name: each for name, each in recording.signals.items() if name in engine.channels}
-    mirrored = {name: _mirrored(each) for name, each in signals.items()}
-    for _ in play(dataclasses.replace(recording, signals=mirrored), engine):
-        pass
-    return watcher.detections(kind, min(signals[name].end_s for name in feature.channels) - _EDGE_S)
 
 
-def _mirrored(signal: Signal) -> Signal:
-    """The signal, and then its last seconds backwards."""
-    times_s, values = signal.between(signal.end_s - _RUN_OUT_S, signal.end_s)
+def _with_mirrored_end(signal: Signal) -> Signal:
+    """The signal, followed by its last seconds backwards."""
+    times_s, values = signal.between(signal.end_s - _MIRRORED_S, signal.end_s)
     stamps_s = signal.stamps_s
     if stamps_s is not None:
         stamps_s = np.append(stamps_s, 2 * signal.end_s - times_s[::-1])
     return dataclasses.replace(
         signal, values=np.append(signal.values, values[::-1]), stamps_s=stamps_s
     )
+
+
+class _RejectedRun(NamedTuple):
+    first: int
+    stop: int
+    code: int
+
+
+class EventCollector:
+    """Observes an engine, and keeps all the events that it finds and the seconds it rejects."""
+
+    def __init__(self, engine: FeatureEngine) -> None:
+        self._events: dict[str, list[Events]] = {}  # by kind
+        self._rejected: dict[MaskKey, list[_RejectedRun]] = {}
+        engine.add_observer(self._collect)
+
+    def rejections(self, masks: Iterable[MaskKey], until_s: float = math.inf) -> list[Rejection]:
+        """The stretches that these masks rejected before a time."""
+        return [
+            Rejection(key.channel, run.first, min(run.stop, until_s), reason_text(run.code))
+            for key in masks
+            for run in self._rejected.get(key, [])
+            if run.first < until_s
+        ]
+
+    def detections(self, kind: str, until_s: float = math.inf) -> Detections:
+        """The events of one kind before a time."""
+        about = EVENT_KINDS[kind]
+        found = self._events.get(kind, [])
+        times_s = _concatenated(each.times_s for each in found)
+        known = _concatenated(each.known for each in found)
+
+        veto_masks = FEATURES[about.vetoed_by].masks if about.vetoed_by else ()
+        vetoes = self.rejections(veto_masks)
+        edges_s = [edge_s for each in vetoes for edge_s in (each.from_s, each.until_s)]
+        # An odd number of edges before an event means that it lies inside a rejected stretch.
+        is_vetoed = np.searchsorted(edges_s, known, side="right") % 2 == 1
+        keep = ~is_vetoed & (times_s < until_s)
+
+        columns = {
+            name: _concatenated(each.columns[name] for each in found)[keep]
+            for name in about.columns
+        }
+        masks = dict.fromkeys(FEATURES[about.feature].masks + veto_masks)
+        return Detections(times_s[keep], columns, self.rejections(masks, until_s))
+
+    def _collect(self, tick: Tick) -> None:
+        for kind, events in tick.events.items():
+            self._events.setdefault(kind, []).extend(events)
+        for key, mask in tick.masks.items():
+            _extend_runs(self._rejected.setdefault(key, []), mask)
+
+
+def _extend_runs(runs: list[_RejectedRun], mask: QualityMask) -> None:
+    """Add the seconds that the mask rejected in the latest tick."""
+    stop = mask.first
+    for code, alike in itertools.groupby(mask.reasons.tolist()):
+        first = stop
+        stop += len(list(alike))
+        if not code:
+            continue
+        if mask.withdrawn_s and is_sensor_fault(np.array(code)):
+            earliest = runs[-1].stop if runs else min(first, 0)
+            first = max(first - mask.withdrawn_s, earliest)
+        if runs and runs[-1].stop == first and runs[-1].code == code:
+            first = runs.pop().first
+        runs.append(_RejectedRun(first, stop, code))
+
+
+def _concatenated(arrays: Iterable[np.ndarray]) -> Floats:
+    return np.concatenate([np.empty(0), *arrays])

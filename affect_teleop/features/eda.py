@@ -1,223 +1,341 @@
-"""Skin conductance: its tonic level, its responses, and short-window measures of its logarithm.
+"""Skin conductance (electrodermal activity, EDA): its level, its responses and its quality.
 
-Whether skin conductance comes from an electrode that sits well on the skin.
+The tonic level is a causal low-pass at 0.05 Hz, which lags by about 5 s. A response is a rise of
+the smoothed signal that takes 0.5 to 5 s, and reaches both `response_threshold_us` and six SDs of
+the noise. A small response on a tonic rise steeper than 0.6 µS a minute has no trough of its own,
+and is missed. The `eda_log_*` features use the logarithm of each second's mean, and work in short
+windows. The limits of range and change, and the 5 s that are discarded around a fault, follow
+Kleckner et al.
 """
 
 import numpy as np
 
-from affect_teleop.features.processor import ChannelProcessor, Context, Events, Tick
-from affect_teleop.features.reasons import CLIPPED, FLAT, NOISE, Codes, first_fault, reason_code
+from affect_teleop.features.catalog import Feature
+from affect_teleop.features.processor import ChannelProcessor, Events, ProcessorContext, Tick
+from affect_teleop.features.reasons import CLIPPED, FLAT, NOISE, Codes, first_reason, reason_code
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.features.streaming import (
     Blocks,
-    Filter,
+    ButterworthFilter,
     Flags,
-    LaggedProducts,
+    RunLength,
+    RunningAutocorrelation,
     RunningMedian,
-    Smoother,
-    Streak,
     Tail,
 )
-from affect_teleop.features.windows import Largest, Series, Windows, Withdrawal
+from affect_teleop.features.waves import Smoother
+from affect_teleop.features.windows import MaximumSeries, ValueSeries, Windows, Withdrawal
 from affect_teleop.signals.recording import Floats
+
+SETTLE_S = 5  # this much is discarded on each side of a fault
+
+_RATE_HZ = 20
+_ROUGHNESS_FLOOR = 3e-4  # this keeps the logarithm finite where the level does not bend at all
+
+_RESPONSE_RATE_HZ = 4
+_HISTORY_S = 7
+_SHORTEST_RISE_S = 0.5
+_LONGEST_RISE_S = 5.0
+_MIN_SLOPE_US_PER_S = 0.01  # anything slower is tonic drift
+_NOISE_MARGIN = 6  # no rise of smoothed white noise is this many SDs high
+# Noise would break a slow rise into pieces that are each too small to count. The smoothing moves
+# from the first cutoff to the second as white noise grows from the first size to the second.
+_CUTOFFS_HZ = (1.0, 0.5)
+_CUTOFFS_AT_NOISE_US = (0.003, 0.008)
+
+
+def _response_feature(name: str, unit: str, meaning: str) -> Feature:
+    return Feature(name, unit, meaning, min_window_s=60, min_rate_hz=_RESPONSE_RATE_HZ)
+
+
+class EdaProcessor(ChannelProcessor):
+    """Follows the level of skin conductance, and reports its rises as `responses`."""
+
+    channels = ("eda",)
+    gives = (
+        Feature("eda_tonic_mean_us", "µS", "mean tonic level", min_window_s=30),
+        Feature("eda_tonic_slope_us_per_min", "µS/min", "slope of that level", min_window_s=60),
+        Feature("eda_tonic_sd_us", "µS", "SD of the tonic level", min_window_s=60),
+        _response_feature("eda_phasic_rate_per_min", "1/min", "responses per usable minute"),
+        _response_feature("eda_phasic_mean_us", "µS", "mean height of the responses, or 0"),
+        _response_feature("eda_phasic_max_us", "µS", "height of the largest response, or 0"),
+        Feature("eda_log_mean", "ln µS", "mean of the logarithm", min_window_s=10),
+        Feature("eda_log_slope_per_min", "1/min", "slope of the logarithm", min_window_s=10),
+        Feature("eda_log_sd", "ln µS", "SD of the logarithm", min_window_s=10),
+        Feature("eda_log_rise_per_s", "1/s", "its mean step, with falls as 0", min_window_s=10),
+        Feature("eda_rise_us_per_s", "µS/s", "mean step, with falls as 0", min_window_s=10),
+        Feature("eda_log_roughness", "ln", "mean log of the logarithm's bend", min_window_s=10),
+    )
+    min_rate_hz = 1
+    column_order = 70
+
+    def __init__(self, context: ProcessorContext) -> None:
+        super().__init__(context)
+        store = context.store
+        self._checks = _ContactChecks(context.settings)
+        self._tonic_us = ValueSeries(store)
+        self._heights_us = ValueSeries(store)
+        self._highest_us = MaximumSeries(store)
+        self._log = ValueSeries(store)
+        self._log_rise = ValueSeries(store)
+        self._rise_us = ValueSeries(store)
+        self._roughness = ValueSeries(store)
+        all_series = [
+            self._tonic_us,
+            self._heights_us,
+            self._log,
+            self._log_rise,
+            self._rise_us,
+            self._roughness,
+        ]
+        self._withdrawal = Withdrawal(store, self.mask, SETTLE_S, all_series, self._highest_us)
+
+    def update(self, tick: Tick) -> None:
+        super().update(tick)
+        self._withdrawal.update()
+
+    def check_quality(self, blocks: Blocks) -> Codes:
+        return self._checks.reasons(blocks)
+
+    def restart(self, rate_hz: int) -> None:
+        self._low_pass = ButterworthFilter(2, 0.05, "lowpass", rate_hz=1)
+        self._previous_levels_us = Tail(2)
+        self._smoothers = [Smoother(min(rate_hz, _RATE_HZ), hz, _HISTORY_S) for hz in _CUTOFFS_HZ]
+        self._past_white_noise_us = Tail(_HISTORY_S + 1)
+
+    def process(self, blocks: Blocks, tick: Tick) -> None:
+        blocks = blocks.reduced(_RATE_HZ)
+        first = blocks.first
+        means_us = blocks.values.sum(axis=1) / blocks.rate_hz
+        self._tonic_us.put(first, self._low_pass(means_us))
+
+        levels_us = self._previous_levels_us(means_us)  # this begins two seconds earlier
+        logs = np.log(levels_us)
+        log_steps = logs[1:] - logs[:-1]
+        log_bends = log_steps[1:] - log_steps[:-1]
+        self._log.put(first, logs[2:])
+        self._log_rise.put(first, np.maximum(log_steps[1:], 0))
+        self._rise_us.put(first, np.maximum(levels_us[2:] - levels_us[1:-1], 0))
+        self._roughness.put(first, np.log(np.abs(log_bends) + _ROUGHNESS_FLOOR))
+        if blocks.rate_hz >= _RESPONSE_RATE_HZ:
+            self._find_responses(blocks, tick)
+
+    def features(self, windows: Windows) -> dict[str, Floats]:
+        responses = windows.count(self._heights_us)
+        return {
+            "eda_tonic_mean_us": windows.mean(self._tonic_us),
+            "eda_tonic_slope_us_per_min": windows.slope_per_min(self._tonic_us),
+            "eda_tonic_sd_us": windows.sd(self._tonic_us),
+            "eda_phasic_rate_per_min": windows.per_usable_min(responses, self.mask),
+            "eda_phasic_mean_us": windows.total(self._heights_us) / np.maximum(responses, 1),
+            "eda_phasic_max_us": windows.maximum(self._highest_us),
+            "eda_log_mean": windows.mean(self._log),
+            "eda_log_slope_per_min": windows.slope_per_min(self._log),
+            "eda_log_sd": windows.sd(self._log),
+            "eda_log_rise_per_s": windows.mean(self._log_rise),
+            "eda_rise_us_per_s": windows.mean(self._rise_us),
+            "eda_log_roughness": windows.mean(self._roughness),
+        }
+
+    def _find_responses(self, blocks: Blocks, tick: Tick) -> None:
+        noise = self._checks.noise
+        rows = slice(blocks.first - noise.first, blocks.stop - noise.first)
+        white_us = self._past_white_noise_us(noise.white_sd_us[rows])
+        smooth_shares = np.interp(white_us, _CUTOFFS_AT_NOISE_US, (0, 1))
+        sharp, smooth = (smoother(blocks) for smoother in self._smoothers)
+        wave = sharp.mixed_with(smooth, smooth_shares.repeat(blocks.rate_hz))
+        troughs, peaks, steepest = wave.rises(_LONGEST_RISE_S, _MIN_SLOPE_US_PER_S)
+        if not len(peaks):
+            return
+
+        known = blocks.first + wave.rows(peaks)
+        heights_us = wave.values[peaks] - wave.values[troughs]
+        keep = heights_us >= self.settings.response_threshold_us
+        keep &= heights_us >= _NOISE_MARGIN * noise.sd_us[known - noise.first]
+        keep &= peaks - troughs >= _SHORTEST_RISE_S * wave.rate_hz
+        keep &= steepest > 2 * _MIN_SLOPE_US_PER_S
+        known, heights_us = known[keep], heights_us[keep]
+        self._heights_us.add(known, heights_us)
+        self._highest_us.add(known, heights_us)
+        columns = {"onset_s": wave.times_s[troughs[keep]], "height_us": heights_us}
+        tick.report("responses", Events(wave.times_s[peaks[keep]], known, columns))
+
 
 OFF_SKIN = reason_code("off the skin")
 _TOO_HIGH = reason_code("too high for skin conductance: is its unit right?")
 _JUMPS = reason_code("jumps, as with a loose electrode")
 _HUM = reason_code("swings evenly, like mains hum")
 
-SETTLE_S = 5  # discarded on each side of a fault, as by Kleckner et al.
-_SKIN_CONTACT_RATE_HZ = 4
+_CHECKED_RATE_HZ = 4
 _FLAT_S = 60
-_RAILED_S = 3
-_BRISK_RISE_US = 0.03  # within two seconds
-# Sweat takes seconds to gather and to clear. Such a change in a quarter of one is the contact's.
-_DROP_SHARE, _LEAP_SHARE, _SUDDEN_US = 0.25, 0.5, 0.1
-_NOISE_MEMORY_S = 31
-_NOISE_LIMIT_US = 0.125
-_GLANCE_SAMPLES = 20
-_WHITE_LIMIT_US, _WHITE_LIMIT_SHARE = 0.04, 0.012  # the second, of the level
-# The usual bend over the usual step is 1.73 for white noise. Skin has less, but not much at 1 Hz.
-_WHITE_BENDS, _SLOW_WHITE_BENDS = 1.45, 1.6
-_SWING_MEMORY_S, _LONGEST_HALF_SWING_S = 60, 30
-_BRISK_STEP_SHARE = 0.003  # of the level, in a second
-_MIRRORED = -0.8  # correlation of the steps with those half a swing earlier
+_AT_CEILING_S = 3
+_BRISK_RISE_US = 0.03
+# Sweat takes seconds to gather and to clear. A drop or leap by such a share of the level within a
+# quarter of a second, and by at least _SUDDEN_US, comes from the electrode's contact.
+_DROP_SHARE = 0.25
+_LEAP_SHARE = 0.5
+_SUDDEN_US = 0.1
+_SWING_MEMORY_S = 60
+_LONGEST_HALF_SWING_S = 30
+_BRISK_STEP_SHARE = 0.003  # of the level, in one second
+_MIRRORED = -0.8  # the correlation of the steps with those half a swing earlier
 
 
-class SkinContact:
+class _ContactChecks:
+    """Decides for each second whether the electrodes sit well on the skin."""
+
     def __init__(self, settings: FeatureSettings) -> None:
         self._settings = settings
-        self._flat = Streak(_FLAT_S // 4)  # so that one flat from the start never fills a minute
-        self._calm, self._last_fault = Streak(SETTLE_S), 0
-        self._samples, self._ceiling = Tail(2), _Ceiling()
-        self._usual_bend = RunningMedian(_NOISE_MEMORY_S)
-        self._usual_step = RunningMedian(_NOISE_MEMORY_S)
-        self._levels_us = Tail(1)
-        self._swings = LaggedProducts(tuple(range(_LONGEST_HALF_SWING_S + 1)), _SWING_MEMORY_S)
-        # For each of the seconds last judged, from `first` on: the noise's SD, and that if white.
-        self.first, self.noise_us, self.white_us = 0, np.empty(0), np.empty(0)
+        self.noise = _NoiseMeter()
+        self._previous_samples = Tail(2)
+        # With this head start, a signal that is flat from the beginning never fills a minute.
+        self._flat_s = RunLength(head_start=_FLAT_S // 4)
+        self._ceiling = _CeilingDetector()
+        self._previous_level_us = Tail(1)
+        lags = tuple(range(_LONGEST_HALF_SWING_S + 1))
+        self._step_correlation = RunningAutocorrelation(lags, _SWING_MEMORY_S)
+        self._calm_s = RunLength(head_start=SETTLE_S)
+        self._last_reason = 0
 
-    def judge(self, blocks: Blocks) -> Codes:
-        values = blocks.reduced(_SKIN_CONTACT_RATE_HZ).values
-        samples, rate_hz = self._samples(values.ravel()), values.shape[1]
+    def reasons(self, blocks: Blocks) -> Codes:
+        values = blocks.reduced(_CHECKED_RATE_HZ).values
+        rate_hz = values.shape[1]
+        samples = self._previous_samples(values.ravel())
         before = samples[1:-1].reshape(values.shape)
         steps = values - before
-        self._gauge_noise(blocks.first, steps, before - samples[:-2].reshape(values.shape))
-        largest_step, least_us = np.abs(steps).max(axis=1), values.min(axis=1)
-        sudden_limits_us = np.where(steps < 0, _DROP_SHARE, _LEAP_SHARE) * before
-        is_sudden = np.abs(steps) * (rate_hz / _SKIN_CONTACT_RATE_HZ) > np.maximum(
-            sudden_limits_us, _SUDDEN_US
-        )
+        earlier_steps = before - samples[:-2].reshape(values.shape)
+        self.noise.update(blocks.first, steps, earlier_steps)
+
+        largest_step_us = np.abs(steps).max(axis=1)
+        least_us = values.min(axis=1)
+        sudden_us = np.maximum(np.where(steps < 0, _DROP_SHARE, _LEAP_SHARE) * before, _SUDDEN_US)
+        is_sudden = np.abs(steps) * (rate_hz / _CHECKED_RATE_HZ) > sudden_us
         lowest_us, highest_us = self._settings.eda_range_us
-        faults = first_fault(
+        reasons = first_reason(
             (least_us < lowest_us, OFF_SKIN),
             (values.max(axis=1) > highest_us, _TOO_HIGH),
-            (self._flat(largest_step == 0) >= _FLAT_S, FLAT),
-            (self._ceiling.holds(values), CLIPPED),
-            (largest_step * rate_hz > self._settings.eda_change_us_per_s, _JUMPS),
+            (self._flat_s(largest_step_us == 0) >= _FLAT_S, FLAT),
+            (self._ceiling.is_reached(values), CLIPPED),
+            (largest_step_us * rate_hz > self._settings.eda_change_us_per_s, _JUMPS),
             (is_sudden.any(axis=1), _JUMPS),
-            (self._is_noise(least_us, rate_hz), NOISE),
+            (self.noise.is_too_loud(least_us, rate_hz), NOISE),
             (self._swings_evenly(least_us), _HUM),
         )
-        if blocks.rate_hz > _GLANCE_SAMPLES:  # averaging would hide that there is nothing but noise
-            opening = blocks.values[:, :_GLANCE_SAMPLES]
-            step_us = np.abs(opening[:, 1:] - opening[:, :-1]).sum(axis=1) / (_GLANCE_SAMPLES - 1)
-            faults = first_fault(faults, (step_us > 2 * _NOISE_LIMIT_US, NOISE))
-        return self._prolonged(faults)
-
-    def _is_noise(self, levels_us: Floats, rate_hz: int) -> Flags:
-        white_limits_us = np.maximum(_WHITE_LIMIT_US, _WHITE_LIMIT_SHARE * levels_us)
-        if rate_hz == 1:  # where lively skin bends from one sample to the next as noise does
-            return self.white_us > np.maximum(white_limits_us, _NOISE_LIMIT_US)
-        return (self.noise_us > _NOISE_LIMIT_US) | (self.white_us > white_limits_us)
+        if blocks.rate_hz > _RAW_SAMPLES_CHECKED:
+            reasons = first_reason(reasons, (_is_raw_noise(blocks), NOISE))
+        return self._prolonged(reasons)
 
     def _swings_evenly(self, levels_us: Floats) -> Flags:
-        """Skin never falls just as it rose, over and over. Each such rise would read as arousal."""
-        steps_us = levels_us - self._levels_us(levels_us)[:-1]
+        """Whether the level keeps falling just as it rose, which skin never does.
+
+        Hum that slow sampling has folded down does, and each of its rises would read as arousal.
+        """
+        steps_us = levels_us - self._previous_level_us(levels_us)[:-1]
         brisk_us = _BRISK_STEP_SHARE * np.maximum(levels_us, self._settings.eda_range_us[0])
-        products = self._swings((steps_us / brisk_us).clip(-1, 1)[:, None])
+        products = self._step_correlation((steps_us / brisk_us).clip(-1, 1)[:, None])
         power = products[:, 0]
-        verdicts: Flags = (power > 0.5) & (products.min(axis=1) < _MIRRORED * power)
-        return verdicts
+        swings_evenly: Flags = (power > 0.5) & (products.min(axis=1) < _MIRRORED * power)
+        return swings_evenly
 
-    def _gauge_noise(self, first: int, steps: Floats, earlier_steps: Floats) -> None:
-        rate_hz = steps.shape[1]
-        bend_us = self._usual_bend(np.abs(steps - earlier_steps).sum(axis=1) / rate_hz)
-        step_us = self._usual_step(np.abs(steps).sum(axis=1) / rate_hz)
-        is_white = bend_us > (_WHITE_BENDS if rate_hz > 1 else _SLOW_WHITE_BENDS) * step_us
-        # For white noise, the mean absolute second difference is about twice its SD.
-        self.first, self.noise_us, self.white_us = first, bend_us / 2, is_white * bend_us / 2
-
-    def _prolonged(self, faults: Codes) -> Codes:
-        calm_s = self._calm(faults == 0)
+    def _prolonged(self, reasons: Codes) -> Codes:
+        """The reasons, each carried on through the SETTLE_S seconds after it."""
+        calm_s = self._calm_s(reasons == 0)
         if calm_s.min() > SETTLE_S:
-            return faults
-        earlier = np.concatenate(([self._last_fault], faults))
-        latest = earlier[np.maximum(np.arange(1, len(earlier)) - calm_s, 0)]
-        self._last_fault = int(latest[-1])
+            return reasons
+        with_earlier = np.concatenate(([self._last_reason], reasons))
+        latest = with_earlier[np.maximum(np.arange(1, len(with_earlier)) - calm_s, 0)]
+        self._last_reason = int(latest[-1])
         return np.where(calm_s <= SETTLE_S, latest, 0)
 
 
-class _Ceiling:
-    """An amplifier at its limit: a brisk rise ends dead on the highest value so far, and stays."""
+class _CeilingDetector:
+    """Finds an amplifier at its limit: a brisk rise ends on the highest value so far, and stays.
+
+    A coarse converter rests on its highest value too, but it creeps there.
+    """
 
     def __init__(self) -> None:
         self._highest_us = -np.inf
-        self._lows_us = Tail(_RAILED_S + 1)
-        self._resting, self._since_rise = Streak(), Streak(_FLAT_S)
+        self._earlier_lows_us = Tail(_AT_CEILING_S + 1)
+        self._resting_s = RunLength()
+        self._since_arrival_s = RunLength(head_start=_FLAT_S)
 
-    def holds(self, values: Floats) -> Flags:
+    def is_reached(self, values: Floats) -> Flags:
         highest_us = np.maximum(np.maximum.accumulate(values.max(axis=1)), self._highest_us)
         self._highest_us = highest_us[-1]
         lows_us = values.min(axis=1)
-        rested_s = self._resting((lows_us == highest_us) & (values.shape[1] > 1))
-        has_risen = highest_us - self._lows_us(lows_us)[: len(values)] > _BRISK_RISE_US
-        # A coarse converter rests on its top too, but creeps there.
-        return self._since_rise(~(has_risen & (rested_s == _RAILED_S))) <= rested_s - _RAILED_S
+        # At one sample a second, every new record would count as a second of rest.
+        rested_s = self._resting_s((lows_us == highest_us) & (values.shape[1] > 1))
+        has_risen = highest_us - self._earlier_lows_us(lows_us)[: len(values)] > _BRISK_RISE_US
+        arrives = has_risen & (rested_s == _AT_CEILING_S)
+        # The latest such arrival must belong to the rest that is still going on.
+        return self._since_arrival_s(~arrives) <= rested_s - _AT_CEILING_S
 
 
-_RATE_HZ = 20
-_RESPONSE_RATE_HZ = 4
-_HISTORY_S = 7
-_RISE_S = (0.5, 5.0)
-_MIN_SLOPE_US_PER_S = 0.01  # anything slower is tonic drift
-_NOISE_MARGIN = 6  # no rise of smoothed white noise is this many SDs high
-_CUTOFFS_HZ, _CUTOFFS_AT_NOISE_US = (1.0, 0.5), (0.003, 0.008)
-_ROUGHNESS_FLOOR = 3e-4
+# All the rules for noisy skin conductance follow. They cannot be stricter, since 5 % of the real
+# signal in PhysioNet's Non-EEG set looks like white noise of over 0.015 µS.
+_NOISE_MEMORY_S = 31
+_NOISE_LIMIT_US = 0.125
+_WHITE_LIMIT_US = 0.04
+_WHITE_LIMIT_SHARE = 0.012  # of the level
+# The usual bend over the usual step is 1.73 for white noise. Skin has less, but not much at 1 Hz.
+_WHITE_BENDS = 1.45
+_WHITE_BENDS_AT_1_HZ = 1.6
+_RAW_SAMPLES_CHECKED = 20
+
+FAINT_NOISE_FEATURES = ("eda_log_rise_per_s", "eda_log_roughness")
+FAINT_NOISE_REASON = "eda jitters like noise: check the electrodes"
+_FAINT_NOISE_ROUGHNESS = -3.2  # the level bends by 4 % each second
+_FAINT_NOISE_RISE = 0.7  # of that bend: white noise rises by 0.43 of it, and responses by more
 
 
-class Skin(ChannelProcessor):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context, "eda")
-        ledger, self._contact = context.ledger, SkinContact(context.settings)
-        booked = [Series(ledger) for _ in range(6)]
-        self._tonic, self._heights, self._log, self._log_rise, self._rise, self._roughness = booked
-        self._highest = Largest(ledger)
-        self._withdrawal = Withdrawal(ledger, self.gate, SETTLE_S, booked, self._highest)
+class _NoiseMeter:
+    """Estimates the noise from the usual second difference, or bend, of the latest 31 s.
 
-    def take(self, tick: Tick) -> None:
-        super().take(tick)
-        self._withdrawal.note_faults()
+    Attributes
+    ----------
+    sd_us
+        The SD of the noise in each second of the latest update, which begins at `first`.
+    white_sd_us
+        The same where the noise is white, and 0 elsewhere.
+    """
 
-    def judge(self, blocks: Blocks) -> Codes:
-        return self._contact.judge(blocks)
+    def __init__(self) -> None:
+        self._usual_bend = RunningMedian(_NOISE_MEMORY_S)
+        self._usual_step = RunningMedian(_NOISE_MEMORY_S)
+        self.first = 0
+        self.sd_us = np.empty(0)
+        self.white_sd_us = np.empty(0)
 
-    def restart(self, rate_hz: int) -> None:
-        self._low_pass = Filter(2, 0.05, "lowpass", 1)
-        self._levels = Tail(2)
-        self._smoothers = [Smoother(min(rate_hz, _RATE_HZ), hz, _HISTORY_S) for hz in _CUTOFFS_HZ]
-        self._past_white_us = Tail(_HISTORY_S + 1)
+    def update(self, first: int, steps: Floats, earlier_steps: Floats) -> None:
+        rate_hz = steps.shape[1]
+        bend_us = self._usual_bend(np.abs(steps - earlier_steps).sum(axis=1) / rate_hz)
+        step_us = self._usual_step(np.abs(steps).sum(axis=1) / rate_hz)
+        is_white = bend_us > (_WHITE_BENDS if rate_hz > 1 else _WHITE_BENDS_AT_1_HZ) * step_us
+        self.first = first
+        self.sd_us = bend_us / 2  # the mean absolute bend of white noise is about twice its SD
+        self.white_sd_us = is_white * self.sd_us
 
-    def digest(self, blocks: Blocks, tick: Tick) -> None:
-        first, blocks = blocks.first, blocks.reduced(_RATE_HZ)
-        means_us = blocks.values.sum(axis=1) / blocks.rate_hz
-        self._tonic.put(first, self._low_pass(means_us))
-        levels_us = self._levels(means_us)
-        logs = np.log(levels_us)
-        steps = logs[1:] - logs[:-1]
-        self._log.put(first, logs[2:])
-        self._log_rise.put(first, np.maximum(steps[1:], 0))
-        self._rise.put(first, np.maximum(levels_us[2:] - levels_us[1:-1], 0))
-        self._roughness.put(first, np.log(np.abs(steps[1:] - steps[:-1]) + _ROUGHNESS_FLOOR))
-        if blocks.rate_hz >= _RESPONSE_RATE_HZ:
-            self._find_responses(blocks, tick)
+    def is_too_loud(self, levels_us: Floats, rate_hz: int) -> Flags:
+        white_limits_us = np.maximum(_WHITE_LIMIT_US, _WHITE_LIMIT_SHARE * levels_us)
+        if rate_hz == 1:  # here lively skin bends from one sample to the next as noise does
+            return self.white_sd_us > np.maximum(white_limits_us, _NOISE_LIMIT_US)
+        return (self.sd_us > _NOISE_LIMIT_US) | (self.white_sd_us > white_limits_us)
 
-    def _find_responses(self, blocks: Blocks, tick: Tick) -> None:
-        rows = slice(blocks.first - self._contact.first, blocks.stop - self._contact.first)
-        # Noise would break a slow rise into pieces, each too small to count.
-        white_us = self._past_white_us(self._contact.white_us[rows])
-        shares = np.interp(white_us, _CUTOFFS_AT_NOISE_US, (0, 1))
-        sharp, smooth = (smoother(blocks) for smoother in self._smoothers)
-        wave = sharp.towards(smooth, shares.repeat(blocks.rate_hz))
-        troughs, peaks, steepest = wave.rises(_RISE_S[1], _MIN_SLOPE_US_PER_S)
-        if not len(peaks):
-            return
-        known = blocks.first + wave.rows(peaks)
-        heights_us = wave.values[peaks] - wave.values[troughs]
-        noise_us = self._contact.noise_us[known - self._contact.first]
-        keep = heights_us >= self.settings.response_threshold_us
-        keep &= heights_us >= _NOISE_MARGIN * noise_us
-        keep &= peaks - troughs >= _RISE_S[0] * wave.rate_hz
-        keep &= steepest > 2 * _MIN_SLOPE_US_PER_S
-        known, heights_us = known[keep], heights_us[keep]
-        self._heights.add(known, heights_us)
-        self._highest.add(known, heights_us)
-        columns = {"onset_s": wave.times_s[troughs[keep]], "height_us": heights_us}
-        tick.report("responses", Events(wave.times_s[peaks[keep]], known, columns))
 
-    def measure(self, windows: Windows) -> dict[str, Floats]:
-        responses = windows.count(self._heights)
-        return {
-            "eda_tonic_mean_us": windows.mean(self._tonic),
-            "eda_tonic_slope_us_per_min": windows.slope_per_min(self._tonic),
-            "eda_tonic_sd_us": windows.sd(self._tonic),
-            "eda_phasic_rate_per_min": windows.per_valid_min(responses, self.gate),
-            "eda_phasic_mean_us": windows.total(self._heights) / np.maximum(responses, 1),
-            "eda_phasic_max_us": windows.largest(self._highest),
-            "eda_log_mean": windows.mean(self._log),
-            "eda_log_slope_per_min": windows.slope_per_min(self._log),
-            "eda_log_sd": windows.sd(self._log),
-            "eda_log_rise_per_s": windows.mean(self._log_rise),
-            "eda_rise_us_per_s": windows.mean(self._rise),
-            "eda_log_roughness": windows.mean(self._roughness),
-        }
+def _is_raw_noise(blocks: Blocks) -> Flags:
+    """Whether each second of a fast signal opens with loud noise, which averaging would hide."""
+    opening = blocks.values[:, :_RAW_SAMPLES_CHECKED]
+    steps_us = np.abs(opening[:, 1:] - opening[:, :-1])
+    is_noise: Flags = steps_us.sum(axis=1) / steps_us.shape[1] > 2 * _NOISE_LIMIT_US
+    return is_noise
+
+
+def is_faint_noise(log_rise_per_s: Floats, log_roughness: Floats) -> Flags:
+    """Whether windows with these values of FAINT_NOISE_FEATURES hold only noise.
+
+    Noise that is too faint to reject any single second still rises all the time, and a model would
+    read that as arousal. Models therefore withhold their estimates with FAINT_NOISE_REASON.
+    """
+    is_rough = log_roughness > _FAINT_NOISE_ROUGHNESS
+    return np.asarray(is_rough & (log_rise_per_s < _FAINT_NOISE_RISE * np.exp(log_roughness)))

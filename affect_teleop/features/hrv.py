@@ -1,176 +1,111 @@
-"""Statistics of beat-to-beat intervals, the same for every source of beats.
-
-Band powers of the intervals by Welch's method, with each segment transformed only once.
-
-Beat intervals that a device has measured itself.
-"""
-
-import math
+"""Heart rate variability: the statistics of beat-to-beat intervals, for any source of beats."""
 
 import numpy as np
 import scipy
 
-from affect_teleop.features.processor import Context, Processor, Tick
+from affect_teleop.features.processor import ProcessorContext, Tick
 from affect_teleop.features.quality import is_outside
-from affect_teleop.features.reasons import FLAT, NOT_WORN, first_fault, reason_code
-from affect_teleop.features.resample import SLOW_GAP_S
-from affect_teleop.features.streaming import Flags, Indices, RunningMedian, Streak, Tail
-from affect_teleop.features.windows import EventSeries, QualityMask, Series, Windows
+from affect_teleop.features.streaming import Flags, Indices, RunningMedian, Tail
+from affect_teleop.features.windows import ValueSeries, VectorSeries, Windows
 from affect_teleop.signals.recording import Floats
 
-HOP_S = 8
-_RATE_HZ = 4
-_POINTS = 256
-_BANDS_HZ = ((0.04, 0.15), (0.15, 0.40))
-_LAG_S = 2  # detectors may take this long to report a beat
-_LONGEST_HOLE_S = 5.0  # a spline through a longer one would invent slow waves
+IRREGULAR = "too few regular beats"
 
+_NEIGHBOURS = 11  # an interval is compared with the median of this many
+_MIN_TIME_SHARE = 0.5  # the accepted intervals must fill this much of a window
 
-class IntervalSpectrum:
-    def __init__(self, context: Context, length_s: int) -> None:
-        self.length_s = length_s
-        self._min_coverage = context.settings.min_coverage
-        self._sums = EventSeries(context.ledger, 1 + len(_BANDS_HZ))  # segments, then their powers
-        self._beats = [np.empty((3, 0))]  # time, interval, and the second it was known in
-        self._grid_s = np.arange(length_s * _RATE_HZ) / _RATE_HZ
-        self._ramp = self._grid_s - self._grid_s.mean()
-        self._taper = np.hanning(len(self._grid_s) + 1)[:-1]
-        frequencies_hz = np.fft.rfftfreq(_POINTS, 1 / _RATE_HZ)
-        bands = [(low <= frequencies_hz) & (frequencies_hz < high) for low, high in _BANDS_HZ]
-        self._bands = np.array(bands) * 2 / (_POINTS * np.sum(self._taper**2))
-
-    def add(self, times_s: Floats, intervals_ms: Floats, known: Indices) -> None:
-        self._beats.append(np.array((times_s, intervals_ms, known)))
-
-    def finish(self, tick: Tick) -> None:
-        ends = range((tick.first // HOP_S + 1) * HOP_S, tick.stop + 1, HOP_S)
-        if not ends:
-            return
-        beats = np.concatenate(self._beats, axis=1)
-        for end in ends:
-            start_s = end - _LAG_S - self.length_s
-            times_s, intervals_ms, _ = beats[:, (beats[0] >= start_s) & (beats[2] < end)]
-            if self._is_complete(times_s - start_s, intervals_ms):
-                powers = self._powers_ms2(times_s - start_s, intervals_ms)
-                self._sums.put(end - 1, np.array([[1.0, *powers]]))
-        self._beats = [beats[:, beats[0] >= ends[-1] - _LAG_S - self.length_s]]
-
-    def band_powers_ms2(self, windows: Windows) -> Floats:
-        """A row per band: the mean over the segments inside each window."""
-        sums = windows.summed(self._sums, skip_s=self.length_s - 1).T
-        powers: Floats = sums[1:] / sums[0]
-        return powers
-
-    def _is_complete(self, times_s: Floats, intervals_ms: Floats) -> bool:
-        if intervals_ms.sum() < 1000 * self._min_coverage * self.length_s:
-            return False
-        steps_s = times_s[1:] - times_s[:-1]
-        return bool(0 < steps_s.min() <= steps_s.max() <= _LONGEST_HOLE_S)
-
-    def _powers_ms2(self, times_s: Floats, intervals_ms: Floats) -> Floats:
-        even = _natural_spline(times_s, intervals_ms, self._grid_s)
-        even -= even.mean() + self._ramp * (self._ramp * even).sum() / (self._ramp**2).sum()
-        spectrum = np.abs(np.fft.rfft(even * self._taper, _POINTS)) ** 2
-        powers: Floats = (self._bands * spectrum).sum(axis=1)
-        return powers
-
-
-def _natural_spline(knots: Floats, values: Floats, wanted: Floats) -> Floats:
-    """Level beyond its ends. SciPy's CubicSpline spends longer than this on checking its input."""
-    widths = knots[1:] - knots[:-1]
-    slopes = (values[1:] - values[:-1]) / widths
-    bands = np.array((widths[:-1], 2 * (widths[:-1] + widths[1:]), widths[1:]))
-    bends = np.zeros(len(knots))
-    bends[1:-1] = scipy.linalg.solve_banded(
-        (1, 1), bands, slopes[1:] - slopes[:-1], check_finite=False
-    )
-    places = np.interp(wanted, knots, np.arange(len(knots)))
-    left = np.minimum(places.astype(np.int64), len(widths) - 1)
-    ahead = places - left
-    behind = 1 - ahead
-    curve = (behind**3 - behind) * bends[left] + (ahead**3 - ahead) * bends[left + 1]
-    even: Floats = behind * values[left] + ahead * values[left + 1] + curve * widths[left] ** 2
-    return even
-
-
-_NEIGHBOURS = 11
-_SEGMENT_S, _SHORT_SEGMENT_S = 64, 52  # the short one always fits into a window of a minute
-_MIN_TIME_SHARE = 0.5  # of a window, that its accepted intervals must fill
+_BANDS_HZ = ((0.04, 0.15), (0.15, 0.40))  # "sym" and "para"
+_SEGMENT_S = 64
+_SHORT_SEGMENT_S = 52  # one of these always fits into a window of a minute
+_SHORTEST_SPECTRUM_WINDOW_S = 60
+_HOP_S = 8  # from the end of one segment to the end of the next
+_SPLINE_RATE_HZ = 4
+_FFT_POINTS = 256
+_DETECTOR_LAG_S = 2  # a segment ends this early, since a detector takes time to report a beat
+_LONGEST_GAP_S = 5.0  # a spline through a longer gap would invent slow waves
 
 
 class IntervalStatistics:
-    """Gives `<prefix>_ibi_mean_ms`, `_ibi_sd_ms`, `_rmssd_ms` and the band powers."""
+    """Gives `<prefix>_ibi_mean_ms`, `_ibi_sd_ms`, `_rmssd_ms` and the band powers.
 
-    def __init__(self, context: Context, prefix: str) -> None:
-        self._settings, self._prefix = context.settings, prefix
-        self._accepted, self._offered = Series(context.ledger), Series(context.ledger)
-        self._squared_steps = Series(context.ledger)
+    An interval is accepted if it lies in `interval_range_ms`, and within `interval_tolerance` of
+    the median of the latest 11. Rejected intervals are left out and never interpolated, so RMSSD
+    uses only true neighbours.
+    """
+
+    def __init__(self, context: ProcessorContext, prefix: str) -> None:
+        self._settings = context.settings
+        self._prefix = prefix
+        self._offered_ms = ValueSeries(context.store)
+        self._accepted_ms = ValueSeries(context.store)
+        self._squared_steps = ValueSeries(context.store)
         self._median = RunningMedian(_NEIGHBOURS)
         self._spectra = []
         if any(name.startswith((f"{prefix}_sym", f"{prefix}_para")) for name in context.wanted):
-            lengths_s = {_segment_s(window_s) for window_s in context.windows_s if window_s >= 60}
-            self._spectra = [IntervalSpectrum(context, length_s) for length_s in sorted(lengths_s)]
+            windows_s = np.round(context.windows_s)
+            lengths_s = _segment_lengths_s(windows_s[windows_s >= _SHORTEST_SPECTRUM_WINDOW_S])
+            self._spectra = [_BandPowers(context, each) for each in set(lengths_s.tolist())]
         self.restart()
 
     def restart(self) -> None:
-        """Beats were lost here, so the next one is no neighbour of the last."""
-        self._beats_s, self._accepted_ms = Tail(1, fill=np.nan), Tail(1, fill=np.nan)
+        """Note that beats were lost here, so that the next one is no neighbour of the last."""
+        self._previous_beat_s = Tail(1, fill=np.nan)
+        self._previous_accepted_ms = Tail(1, fill=np.nan)
 
-    def add_beats(self, times_s: Floats, known: Indices, is_sound: Flags | None = None) -> Floats:
-        """Gives the accepted interval that ends at each beat, or NaN."""
+    def add_beats(self, times_s: Floats, known: Indices, is_trusted: Flags) -> None:
+        """Take in beats. `is_trusted` is about the interval that ends at each of them."""
         if not len(times_s):
-            return times_s
-        beats_s = self._beats_s(times_s)
-        intervals_ms: Floats = 1000 * (beats_s[1:] - beats_s[:-1])
-        start = int(np.isnan(intervals_ms[0]))
+            return
+        beats_s = self._previous_beat_s(times_s)
+        intervals_ms = 1000 * (beats_s[1:] - beats_s[:-1])
+        start = 1 if np.isnan(intervals_ms[0]) else 0  # the first beat of a stretch ends none
         if start < len(times_s):
-            trusted = True if is_sound is None else is_sound[start:]
-            intervals_ms[start:] = self.add_intervals(
-                times_s[start:], intervals_ms[start:], known[start:], trusted
+            self.add_intervals(
+                times_s[start:], intervals_ms[start:], known[start:], is_trusted[start:]
             )
-        return intervals_ms
 
     def add_intervals(
         self,
         times_s: Floats,
         intervals_ms: Floats,
         known: Indices,
-        is_sound: Flags | bool = True,
+        is_trusted: Flags,
         follows: Flags | bool = True,
-    ) -> Floats:
-        """Take intervals by their end times; `follows` is false for the first after a hole."""
+    ) -> None:
+        """Take in intervals with their end times. `follows` is false for the first after a gap."""
         usual_ms = self._median(intervals_ms)
         is_usual = np.abs(intervals_ms - usual_ms) <= self._settings.interval_tolerance * usual_ms
-        keep = is_usual & is_sound & ~is_outside(intervals_ms, self._settings.interval_range_ms)
+        keep = is_usual & is_trusted & ~is_outside(intervals_ms, self._settings.interval_range_ms)
+        self._offered_ms.add(known, intervals_ms)
+        self._accepted_ms.add(known[keep], intervals_ms[keep])
+
         accepted_ms = np.where(keep, intervals_ms, np.nan)
-        self._offered.add(known, intervals_ms)
-        self._accepted.add(known[keep], intervals_ms[keep])
-        steps_ms = accepted_ms - self._accepted_ms(accepted_ms)[:-1]
+        steps_ms = accepted_ms - self._previous_accepted_ms(accepted_ms)[:-1]
         has_step = ~np.isnan(steps_ms) & follows
         self._squared_steps.add(known[has_step], steps_ms[has_step] ** 2)
         for spectrum in self._spectra:
             spectrum.add(times_s[keep], intervals_ms[keep], known[keep])
-        return accepted_ms
 
     def finish(self, tick: Tick) -> None:
-        """Call once per tick, after its beats. Only the band powers need it."""
+        """Bring the band powers up to date. Call this once for each tick, after its beats."""
         for spectrum in self._spectra:
             spectrum.finish(tick)
 
     def is_regular(self, windows: Windows) -> Flags:
         """Whether enough of each window's intervals were accepted."""
-        share = windows.count(self._accepted) / windows.count(self._offered)
-        filled = windows.total(self._accepted) / (1000 * windows.lengths_s)
-        return (share >= self._settings.min_coverage) & (filled >= _MIN_TIME_SHARE)
+        accepted_share = windows.count(self._accepted_ms) / windows.count(self._offered_ms)
+        time_share = windows.total(self._accepted_ms) / (1000 * windows.lengths_s)
+        return (accepted_share >= self._settings.min_coverage) & (time_share >= _MIN_TIME_SHARE)
 
-    def measure(self, windows: Windows) -> dict[str, Floats]:
+    def features(self, windows: Windows) -> dict[str, Floats]:
+        """All the statistics, which are NaN in the windows that are not regular."""
         sym = para = np.full(len(windows.lengths_s), np.nan)
         for spectrum in self._spectra:
-            applies = (windows.lengths_s >= _SEGMENT_S + HOP_S) == (spectrum.length_s == _SEGMENT_S)
-            sym, para = np.where(applies, spectrum.band_powers_ms2(windows), (sym, para))
+            applies = _segment_lengths_s(windows.lengths_s) == spectrum.length_s
+            sym, para = np.where(applies, spectrum.mean_powers_ms2(windows), (sym, para))
         features = {
-            "ibi_mean_ms": windows.mean(self._accepted),
-            "ibi_sd_ms": windows.sd(self._accepted),
+            "ibi_mean_ms": windows.mean(self._accepted_ms),
+            "ibi_sd_ms": windows.sd(self._accepted_ms),
             "rmssd_ms": np.sqrt(windows.mean(self._squared_steps)),
             "sym_power_ms2": sym,
             "para_power_ms2": para,
@@ -180,65 +115,88 @@ class IntervalStatistics:
         return {f"{self._prefix}_{name}": row for name, row in zip(features, values, strict=True)}
 
 
-def _segment_s(window_s: float) -> int:
-    return _SEGMENT_S if round(window_s) >= _SEGMENT_S + HOP_S else _SHORT_SEGMENT_S
+def _segment_lengths_s(windows_s: Indices | Floats) -> Indices:
+    """For each window, the long segment if one is sure to fit into it, or else the short one."""
+    return np.where(windows_s >= _SEGMENT_S + _HOP_S, _SEGMENT_S, _SHORT_SEGMENT_S)
 
 
-_IMPLAUSIBLE = reason_code("not a plausible interval")
-_FLAT_INTERVALS = 20
-_EXACT_S = 0.05  # stamps this close to the summed intervals are the beats' own times
-_LOST_BEAT_S = 0.3
-_RADIO_DELAY_S = 2.5
+class _BandPowers:
+    """The band powers of the intervals by Welch's method, transforming each segment only once.
+
+    The intervals of a segment are interpolated by a cubic spline at 4 Hz, detrended and tapered
+    with a Hann window. Powers are absolute: a sine of amplitude A carries A²/2.
+    """
+
+    def __init__(self, context: ProcessorContext, length_s: int) -> None:
+        self.length_s = length_s
+        self._min_coverage = context.settings.min_coverage
+        # The first element counts the segments, and the others add up their powers.
+        self._sums = VectorSeries(context.store, 1 + len(_BANDS_HZ))
+        self._beats = [np.empty((3, 0))]  # rows: time, interval, and the second it was known in
+        self._grid_s = np.arange(length_s * _SPLINE_RATE_HZ) / _SPLINE_RATE_HZ
+        self._ramp = self._grid_s - self._grid_s.mean()
+        self._taper = np.hanning(len(self._grid_s) + 1)[:-1]
+        frequencies_hz = np.fft.rfftfreq(_FFT_POINTS, 1 / _SPLINE_RATE_HZ)
+        in_band = [(low <= frequencies_hz) & (frequencies_hz < high) for low, high in _BANDS_HZ]
+        self._band_weights = np.array(in_band) * 2 / (_FFT_POINTS * np.sum(self._taper**2))
+
+    def add(self, times_s: Floats, intervals_ms: Floats, known: Indices) -> None:
+        self._beats.append(np.array((times_s, intervals_ms, known)))
+
+    def finish(self, tick: Tick) -> None:
+        """Transform the segments that end in this tick."""
+        ends = range((tick.first // _HOP_S + 1) * _HOP_S, tick.stop + 1, _HOP_S)
+        if not ends:
+            return
+        beats = np.concatenate(self._beats, axis=1)
+        times_s, intervals_ms, known = beats
+        for end in ends:
+            start_s = end - _DETECTOR_LAG_S - self.length_s
+            inside = (times_s >= start_s) & (known < end)
+            segment = times_s[inside] - start_s, intervals_ms[inside]
+            if self._is_complete(*segment):
+                self._sums.put(end - 1, np.array([[1.0, *self._powers_ms2(*segment)]]))
+        self._beats = [beats[:, times_s >= start_s]]
+
+    def mean_powers_ms2(self, windows: Windows) -> Floats:
+        """A row for each band, with the mean over the segments that lie inside each window."""
+        sums = windows.summed(self._sums, skip_s=self.length_s - 1).T
+        powers: Floats = sums[1:] / sums[0]
+        return powers
+
+    def _is_complete(self, times_s: Floats, intervals_ms: Floats) -> bool:
+        if intervals_ms.sum() < 1000 * self._min_coverage * self.length_s:
+            return False
+        steps_s = times_s[1:] - times_s[:-1]
+        return len(steps_s) > 1 and bool(0 < steps_s.min() <= steps_s.max() <= _LONGEST_GAP_S)
+
+    def _powers_ms2(self, times_s: Floats, intervals_ms: Floats) -> Floats:
+        even = _natural_spline(times_s, intervals_ms, self._grid_s)
+        even -= even.mean() + self._ramp * (self._ramp * even).sum() / (self._ramp**2).sum()
+        spectrum = np.abs(np.fft.rfft(even * self._taper, _FFT_POINTS)) ** 2
+        powers: Floats = (self._band_weights * spectrum).sum(axis=1)
+        return powers
 
 
-class DeviceIntervals(Processor):
-    channels = ("ibi",)
+def _natural_spline(knots: Floats, values: Floats, wanted: Floats) -> Floats:
+    """A natural cubic spline through the knots, which stays level beyond its ends.
 
-    def __init__(self, context: Context) -> None:
-        context.require("wear")
-        self._range_ms = context.settings.interval_range_ms
-        self._gate = QualityMask(context.ledger, "ibi")
-        self._statistics = IntervalStatistics(context, "rr")
-        self._stamps_s, self._faults = Tail(1, fill=-np.inf), Tail(1, fill=0)
-        self._intervals_ms, self._repeats = Tail(1, fill=np.nan), Streak()
-        self._beat_s, self._has_exact_stamps = -math.inf, True
-
-    def take(self, tick: Tick) -> None:
-        arrivals = tick.arrivals["ibi"]
-        stamps_s, intervals_ms = arrivals.times_s, arrivals.values
-        repeats = self._repeats(self._intervals_ms(intervals_ms)[:-1] == intervals_ms)
-        known = np.floor(stamps_s).astype(np.int64)
-        faults = first_fault(
-            (tick.is_unworn[known - tick.first], NOT_WORN),
-            (is_outside(intervals_ms, self._range_ms), _IMPLAUSIBLE),
-            (repeats + 1 >= _FLAT_INTERVALS, FLAT),
-        )
-        if len(stamps_s):
-            beats_s, follows = self._beat_times(stamps_s, intervals_ms)
-            self._statistics.add_intervals(beats_s, intervals_ms, known, faults == 0, follows)
-        self._statistics.finish(tick)
-
-        ends_s = np.arange(tick.first + 1.0, tick.stop + 1)
-        newest: Indices = stamps_s.searchsorted(ends_s)
-        is_silent = ends_s - self._stamps_s(stamps_s)[newest] > SLOW_GAP_S
-        verdicts = np.where(is_silent, arrivals.faults, self._faults(faults)[newest])
-        verdicts[tick.is_unworn & ~is_silent] = NOT_WORN
-        self._gate.put(tick.first, verdicts)
-
-    def _beat_times(self, stamps_s: Floats, intervals_ms: Floats) -> tuple[Floats, Flags]:
-        """Sums the intervals, since a radio's stamps are rough; and says which follow no hole."""
-        beats_s, follows = [], []
-        for stamp_s, interval_ms in zip(stamps_s.tolist(), intervals_ms.tolist(), strict=True):
-            self._beat_s += interval_ms / 1000
-            lag_s = stamp_s - self._beat_s
-            allowed_s = _LOST_BEAT_S if self._has_exact_stamps else _RADIO_DELAY_S
-            follows.append(-_RADIO_DELAY_S < lag_s < allowed_s)
-            if follows[-1]:
-                self._has_exact_stamps &= abs(lag_s) < _EXACT_S
-            if self._has_exact_stamps or not follows[-1]:
-                self._beat_s = stamp_s
-            beats_s.append(self._beat_s)
-        return np.array(beats_s), np.array(follows)
-
-    def measure(self, windows: Windows) -> dict[str, Floats]:
-        return self._statistics.measure(windows)
+    SciPy's splines give the same values to 1e-12 ms, but they are built for few large calls. A
+    segment takes 31 µs here, 65 µs with `make_interp_spline` and 128 µs with `CubicSpline` (SciPy
+    1.17). The quicker of them would add a tenth to a pass over an ECG.
+    """
+    widths = knots[1:] - knots[:-1]
+    slopes = (values[1:] - values[:-1]) / widths
+    # `bends` is a sixth of the second derivative at each knot, and is 0 at both ends.
+    diagonals = np.array((widths[:-1], 2 * (widths[:-1] + widths[1:]), widths[1:]))
+    bends = np.zeros(len(knots))
+    bends[1:-1] = scipy.linalg.solve_banded(
+        (1, 1), diagonals, slopes[1:] - slopes[:-1], check_finite=False
+    )
+    places = np.interp(wanted, knots, np.arange(len(knots)))
+    left = np.minimum(places.astype(np.int64), len(widths) - 1)
+    ahead = places - left
+    behind = 1 - ahead
+    curve = (behind**3 - behind) * bends[left] + (ahead**3 - ahead) * bends[left + 1]
+    even: Floats = behind * values[left] + ahead * values[left + 1] + curve * widths[left] ** 2
+    return even

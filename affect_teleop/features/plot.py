@@ -1,4 +1,4 @@
-"""A picture of signals with their detections and rejected stretches."""
+"""Draws signals with the events that were found in them and the stretches that were rejected."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ def write_plot(
     rejections: Sequence[Rejection],
     span_s: tuple[float, float] | None = None,
 ) -> None:
-    """A panel per channel; the file's ending chooses the format."""
+    """Write a picture with a panel for each channel. The file's ending chooses the format."""
     figure = Figure(figsize=(14, 1 + 2 * len(channels)), layout="constrained")
     figure.suptitle(recording.name + " (synthetic)" * recording.is_synthetic, parse_math=False)
     panels = figure.subplots(len(channels), sharex=True, squeeze=False)[:, 0]

@@ -22,12 +22,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
-from scipy.sparse import csr_array
-from scipy.special import expit
+import scipy
 
 from affect_teleop.features.processor import Events
-from affect_teleop.features.streaming import Flags, Indices, Tail, frames, vertex_offset
+from affect_teleop.features.streaming import Flags, Indices, Tail, frames
+from affect_teleop.features.waves import vertex_offset
 from affect_teleop.signals.recording import Floats
 
 RATE_HZ = 125
@@ -49,14 +48,14 @@ class RateConverter:
 
 
 @lru_cache(maxsize=16)
-def _filter_matrix(rate_hz: int, cutoff_hz: float) -> csr_array:
+def _filter_matrix(rate_hz: int, cutoff_hz: float) -> "scipy.sparse.csr_array":
     """Maps one second, with the end of the one before it, to a second of output."""
     reach_s = DELAY / RATE_HZ
     inputs_s = np.arange(-int(2 * reach_s * rate_hz), rate_hz) / rate_hz
     lags_s = inputs_s - (np.arange(RATE_HZ)[:, None] - DELAY) / RATE_HZ
     hann = np.cos(np.pi / 2 * lags_s / reach_s) ** 2 * (abs(lags_s) < reach_s)
     weights = hann * np.sinc(2 * cutoff_hz * lags_s)
-    return csr_array(weights / weights.sum(axis=1, keepdims=True))
+    return scipy.sparse.csr_array(weights / weights.sum(axis=1, keepdims=True))
 
 
 _CUTOFF_HZ = 35.0  # leaves nothing of mains hum
@@ -98,11 +97,11 @@ class CandidateFinder:
 
     def push(self, seconds_mv: Floats) -> Candidates:
         wave = self._tail(self._resampler(seconds_mv))
-        sharp = correlate1d(wave, _SHARPEN)
+        sharp = scipy.ndimage.correlate1d(wave, _SHARPEN)
         size = np.abs(sharp)
-        tallest = maximum_filter1d(size, _MEMORY, origin=_MEMORY // 2)
-        usual = uniform_filter1d(size, _MEMORY, origin=_MEMORY // 2)
-        is_peak = size == maximum_filter1d(size, 2 * _APART + 1)
+        tallest = scipy.ndimage.maximum_filter1d(size, _MEMORY, origin=_MEMORY // 2)
+        usual = scipy.ndimage.uniform_filter1d(size, _MEMORY, origin=_MEMORY // 2)
+        is_peak = size == scipy.ndimage.maximum_filter1d(size, 2 * _APART + 1)
         is_peak &= size > np.maximum(_MIN_HEIGHT_MV, _MIN_SHARE_OF_TALLEST * tallest)
         peaks = _BEHIND + np.flatnonzero(is_peak[_BEHIND:-_AHEAD])
 
@@ -121,7 +120,7 @@ class CandidateFinder:
 
 def _quiet_levels(size: Floats, peaks: Indices) -> Floats:
     """What lies between the beats: two low quantiles of the activity around each peak."""
-    activity = maximum_filter1d(size, _ACTIVITY_SPAN)[peaks[:, None] + _ACTIVITY]
+    activity = scipy.ndimage.maximum_filter1d(size, _ACTIVITY_SPAN)[peaks[:, None] + _ACTIVITY]
     return np.sort(activity, axis=1)[:, _QUIET_RANKS]
 
 
@@ -155,7 +154,7 @@ def compare_with_neighbours(
     lags_s = times_s.take(others, mode="clip") - times_s[rows, None]
     is_known &= (lags_s > -_MEMORY_S) & (lags_s < ahead_s)
     lags_s = np.where(is_known, lags_s, np.sign(_OFFSETS) * _MEMORY_S)
-    beliefs = np.where(is_known, expit(scores).take(others, mode="clip"), 0)
+    beliefs = np.where(is_known, scipy.special.expit(scores).take(others, mode="clip"), 0)
     taller = (sizes.take(others, mode="clip") - sizes[rows, None]) * is_known
     likeness = (shapes.take(others, axis=0, mode="clip") @ shapes[rows, :, None])[..., 0] * is_known
     apart = beliefs * (np.abs(lags_s) > _SAME_BEAT_S)
@@ -379,5 +378,5 @@ def _winners(times_s: Floats, scores: Floats, rows: slice) -> Indices:
     is_close &= (cluster >= 0) & (cluster < len(times_s))
     rivals = np.where(is_close, scores.take(cluster, mode="clip"), -np.inf)
     is_likeliest = rivals.argmax(axis=1) == len(_CLUSTER) // 2
-    is_winner: Flags = is_likeliest & (expit(rivals).sum(axis=1) > _MIN_BELIEF)
+    is_winner: Flags = is_likeliest & (scipy.special.expit(rivals).sum(axis=1) > _MIN_BELIEF)
     return each[is_winner]

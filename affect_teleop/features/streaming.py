@@ -1,21 +1,16 @@
-"""State that carries a calculation from one chunk to the next without changing its result.
+"""Building blocks for processors that see a signal one chunk at a time.
 
-Whole seconds of one channel as a matrix: the form in which processors see samples.
-
-How lopsided a wave is, which tells which way up a sensor is wired.
-
-Rises from a trough to the next peak, which is what pulses and skin responses both are.
-
-The latest seconds of a signal, to look back at once a beat is known.
+`Blocks` is the form in which they see samples. The other classes carry a calculation from one chunk
+to the next, so that its result does not depend on where the chunks were cut.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import scipy  # scipy.signal then loads at first use, and not when a model is merely checked
+import scipy  # its submodules load on first use, so that reading the catalog stays quick
 from numpy.typing import NDArray
 
 from affect_teleop.signals.recording import Floats
@@ -23,21 +18,34 @@ from affect_teleop.signals.recording import Floats
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+TINY = 1e-300  # added to a divisor that may be 0
+
 
 @dataclass(frozen=True)
 class Blocks:
-    """Consecutive seconds, a row each. Every row has the same number of finite samples."""
+    """Consecutive whole seconds of one channel.
 
-    first: int  # row k holds the samples from second first + k until the next
+    Attributes
+    ----------
+    first
+        The second that row 0 holds.
+    values
+        A row for each second. All rows have the same number of samples, which are all finite.
+    start_s, period_s
+        For each row, the time of its first sample and the time from one sample to the next.
+    """
+
+    first: int
     values: Floats
-    start_s: Floats  # per row, the time of its first sample
-    period_s: Floats  # per row, the time from one sample to the next
+    start_s: Floats
+    period_s: Floats
 
     def __len__(self) -> int:
         return len(self.values)
 
     @property
     def stop(self) -> int:
+        """The second after the last."""
         return self.first + len(self.values)
 
     @property
@@ -45,74 +53,73 @@ class Blocks:
         return int(self.values.shape[1])
 
     def times_s(self) -> Floats:
-        """The time of every sample, shaped like `values`."""
+        """The time of every sample, in the shape of `values`."""
         return self.start_s[:, None] + self.period_s[:, None] * np.arange(self.rate_hz)
 
     def rows(self, start: int, stop: int) -> "Blocks":
+        """Some of the seconds, by their row numbers."""
         part = slice(start, stop)
         return Blocks(
             self.first + start, self.values[part], self.start_s[part], self.period_s[part]
         )
 
     def reduced(self, rate_hz: int) -> "Blocks":
-        """Means of neighbouring samples, at no more than this rate, timed at their middles."""
+        """The seconds at no more than this rate, by averaging neighbouring samples."""
         if self.rate_hz <= rate_hz:
             return self
-        edges, sizes = _bins(self.rate_hz, rate_hz)
+        starts, sizes = _bins(self.rate_hz, rate_hz)
+        means = np.add.reduceat(self.values, starts, axis=1) / sizes
         factor = self.rate_hz / rate_hz
-        means = np.add.reduceat(self.values, edges, axis=1) / sizes
-        start_s = self.start_s + self.period_s * ((factor - 1) / 2)
-        return Blocks(self.first, means, start_s, self.period_s * factor)
+        middle_s = self.start_s + self.period_s * ((factor - 1) / 2)
+        return Blocks(self.first, means, middle_s, self.period_s * factor)
 
 
 @lru_cache(maxsize=64)
 def _bins(samples: int, bins: int) -> tuple[Indices, Floats]:
+    """The first sample and the size of each of some nearly equal bins."""
     edges = np.linspace(0, samples, bins + 1).round()
     return edges[:-1].astype(np.int64), np.diff(edges)
 
 
-def true_runs(flags: Flags) -> Iterator[tuple[int, int]]:
-    """Start and stop of each run of true values."""
-    count = np.count_nonzero(flags)
-    if count in (0, len(flags)):
-        return iter([(0, len(flags))] if count else [])
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return zip(edges[::2], edges[1::2], strict=True)
-
-
-class Filter:
-    """A causal Butterworth filter that starts as if its first input had always been there."""
+class ButterworthFilter:
+    """A causal filter that starts as if its first input had always been there."""
 
     def __init__(
         self, order: int, edges_hz: float | tuple[float, float], kind: str, rate_hz: float
-    ):
-        self._forward, self._backward, self._rest = _butterworth(order, edges_hz, kind, rate_hz)
+    ) -> None:
+        self._numerator, self._denominator, self._rest = _design(order, edges_hz, kind, rate_hz)
         self._state: Floats | None = None
 
     def __call__(self, values: Floats) -> Floats:
-        """Filter the samples in reading order, and keep their shape."""
+        """Filter the next samples, row after row, and keep their shape."""
         flat = values.ravel()
         state = self._rest * flat[0] if self._state is None else self._state
-        # lfilter costs a fifth of sosfilt per call; at up to four poles it is as exact.
+        # Per call, lfilter costs a fifth of sosfilt, and with up to four poles it is as exact.
         output: Floats
-        output, self._state = scipy.signal.lfilter(self._forward, self._backward, flat, zi=state)
+        output, self._state = scipy.signal.lfilter(
+            self._numerator, self._denominator, flat, zi=state
+        )
         return output.reshape(values.shape)
 
 
 @lru_cache(maxsize=64)
-def _butterworth(
+def _design(
     order: int, edges_hz: float | tuple[float, float], kind: str, rate_hz: float
 ) -> tuple[Floats, Floats, Floats]:
-    forward, backward = scipy.signal.butter(order, edges_hz, kind, fs=rate_hz)
-    return forward, backward, scipy.signal.lfilter_zi(forward, backward)
+    """A Butterworth filter's coefficients, and its state at rest on an input of 1."""
+    numerator, denominator = scipy.signal.butter(order, edges_hz, kind, fs=rate_hz)
+    return numerator, denominator, scipy.signal.lfilter_zi(numerator, denominator)
 
 
 class Tail:
-    """Puts the latest `size` earlier elements in front of each chunk."""
+    """Puts the `size` elements that came before each chunk in front of it.
+
+    In front of the first chunk it puts `fill`, or else copies of the first element.
+    """
 
     def __init__(self, size: int, fill: float | None = None) -> None:
-        """Before the first chunk there is `fill`, or else copies of the first element."""
-        self._size, self._fill = size, fill
+        self._size = size
+        self._fill = fill
         self._kept: NDArray[Any] | None = None
 
     def __call__(self, values: NDArray[Any]) -> NDArray[Any]:
@@ -124,32 +131,34 @@ class Tail:
         return joined
 
 
-class Streak:
-    """Counts for how many elements in a row something has been true."""
+class RunLength:
+    """Counts, at each flag, how many in a row have been true. The count begins at `head_start`."""
 
-    def __init__(self, length: int = 0) -> None:
-        self._length = length
+    def __init__(self, head_start: int = 0) -> None:
+        self._length = head_start
 
     def __call__(self, flags: Flags) -> Indices:
         places = np.arange(1, len(flags) + 1)
-        lengths = places - np.maximum.accumulate(np.where(flags, -self._length, places))
-        self._length = int(lengths[-1]) if len(lengths) else self._length
+        latest_false = np.maximum.accumulate(np.where(flags, -self._length, places))
+        lengths = places - latest_false
+        if len(lengths):
+            self._length = int(lengths[-1])
         return lengths
 
 
 class RunningMedian:
-    """The median of each element with those just before it, `size` in all."""
+    """The median of each element and those just before it, `size` in all or as many as came."""
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._tail = Tail(size - 1, fill=np.inf)
+        self._tail = Tail(size - 1, fill=np.inf)  # the places not yet filled sort last
         self._seen = 0
 
     def __call__(self, values: Floats) -> Floats:
         ordered = np.sort(frames(self._tail(values), self._size), axis=1)
-        rows = np.arange(len(values))
         if self._seen >= self._size:
             return ordered[:, self._size // 2]
+        rows = np.arange(len(values))
         counts = np.minimum(rows + self._seen + 1, self._size)
         self._seen += len(values)
         medians: Floats = ordered[rows, counts // 2]
@@ -157,133 +166,78 @@ class RunningMedian:
 
 
 class RunningMean:
-    """The mean of each element with those just before it; `prior` stands in for the unseen."""
+    """The mean of each element and those just before it. `prior` stands in for the unseen ones."""
 
     def __init__(self, size: int, prior: float) -> None:
-        self._size, self._tail = size, Tail(size - 1, fill=prior)
+        self._size = size
+        self._tail = Tail(size - 1, fill=prior)
 
     def __call__(self, values: Floats) -> Floats:
-        means: Floats = frames(np.ascontiguousarray(self._tail(values)), self._size).sum(axis=1)
-        return means / self._size
+        sums: Floats = frames(np.ascontiguousarray(self._tail(values)), self._size).sum(axis=1)
+        return sums / self._size
 
 
-class LaggedProducts:
-    """Over the latest seconds, the mean product of each sample with the one a lag before it."""
+class RunningAutocorrelation:
+    """The mean product of each sample with the one a lag earlier, over the latest seconds.
 
-    def __init__(self, lags: tuple[int, ...], seconds: int) -> None:
+    Lags count samples. The result is neither centred nor normalised.
+    """
+
+    def __init__(self, lags: tuple[int, ...], span_s: int) -> None:
         self._width = max(lags) + 1
         self._places = max(lags) - np.array(lags)
-        self._samples, self._mean = Tail(max(lags), fill=0.0), RunningMean(seconds, prior=0.0)
+        self._samples = Tail(max(lags), fill=0.0)
+        self._mean = RunningMean(span_s, prior=0.0)
 
     def __call__(self, seconds: Floats) -> Floats:
-        """From a row of samples for each second, to a row with a column for each lag."""
+        """Takes a row of samples for each second, and gives a row with a column for each lag."""
         earlier = frames(self._samples(seconds.ravel()), self._width)[:, self._places]
         products = earlier.reshape(*seconds.shape, -1) * seconds[..., None]
         return self._mean(products.sum(axis=1) / seconds.shape[1])
 
 
-def frames(values: NDArray[Any], size: int, hop: int = 1) -> NDArray[Any]:
-    """Overlapping views of a contiguous array; far cheaper per call than sliding_window_view."""
-    count = max(0, (len(values) - size) // hop + 1)
-    strides = (hop * values.strides[0], *values.strides)
-    return np.ndarray((count, size, *values.shape[1:]), values.dtype, values, strides=strides)
-
-
-def vertex_offset(before: Floats, at: Floats, after: Floats) -> Floats:
-    """Where a parabola through three neighbours peaks, in samples from the middle one."""
-    bend = before - 2 * at + after
-    offset = 0.5 * (before - after) / np.where(bend < 0, bend, -np.inf)
-    return np.minimum(np.maximum(offset, -0.5), 0.5)
-
-
-def skewness(rows: Floats) -> Floats:
-    centred = rows - rows.sum(axis=1, keepdims=True) / rows.shape[1]
-    squares = centred * centred
-    skews: Floats = (squares * centred).sum(axis=1) / (squares.sum(axis=1) ** 1.5 + 1e-300)
-    return skews * float(rows.shape[1] ** 0.5)
-
-
-_GAUSSIAN_WIDTH = 0.1325  # its SD in seconds, times the frequency at which half the power passes
-
-
-@dataclass(frozen=True)
-class Wave:
-    """A smoothed signal: some seconds of history, then the new ones."""
-
-    values: Floats
-    times_s: Floats  # NaN before the stretch began
-    rate_hz: int
-    due: int  # peaks from this sample on are new, up to a second before the end
-    seconds: int
-
-    @cached_property
-    def slopes(self) -> Floats:
-        """Per second, from each sample to the next."""
-        return (self.values[1:] - self.values[:-1]) * self.rate_hz
-
-    def rises(self, longest_s: float, min_slope: float = 0.0) -> tuple[Indices, Indices, Floats]:
-        """Troughs, peaks and steepest slopes of the rises that have just become known."""
-        is_rising = self.slopes > min_slope
-        is_rising[0] = is_rising[-1] = False
-        edges = np.flatnonzero(is_rising[1:] != is_rising[:-1]) + 1
-        troughs, peaks = edges[::2], edges[1::2]
-        steepest = np.maximum.reduceat(self.slopes, edges)[::2]
-        keep = (self.due <= peaks) & (peaks < self.due + self.seconds * self.rate_hz)
-        keep &= self.times_s[peaks] - self.times_s[troughs] <= longest_s
-        keep &= troughs > 1
-        return troughs[keep], peaks[keep], steepest[keep]
-
-    def rows(self, peaks: Indices) -> Indices:
-        """In which of the new seconds each peak becomes known."""
-        return (peaks - self.due) // self.rate_hz
-
-    def upside_down(self) -> "Wave":
-        return replace(self, values=-self.values)
-
-    def towards(self, other: "Wave", shares: Floats) -> "Wave":
-        """A mix with a smoother wave of the same samples, which may end a little earlier."""
-        own = self.values[: len(other.values)]
-        return replace(other, values=own + shares[: len(own)] * (other.values - own))
-
-
-class Smoother:
-    """A Gaussian low-pass, which neither delays a peak nor rings. Peaks are given a second late."""
-
-    def __init__(self, rate_hz: int, cutoff_hz: float, history_s: int) -> None:
-        width = _GAUSSIAN_WIDTH / cutoff_hz * rate_hz
-        self._half = min(max(1, round(3 * width)), rate_hz // 2)
-        kernel = np.exp(-0.5 * (np.arange(-self._half, self._half + 1) / width) ** 2)
-        self._kernel = kernel / kernel.sum()
-        size = (history_s + 1) * rate_hz + self._half
-        self._values, self._times_s = Tail(size), Tail(size, fill=np.nan)
-        self._due = history_s * rate_hz
-
-    def __call__(self, blocks: Blocks) -> Wave:
-        values = np.convolve(self._values(blocks.values.ravel()), self._kernel, "valid")
-        times_s = self._times_s(blocks.times_s().ravel())[self._half : -self._half]
-        return Wave(values, times_s, blocks.rate_hz, self._due, len(blocks))
-
-
-_KEPT_S = 4  # a beat is known within 3 s
-
-
 class RecentSamples:
+    """The latest usable samples of a channel, to look back at once a beat has been found."""
+
+    _KEPT_S = 4  # a beat is known within 3 s
+
     def __init__(self) -> None:
-        self._times_s, self._values = np.empty(0), np.empty(0)
+        self._times_s = np.empty(0)
+        self._values = np.empty(0)
         self._stop: int | None = None
 
     def extend(self, blocks: Blocks, tick_first: int) -> None:
-        kept = slice(self._times_s.searchsorted(tick_first - _KEPT_S), None)
-        # A NaN between two stretches keeps interpolation from bridging them.
-        hole_s = [] if self._stop in (None, blocks.first) else [blocks.first - 0.5]
-        self._times_s = np.concatenate([self._times_s[kept], hole_s, blocks.times_s().ravel()])
-        hole = np.full(len(hole_s), np.nan)
-        self._values = np.concatenate([self._values[kept], hole, blocks.values.ravel()])
+        """Add seconds of the tick that began at `tick_first`, and forget those long before it."""
+        kept = slice(self._times_s.searchsorted(tick_first - self._KEPT_S), None)
+        # A NaN between two stretches keeps interpolation from bridging the gap.
+        gap_s = [] if self._stop in (None, blocks.first) else [blocks.first - 0.5]
+        gap = np.full(len(gap_s), np.nan)
+        self._times_s = np.concatenate([self._times_s[kept], gap_s, blocks.times_s().ravel()])
+        self._values = np.concatenate([self._values[kept], gap, blocks.values.ravel()])
         self._stop = blocks.stop
 
     def around(self, times_s: Floats, offsets_s: Floats) -> Floats:
-        """A row for each time, with NaN where there was no good signal."""
+        """The signal at these offsets, as a row for each time. It is NaN where it was unusable."""
         wanted_s = times_s[:, None] + offsets_s
         if not len(self._times_s):
             return np.full(wanted_s.shape, np.nan)
         return np.asarray(np.interp(wanted_s, self._times_s, self._values, np.nan, np.nan))
+
+
+def true_runs(flags: Flags) -> Iterator[tuple[int, int]]:
+    """The start and stop of each run of true values."""
+    count = np.count_nonzero(flags)
+    if count in (0, len(flags)):  # the usual case of a live update, which must be quick
+        return iter([(0, len(flags))] if count else [])
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return zip(edges[::2], edges[1::2], strict=True)
+
+
+def frames(values: NDArray[Any], size: int, hop: int = 1) -> NDArray[Any]:
+    """Overlapping views of a contiguous array, each `size` long and `hop` after the last.
+
+    This does the job of NumPy's `sliding_window_view` at a fraction of its cost per call.
+    """
+    count = max(0, (len(values) - size) // hop + 1)
+    strides = (hop * values.strides[0], *values.strides)
+    return np.ndarray((count, size, *values.shape[1:]), values.dtype, values, strides=strides)

@@ -1,9 +1,17 @@
-"""Whether the band that measures the skin and the pulse wave is on a body at all.
+"""Decides whether the wristband that measures skin conductance and the pulse wave is worn.
 
 A band on a desk goes on sending a heart rate, a temperature and a wave, and each can look plausible
-alone. Low skin conductance does not settle it, since dry skin reads as low as air. Nor does a
-missing pulse, since typing hides it for many minutes. So good skin or a pulse proves that the band
-is worn, and the proof lapses once the wave has died away or settled into an even hiss.
+alone. Low skin conductance does not settle the question, since dry skin reads as low as air. Nor
+does a missing pulse, since typing hides it for many minutes. So the band counts as worn while its
+skin conductance is good. Once that is too low, flat or noise, the wave decides:
+
+- If it shows a pulse, which takes 13 s or more, the band is worn.
+- If it shrinks to under a quarter of its calm size, the band is not worn from that second on.
+- If it swells and shrinks as on a moving wrist, the band stays worn for up to 20 minutes.
+- If it is even, like noise or a lamp's flicker, the band is not worn after 15 s. If the last proof
+  of wear was a pulse, that takes 60 s.
+
+After that, and at the start of a recording, only good skin conductance or a pulse makes it worn.
 """
 
 import math
@@ -11,33 +19,34 @@ from collections import deque
 
 import numpy as np
 
-from affect_teleop.features.catalog import RATE_TOLERANCE
+from affect_teleop.features.catalog import RATE_TOLERANCE, MaskKey
 from affect_teleop.features.eda import OFF_SKIN
-from affect_teleop.features.processor import Context, Processor, Tick
+from affect_teleop.features.processor import Processor, ProcessorContext, Tick
 from affect_teleop.features.reasons import FLAT, NOISE, Codes
 from affect_teleop.features.streaming import (
+    TINY,
     Blocks,
     Flags,
     RunningMean,
     Tail,
     frames,
-    skewness,
     true_runs,
 )
-from affect_teleop.features.windows import Windows
+from affect_teleop.features.waves import skewness
 from affect_teleop.signals.recording import Floats
 
 _RATE_HZ = 16
 _SEGMENT_S = 8
 _SPIKE_LIMIT = 4  # times the median size of the slope
 _PERIODS_S = (0.3, 1.6)  # 200 to 38 beats a minute
-_MEMORY_S = 20
+_SCORE_MEMORY_S = 20
 # A still wrist scores about 0.8. Noise and interference score 0, with an SD of 0.05 at most.
 _PULSE_SCORE = 0.17
-_HIGHEST_SCORE = 0.6  # so that no single segment proves a pulse
+_HIGHEST_SCORE = 0.6  # with this limit, no single segment can prove a pulse
 
-# For so long, a proof outlasts an even wave. Skin is what a band loses first as it comes off.
-_SKIN_PATIENCE_S, _PULSE_PATIENCE_S = 15, 60
+# A proof of wear outlasts an even wave for this long. A band that comes off loses the skin first.
+_SKIN_PATIENCE_S = 15
+_PULSE_PATIENCE_S = 60
 _LONGEST_UNPROVEN_S = 1200  # a band that is carried about is as restless as one that is worn
 _SWING_MEMORY_S = 60
 _DYING_SHARE = 0.25  # of the calmest tenth of the swings before the latest proof
@@ -45,65 +54,67 @@ _RESTLESS_S = 12
 _RESTLESS_RATIO = 2.5  # of the second largest swing to the second smallest; noise has about 1.7
 
 
-class Wear(Processor):
-    """Marks the tick's unworn seconds, which the processors of the band's channels reject."""
+class WearProcessor(Processor):
+    """Sets `Tick.is_unworn`, by which the processors of the band's channels reject seconds."""
 
     channels = ("eda", "ppg")
 
-    def __init__(self, context: Context) -> None:
-        context.require("eda")
-        self._skin_gate = context.ledger.gates["eda"]
+    def __init__(self, context: ProcessorContext) -> None:
+        super().__init__(context)
         self._is_skin_lost = False
-        self._proof = _PulseProof(_RATE_HZ)
-        self._expected = (0, 0)  # the second and rate that would continue the proof
-        self._trust = _Trust()
+        self._pulse_test = _PulseTest(_RATE_HZ)
+        self._continuation = (0, 0)  # the second and the rate that would continue the pulse test
+        self._state = _WearState()
 
-    def take(self, tick: Tick) -> None:
-        is_skin_lost = self._seconds_without_skin(self._skin_gate.faults)
-        swings = np.full(len(is_skin_lost), np.nan)
-        has_pulse = np.zeros(len(is_skin_lost), dtype=bool)
-        for run in tick.arrivals["ppg"].runs:
+    @classmethod
+    def default_masks(cls, name: str) -> tuple[MaskKey, ...]:
+        return (MaskKey("eda"),)  # the mask of the pulse wave depends on this processor
+
+    def update(self, tick: Tick) -> None:
+        is_skin_lost = self._seconds_without_skin(tick.reasons("eda"))
+        swings = np.full(len(tick), np.nan)
+        has_pulse = np.zeros(len(tick), dtype=bool)
+        for run in tick.samples["ppg"].runs:
             if run.rate_hz >= RATE_TOLERANCE * _RATE_HZ:
-                wave, rows = run.reduced(_RATE_HZ), tick.rows_of(run)
-                # Steps leave out the slow drift of a sensor that lies in changing light.
+                wave = run.reduced(_RATE_HZ)
+                rows = tick.rows_of(run)
+                # Summing the steps leaves out the slow drift of a sensor in changing light.
                 swings[rows] = np.abs(wave.values[:, 1:] - wave.values[:, :-1]).sum(axis=1)
                 for start, stop in true_runs(is_skin_lost[rows]):
                     blocks = wave.rows(start, stop)
                     has_pulse[tick.rows_of(blocks)] = self._shows_a_pulse(blocks)
         seconds = zip(is_skin_lost.tolist(), has_pulse.tolist(), swings.tolist(), strict=True)
-        tick.is_unworn[:] = [self._trust.is_unworn(*second) for second in seconds]
+        tick.is_unworn[:] = [self._state.is_unworn(*second) for second in seconds]
 
-    def _seconds_without_skin(self, faults: Codes) -> Flags:
-        """Other faults, such as a jump or a gap, leave the answer as it was."""
-        verdicts = []
-        for fault in faults.tolist():
-            if fault in (0, OFF_SKIN, FLAT, NOISE):
-                self._is_skin_lost = fault != 0
-            verdicts.append(self._is_skin_lost)
-        return np.array(verdicts)
+    def _seconds_without_skin(self, eda_reasons: Codes) -> Flags:
+        by_second = []
+        for reason in eda_reasons.tolist():
+            # Other reasons, such as a jump or a gap, leave the answer as it was.
+            if reason in (0, OFF_SKIN, FLAT, NOISE):
+                self._is_skin_lost = reason != 0
+            by_second.append(self._is_skin_lost)
+        return np.array(by_second)
 
     def _shows_a_pulse(self, blocks: Blocks) -> Flags:
-        """A pulse from before the skin was lost proves nothing, so each loss starts anew."""
-        if self._expected != (blocks.first, blocks.rate_hz):
-            self._proof = _PulseProof(blocks.rate_hz)
-        self._expected = (blocks.stop, blocks.rate_hz)
-        return self._proof.holds(blocks)
-
-    def measure(self, windows: Windows) -> dict[str, Floats]:
-        return {}
+        # A pulse from before the skin was lost proves nothing, so each loss starts a new test.
+        if self._continuation != (blocks.first, blocks.rate_hz):
+            self._pulse_test = _PulseTest(blocks.rate_hz)
+        self._continuation = (blocks.stop, blocks.rate_hz)
+        return self._pulse_test.passes(blocks)
 
 
-class _Trust:
+class _WearState:
     """Carries the latest proof that the band is worn through the seconds that have none."""
 
     def __init__(self) -> None:
         self._swings: deque[float] = deque(maxlen=_SWING_MEMORY_S)
         self._dead_below = 0.0
-        self._patience_s = 0
-        self._unproven_s = self._even_s = 0
+        self._patience_s = 0  # 0 while no proof is in force
+        self._unproven_s = 0
+        self._even_s = 0
 
     def is_unworn(self, is_skin_lost: bool, has_pulse: bool, swing: float) -> bool:
-        """The next second's verdict. Its swing is NaN if it brought no wave."""
+        """Decide about the next second. Its swing is NaN if it brought no wave."""
         if not math.isnan(swing):
             self._swings.append(swing)
         if not self._swings:
@@ -114,21 +125,24 @@ class _Trust:
             self._dead_below = _DYING_SHARE * sorted(self._swings)[len(self._swings) // 10]
             self._unproven_s = self._even_s = 0
             return False
+
         self._unproven_s += 1
-        self._even_s = 0 if not has_died and swing > 0 and self._is_restless() else self._even_s + 1
+        is_moving = not has_died and swing > 0 and self._is_restless()
+        self._even_s = 0 if is_moving else self._even_s + 1
         if self._even_s > self._patience_s or self._unproven_s > _LONGEST_UNPROVEN_S:
             # Only a new proof will do now, and the band may come back with a weaker wave.
-            self._patience_s, self._dead_below = 0, 0.0
+            self._patience_s = 0
+            self._dead_below = 0.0
         return has_died or not self._patience_s
 
     def _is_restless(self) -> bool:
-        """A moving wrist makes the wave swell and shrink from second to second."""
+        """Whether the wave swells and shrinks from second to second, as on a moving wrist."""
         recent = sorted(list(self._swings)[-_RESTLESS_S:])
         return len(recent) == _RESTLESS_S and recent[-2] > _RESTLESS_RATIO * recent[1]
 
 
-class _PulseProof:
-    """A pulse repeats itself, and rises faster than it falls.
+class _PulseTest:
+    """Tests for a pulse, which both repeats itself and rises faster than it falls.
 
     Noise does neither. Interference, such as a lamp's flicker, repeats itself but is symmetric.
     """
@@ -137,29 +151,29 @@ class _PulseProof:
         self._rate_hz = rate_hz
         self._samples = Tail((_SEGMENT_S - 1) * rate_hz)
         self._unfilled_s = _SEGMENT_S - 1
-        self._mean_score = RunningMean(_MEMORY_S, prior=0.0)
+        self._mean_score = RunningMean(_SCORE_MEMORY_S, prior=0.0)
 
-    def holds(self, blocks: Blocks) -> Flags:
+    def passes(self, blocks: Blocks) -> Flags:
         samples = self._samples(blocks.values.ravel())
         scores = self._scores(frames(samples, _SEGMENT_S * self._rate_hz, self._rate_hz))
         scores[: self._unfilled_s] = 0
         self._unfilled_s = max(self._unfilled_s - len(blocks), 0)
-        # The sign is the sensor's polarity. That of noise changes, and cancels in the mean.
+        # The sign of a score is the sensor's polarity. That of noise varies, so its mean is near 0.
         means = self._mean_score(scores)
-        verdicts: Flags = np.minimum(np.abs(means), scores * np.sign(means)) >= _PULSE_SCORE
-        return verdicts
+        passes: Flags = np.minimum(np.abs(means), scores * np.sign(means)) >= _PULSE_SCORE
+        return passes
 
     def _scores(self, segments: Floats) -> Floats:
-        """For each segment, its slope's best correlation with itself, times that slope's skew."""
+        """For each segment, the best autocorrelation of its slope, times that slope's skewness."""
         slopes = np.diff(segments, axis=1)
         slopes -= slopes.mean(axis=1, keepdims=True)
         limits = _SPIKE_LIMIT * np.median(np.abs(slopes), axis=1, keepdims=True)
         slopes = slopes.clip(-limits, limits)
         slopes -= slopes.mean(axis=1, keepdims=True)
         size = 2 * segments.shape[1]
-        # Twice as many points on the way back give lags of half a sample.
-        products = np.fft.irfft(np.abs(np.fft.rfft(slopes, size)) ** 2, 2 * size)
+        # Twice as many points in the inverse transform give lags of half a sample.
+        autocorrelation = np.fft.irfft(np.abs(np.fft.rfft(slopes, size)) ** 2, 2 * size)
         shortest, longest = (round(2 * self._rate_hz * period_s) for period_s in _PERIODS_S)
-        likeness = products[:, shortest:longest].max(axis=1) / (products[:, 0] + 1e-300)
-        scores: Floats = (likeness * skewness(slopes)).clip(-_HIGHEST_SCORE, _HIGHEST_SCORE)
+        best = autocorrelation[:, shortest:longest].max(axis=1) / (autocorrelation[:, 0] + TINY)
+        scores: Floats = (best * skewness(slopes)).clip(-_HIGHEST_SCORE, _HIGHEST_SCORE)
         return scores

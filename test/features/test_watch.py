@@ -11,5 +11,5 @@ def test_each_channel_is_judged_alone_and_only_once_it_has_had_time():
             is_loose = channel == "emg_trapezius" and tenth > 90
             lag_s = 100 * (channel == "eda")
             watch.push(channel, times_s + lag_s, np.zeros_like(values) if is_loose else values)
-        assert tenth > 30 or not watch.faults
-    assert watch.faults == dict.fromkeys(LAB_CHANNELS, "") | {"emg_trapezius": "flat"}
+        assert tenth > 30 or not watch.reasons
+    assert watch.reasons == dict.fromkeys(LAB_CHANNELS, "") | {"emg_trapezius": "flat"}
