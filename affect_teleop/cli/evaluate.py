@@ -3,35 +3,27 @@
 import argparse
 import json
 import sys
+from pathlib import Path
 
 from affect_teleop.cli.recording_options import print_notes
-from affect_teleop.cli.training_options import (
-    labels_paths,
-    training_data,
-    training_options,
-)
+from affect_teleop.cli.train import labels_paths, training_data, training_options
 from affect_teleop.errors import require
+from affect_teleop.models.evaluation import summary
+from affect_teleop.models.evaluation.evaluate import evaluate_data
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.study.outputs import Origin
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from affect_teleop.models.evaluation import summary
-    from affect_teleop.models.evaluation.evaluate import evaluate_data
-    from affect_teleop.study.outputs import Origin
-
+    """Evaluate a method, print its scores, and write the report if one is asked for."""
     options = training_options(arguments)
-    require(arguments.jobs is None or arguments.jobs >= 1, "--jobs must be 1 or more")
-    if page := arguments.report:
-        require(
-            not page.exists() or (page.is_file() and page.suffix.lower() in (".html", ".htm")),
-            f"{page} exists and is no HTML file: give --report a name such as report.html",
-        )
-    tested = [arguments.test] if arguments.test else []
-    origin = Origin(labels=[*labels_paths(arguments), *tested])
-    data = training_data(arguments)
-    held_out = arguments.protocol or training_data(_for_test_set(arguments), "--test-scale")
+    if arguments.report:
+        _check_replaceable(arguments.report)
+    test_labels = [arguments.test] if arguments.test else []
+    origin = Origin(labels=[*labels_paths(arguments), *test_labels])
     evaluation = evaluate_data(
-        data,
-        held_out,
+        training_data(arguments),
+        arguments.protocol or _test_data(arguments),
         options,
         offline=arguments.offline,
         jobs=arguments.jobs,
@@ -42,20 +34,32 @@ def run(arguments: argparse.Namespace) -> None:
         print(json.dumps(summary.as_json(evaluation), indent=2))
     else:
         print(summary.as_text(evaluation))
-    if page:
+    if arguments.report:
+        # Only the report needs Matplotlib, which takes about a third of a second to import.
         from affect_teleop.models.evaluation.report import write_report
 
-        with origin.writing(page) as draft:
+        with origin.writing(arguments.report) as draft:
             write_report(evaluation, draft)
-        print(f"wrote {page}", file=sys.stderr)
+        print(f"wrote {arguments.report}", file=sys.stderr)
 
 
-def _for_test_set(arguments: argparse.Namespace) -> argparse.Namespace:
-    changes = {
+def _check_replaceable(report: Path) -> None:
+    """A slip of the hand must not put the report in place of labels or a recording."""
+    is_html_file = report.is_file() and report.suffix.lower() in (".html", ".htm")
+    require(
+        is_html_file or not report.exists(),
+        f"{report} exists and is no HTML file: give --report a name such as report.html",
+    )
+
+
+def _test_data(arguments: argparse.Namespace) -> TrainingData:
+    """Read the labels of `--test` as training data are read, but with the `--test-*` options."""
+    replaced = {
         "labels": arguments.test,
         "pool": [],
         "scale": arguments.test_scale,
         "channel": arguments.test_channel or arguments.channel,
         "unit": arguments.test_unit or arguments.unit,
     }
-    return argparse.Namespace(**vars(arguments) | changes)
+    test_arguments = argparse.Namespace(**(vars(arguments) | replaced))
+    return training_data(test_arguments, scale_setting="test_scale")

@@ -1,10 +1,12 @@
+"""The features that the SVM methods compute from an episode of skin conductance."""
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from affect_teleop.features.table import joined
-from affect_teleop.models.svm.episodes import COLUMNS, EpisodeEngine, describe, widened
+from affect_teleop.models.svm.episodes import COLUMNS, INPUTS, describe, widened
 
 TIMES_S = np.arange(0, 240, 1 / 8)
 
@@ -17,7 +19,7 @@ def skin_us(times_s=TIMES_S):
 
 
 def table_of(values, stops_s=(240,), times_s=TIMES_S):
-    engine, tables, from_s = EpisodeEngine(), [], 0
+    engine, tables, from_s = INPUTS.open_engine(), [], 0
     for stop_s in stops_s:
         is_new = (times_s >= from_s) & (times_s < stop_s)
         engine.push("eda", times_s[is_new], values[is_new])

@@ -1,22 +1,28 @@
+"""Cross-validation on a small synthetic study: its folds, its output and its report."""
+
 import json
 import re
 import shutil
 from dataclasses import replace
+from importlib.metadata import entry_points
 from itertools import cycle
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import pearsonr
 
+from affect_teleop import plugins
+from affect_teleop.errors import UserError
 from affect_teleop.features.api import epoch_features
 from affect_teleop.models.evaluation import summary
-from affect_teleop.models.evaluation.correlations import Correlations
 from affect_teleop.models.evaluation.evaluate import evaluate, evaluate_data
 from affect_teleop.models.evaluation.folds import leave_one_out
+from affect_teleop.models.evaluation.report import Correlations
+from affect_teleop.models.learner import TrainingOptions
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
-from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import read_labels, write_labels
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 from support.models import estimates
@@ -64,7 +70,7 @@ def test_a_held_out_rating_cannot_change_its_own_estimate(labels, method, protoc
             replace(labels, epochs=epochs), "engagement", protocol, method, person="S01"
         )
         return np.concatenate(
-            [each.values for each in found.card.traces if is_first_day(each.epoch)]
+            [each.values for each in found.estimates() if is_first_day(each.epoch)]
         )
 
     flipped = [
@@ -88,13 +94,17 @@ def test_offline_an_epoch_that_was_rated_twice_is_not_learned_from_its_twin(labe
 def test_the_scored_numbers_are_those_of_predict(study):
     options = TrainingOptions("tree", "S02", cadence_s=30)
     evaluation = evaluate_data(study, "person", options)
-    trace = evaluation.card.traces[2]
-    sitting, model = study.sitting_of(trace.epoch), fit_model(evaluation.folds[0].training, options)
+    held_out = evaluation.estimates()[2]
+    labelled, model = (
+        study.recording_of(held_out.epoch),
+        fit_model(evaluation.folds[0].training, options),
+    )
     live = {
-        each.time_s: each.value for each in estimates(model, sitting.recording, sitting.baseline_s)
+        each.time_s: each.value
+        for each in estimates(model, labelled.recording, labelled.baseline_s)
     }
-    assert trace.values.tolist() == [live[time_s] for time_s in trace.times_s]
-    for each in evaluation.card.traces:
+    assert held_out.values.tolist() == [live[time_s] for time_s in held_out.times_s]
+    for each in evaluation.estimates():
         assert each.value == np.nanmedian(each.values[each.times_s >= each.epoch.start_s + 45])
 
 
@@ -112,23 +122,25 @@ def test_the_majority_is_the_commonest_level_and_not_the_commonest_rating(study)
     evaluation = evaluate_data(
         replace(study, epochs=epochs), "person", TrainingOptions("tree", "S01")
     )
-    assert {each.value for each in evaluation.cards["majority"].traces} == {2}
+    assert {each.value for each in evaluation.estimates("majority")} == {2}
 
 
 def test_a_study_of_short_trials_is_scored_at_their_ends(study):
     short = tuple(replace(each, start_s=each.end_s - 30) for each in study.epochs)
     evaluation = evaluate_data(replace(study, epochs=short), "person", TREE)
-    assert evaluation.card.window_count == len(short)
+    assert evaluation.scorecard.window_count == len(short)
     assert evaluation.metric("balanced_accuracy") > 0.6
 
 
 def test_the_day_that_gave_the_prior_is_not_scored(study):
-    (fold,) = leave_one_out(study, "person", TrainingOptions("svm-ccp", "S01", prior_day=1))
+    (fold,) = leave_one_out(
+        study, "person", TrainingOptions("svm-ccp", "S01").with_settings(prior_day=1)
+    )
     assert {epoch.day for epoch in fold.epochs} == {2}
     assert {epoch.day for epoch in fold.training.only("S01").epochs} == {1}
 
 
-def test_json_has_the_method_its_intervals_and_every_baseline(cli, labels):
+def test_json_has_the_method_its_intervals_and_every_reference(cli, labels):
     status, output, _ = cli("evaluate", labels.path, *ASK, "--protocol", "person", "--json")
     found = json.loads(output)
     assert (status, found["windows"], found["synthetic"]) == (0, 36 * 3, True)
@@ -155,7 +167,7 @@ def test_another_set_is_scored_on_its_own_scale(cli, labels, tmp_path):
     assert "is in both sets" in cli("evaluate", labels.path, *ASK, *testing)[2]
 
 
-def test_epochs_without_an_estimate_are_put_down_to_a_person_and_a_cause(labels, tmp_path):
+def test_epochs_without_an_estimate_are_put_down_to_a_person_and_a_reason(labels, tmp_path):
     study = shutil.copytree(labels.path.parent, tmp_path / "study")
     for path in study.glob("recordings/S03/*/*.csv"):
         table = pd.read_csv(path)
@@ -195,9 +207,9 @@ def test_the_published_svm_and_the_clock_on_real_people(cli, data):
         ("--protocol person", "nothing to learn from"),
         ("--protocol day", "two days"),
         ("--protocol epoch --person S1", "did you mean S01|choose from S01"),
-        ("--protocol epoch --offline", "only the svm methods"),
-        ("--protocol epoch --prior 0.3", "a prior needs"),
-        ("--protocol epoch --jobs 0", "1 or more"),
+        ("--protocol epoch --offline", "tree has no offline form: leave out --offline"),
+        ("--protocol epoch --prior 0.3", "--prior is only for svm-ccp"),
+        ("--protocol epoch --jobs 0", "--jobs must be 1 or more"),
         ("--protocol epoch --method svm --channel eda=none", "reads skin conductance"),
         ("--protocol epoch --report {labels}", "is no HTML file"),
     ],
@@ -207,6 +219,70 @@ def test_mistakes_get_one_line(cli, labels, tmp_path, words, message):
     status, output, error = cli("evaluate", one_day, *ASK, *words.format(labels=one_day).split())
     assert (status, output, error.count("\n")) == (2, "", 1)
     assert re.search(message, error)
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_an_error_in_a_worker_names_options_as_they_are_typed(cli, labels, backend):
+    """Only the fit of a fold finds that there is no such day. `loky` asks for processes."""
+    words = "--target engagement --protocol person --method svm-ccp --prior-day 7 --jobs 2"
+    with joblib.parallel_config(backend):
+        status, _, error = cli("evaluate", labels.path, *words.split())
+    assert status == 2
+    assert "--prior-day needs ratings of day 7 by the --person" in error
+
+
+def test_an_error_in_python_names_keywords_instead(labels):
+    with pytest.raises(UserError, match=r"^prior_day needs ratings of day 7 by the person"):
+        evaluate(labels, "engagement", "person", "svm-ccp", jobs=2, prior_day=7)
+
+
+OUTSIDE_LEARNER = """
+from sklearn.linear_model import Ridge
+
+from affect_teleop.models.sklearn_adapter import SklearnLearner
+
+
+class RidgeLearner(SklearnLearner):
+    fitted_attributes = ("coef_", "intercept_")
+
+    def estimator(self, settings):
+        return Ridge()
+
+    def caveats(self, data, options):
+        return ["A straight line is assumed."]
+"""
+
+
+@pytest.fixture
+def outside_learner(tmp_path, monkeypatch):
+    """The name of a method that another package has installed."""
+    (tmp_path / "outside_ridge.py").write_text(OUTSIDE_LEARNER)
+    metadata = tmp_path / "outside_ridge-1.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: outside_ridge\nVersion: 1\n")
+    entry = f"[{plugins.LEARNERS}]\noutside-ridge = outside_ridge:RidgeLearner\n"
+    (metadata / "entry_points.txt").write_text(entry)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(plugins, "_all_entry_points", entry_points)
+    return "outside-ridge"
+
+
+def test_a_plug_in_learner_is_scored_alike_by_one_worker_and_by_two(cli, labels, outside_learner):
+    words = f"--target engagement --protocol person --method {outside_learner} --json --jobs"
+    alone = json.loads(cli("evaluate", labels.path, *words.split(), 1)[1])
+    assert json.loads(cli("evaluate", labels.path, *words.split(), 2)[1]) == alone
+    assert alone["beats_guessing"]
+    assert "A straight line is assumed." in alone["notes"]
+
+
+def test_a_model_that_may_not_drive_is_never_said_to_beat_guessing(study):
+    real = replace(study, is_synthetic=False)
+    evaluation = evaluate_data(real, "person", TREE)
+    model = fit_model(real, TREE)
+    assert evaluation.shortfall() == evaluation.shortfall(model) == ""
+    at_chance = replace(model.predictor.calibration, concordance=0.5)
+    model = replace(model, predictor=replace(model.predictor, calibration=at_chance))
+    assert "no better than luck" in evaluation.shortfall(model)
 
 
 def test_the_report_has_every_analysis_and_keeps_names_as_text(cli, labels, tmp_path):
@@ -236,9 +312,9 @@ def test_correlations_are_scipys_over_each_persons_epochs(study):
     own = study.only("S02")
     rows = []
     for epoch in own.epochs:
-        sitting = study.sitting_of(epoch)
-        spans_s = [(epoch.start_s, epoch.end_s), sitting.baseline_s]
-        task, rest = epoch_features(sitting.recording, spans_s, ("hr_mean_bpm",))[1][:, 0]
+        labelled = study.recording_of(epoch)
+        spans_s = [(epoch.start_s, epoch.end_s), labelled.baseline_s]
+        task, rest = epoch_features(labelled.recording, spans_s, ("hr_mean_bpm",))[1][:, 0]
         rows.append(task - rest)
     expected = pearsonr(rows, own.ratings).statistic
     assert found.of_features("engagement").loc["hr_mean_bpm", "S02"] == pytest.approx(expected)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from affect_teleop.models.evaluation import traces
-from affect_teleop.models.learner import Readings
+from affect_teleop.models.predictor import Predictions
+from affect_teleop.models.training.data import LabelledRecording
 from affect_teleop.signals.labels import read_labels, write_labels
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 
@@ -34,15 +34,15 @@ def epochs(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def perfect_estimates(monkeypatch):
-    def score_sitting(predictor, sitting, options):
-        times_s = sitting.table(predictor.inputs).times_s
+    def predict(labelled, predictor, cadence_s):
+        times_s = labelled.table(predictor.inputs).times_s
         values = np.full(len(times_s), np.nan)
-        for epoch in sitting.epochs:
+        for epoch in labelled.epochs:
             is_inside = (times_s > epoch.start_s) & (times_s <= epoch.end_s)
             values[is_inside] = epoch.ratings.get("truth", np.nan)
-        return times_s, replace(Readings.unknown(len(values), ""), values=values)
+        return Predictions.known(values, values, values)
 
-    monkeypatch.setattr(traces, "score_sitting", score_sitting)
+    monkeypatch.setattr(LabelledRecording, "predict", predict)
 
 
 def rated(path, epochs, habits, factor=1):

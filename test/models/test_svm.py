@@ -1,3 +1,5 @@
+"""The SVM methods: their classes, their grid search, and the two ways of adapting them."""
+
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -7,16 +9,15 @@ import pytest
 from sklearn.svm import SVC
 
 from affect_teleop.errors import UserError
-from affect_teleop.models import methods
+from affect_teleop.models.classes import is_in_upper_class
 from affect_teleop.models.estimator import Estimator
+from affect_teleop.models.learner import TrainingOptions
 from affect_teleop.models.model_file import load_model, save_model
-from affect_teleop.models.scoring import score_sitting
-from affect_teleop.models.svm.classes import in_upper_class
-from affect_teleop.models.svm.training import fit_machine, mean_f_score, prior_weights
+from affect_teleop.models.svm.episodes import LABILITY_COLUMNS
+from affect_teleop.models.svm.search import fit_machine, mean_f_score, prior_weights
 from affect_teleop.models.target import Target
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
-from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import Epoch, read_labels
 
 
@@ -33,8 +34,9 @@ def model(noneeg):
     return fit_model(noneeg, TrainingOptions("svm-ccp-sts"))
 
 
-def readings(predictor, sitting):
-    return score_sitting(predictor, sitting, TrainingOptions())[1]
+def fit_ccp(data, person=None, **settings):
+    options = TrainingOptions("svm-ccp", person).with_settings(**settings)
+    return options.learner.fit(data, options)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,7 @@ def readings(predictor, sitting):
 def test_each_persons_best_rating_is_one_class(higher_is, expected):
     ratings = zip("aaabbc", (1, 2, 5, 4, 7, 6), strict=True)
     epochs = [Epoch(person, 1, Path(), 0, 1, "", {"x": rating}) for person, rating in ratings]
-    assert in_upper_class(Target("x", (1, 7), higher_is), epochs).tolist() == expected
+    assert is_in_upper_class(Target("x", (1, 7), higher_is), epochs).tolist() == expected
 
 
 def test_the_criterion_and_the_prior_weights_are_the_papers():
@@ -68,25 +70,25 @@ def test_a_stored_machine_is_scikit_learns_and_the_search_finds_a_ring():
 def test_a_higher_prior_gives_more_of_the_upper_class(noneeg):
     shares = []
     for prior in (0.2, 0.8):
-        predictor = methods.fit(noneeg, TrainingOptions("svm-ccp", "s01", prior=prior))
-        said = readings(predictor, noneeg.sittings[0])
+        predictor = fit_ccp(noneeg, "s01", prior=prior)
+        said = noneeg.recordings[0].predict(predictor)
         shares.append(np.mean([said.values > 0.5, said.probabilities > 0.5], axis=1))
     assert (shares[1] > shares[0] + 0.05).all()
 
 
 def test_a_labelled_day_gives_the_prior_and_nothing_else(noneeg):
-    by_day = methods.fit(noneeg, TrainingOptions("svm-ccp", "s01", prior_day=1))
+    by_day = fit_ccp(noneeg, "s01", prior_day=1)
     others = noneeg.without(noneeg.only("s01").epochs)
-    by_number = methods.fit(others, TrainingOptions("svm-ccp", prior=3 / 7))
+    by_number = fit_ccp(others, prior=3 / 7)
     assert by_day.to_json() == by_number.to_json()
     with pytest.raises(UserError, match="ratings of day 2"):
-        methods.fit(noneeg, TrainingOptions("svm-ccp", "s01", prior_day=2))
+        fit_ccp(noneeg, "s01", prior_day=2)
 
 
 def test_sample_selection_sends_labile_and_stable_people_to_different_machines(model, noneeg):
     predictor = model.predictor
-    tables = [sitting.table(predictor.inputs) for sitting in noneeg.sittings]
-    lability = np.array([table.values[-30, 0, 16:18] for table in tables])
+    tables = [labelled.table(predictor.inputs) for labelled in noneeg.recordings]
+    lability = np.array([table.values[-30, 0, LABILITY_COLUMNS] for table in tables])
     nearest = predictor.clusters.nearest(lability)
     assert nearest[lability.prod(axis=1).argmax()] != nearest[lability.prod(axis=1).argmin()]
     first, second = predictor.machines
@@ -96,21 +98,19 @@ def test_sample_selection_sends_labile_and_stable_people_to_different_machines(m
 def test_a_personal_machine_keeps_its_persons_range(noneeg, tmp_path):
     save_model(fit_model(noneeg, TrainingOptions("svm", "s01")), tmp_path / "own.json")
     predictor = load_model(tmp_path / "own.json").predictor
-    eda_us = noneeg.sittings[0].recording.signals["eda"].values
+    eda_us = noneeg.recordings[0].recording.signals["eda"].values
     assert predictor.own_range_us[1] == pytest.approx(eda_us.max(), rel=0.05)
 
 
 def test_a_saved_model_runs_live_with_the_numbers_that_were_evaluated(model, noneeg, tmp_path):
     save_model(model, tmp_path / "svm.json")
-    estimator, sitting, live = (
-        Estimator(load_model(tmp_path / "svm.json"), None),
-        noneeg.sittings[0],
-        [],
-    )
+    estimator = Estimator(load_model(tmp_path / "svm.json"), None)
+    labelled = noneeg.recordings[0]
+    live = []
     for second in range(400):
-        estimator.push("eda", *sitting.recording.signals["eda"].between(second, second + 1))
+        estimator.push("eda", *labelled.recording.signals["eda"].between(second, second + 1))
         live += estimator.advance(second + 1)
-    evaluated = readings(model.predictor, sitting).probabilities[:400]
+    evaluated = labelled.predict(model.predictor).probabilities[:400]
     np.testing.assert_array_equal([each.probability for each in live], evaluated)
     assert live[0].level == "unknown" and "eda" in live[0].reason
     assert np.isfinite(evaluated[60:]).all()
@@ -130,17 +130,17 @@ def test_a_damaged_machine_is_refused(model, tmp_path, part, value):
 def test_a_weak_machine_still_passes_its_own_limit_for_stress(data):
     labels = read_labels(data / "affect" / "wearable_stress")
     rated = load_training_data(replace(labels, epochs=labels.epochs[:96]), "stress", scale=(0, 10))
-    strangers = rated.sittings[1::3]
-    held_out = [epoch for sitting in strangers for epoch in sitting.epochs]
+    strangers = rated.recordings[1::3]
+    held_out = [epoch for labelled in strangers for epoch in labelled.epochs]
     model = fit_model(rated.without(held_out), TrainingOptions("svm-ccp"))
     is_over = np.concatenate(
-        [readings(model.predictor, s).probabilities > model.alarm.above for s in strangers]
+        [each.predict(model.predictor).probabilities > model.alarm.above for each in strangers]
     )
     assert np.convolve(is_over, np.ones(10)).max() == 10
     assert is_over.mean() < 0.4
 
 
 def test_the_gini_tree_answers_only_with_ratings_that_were_given(noneeg):
-    predictor = methods.fit(noneeg, TrainingOptions("gini-tree"))
+    predictor = fit_model(noneeg, TrainingOptions("gini-tree")).predictor
     assert set(predictor.tree.value[predictor.tree.left == 0, 0]) == {0, 1}
     assert "if " in predictor.rules()

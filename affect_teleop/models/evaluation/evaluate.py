@@ -1,14 +1,9 @@
-"""Scoring a method on people, days or epochs that it never saw, beside the baselines.
-
-Fitting and scoring folds side by side.
-
-Scores against the number of training epochs, on a fixed test set.
-"""
+"""Trains a method on each fold, and scores its estimates beside those of the references."""
 
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,146 +14,229 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from affect_teleop.errors import UserError, require
-from affect_teleop.models import methods
-from affect_teleop.models.concordance import CHANCE, skill
-from affect_teleop.models.evaluation import metrics as intervals
-from affect_teleop.models.evaluation.classes import Classes
-from affect_teleop.models.evaluation.folds import Fold, leave_one_out, own_epochs, transfer
-from affect_teleop.models.evaluation.metrics import Scorecard, Truth
-from affect_teleop.models.evaluation.protocols import TRANSFER
-from affect_teleop.models.evaluation.references import BASELINES, baseline_traces
-from affect_teleop.models.evaluation.traces import (
+from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.models.classes import RatingClasses, personal_cuts
+from affect_teleop.models.concordance import CHANCE, Comparison, concordance, shortfall
+from affect_teleop.models.evaluation import TRANSFER
+from affect_teleop.models.evaluation.folds import (
     WINDOW_S,
+    Fold,
     HeldOutEstimates,
-    live_traces,
-    offline_traces,
+    leave_one_out,
+    live_estimates,
+    offline_estimates,
+    transfer_fold,
+    unpooled_epochs,
 )
-from affect_teleop.models.svm.classes import personal_cuts
-from affect_teleop.models.svm.offline import WholeEpisodes
+from affect_teleop.models.evaluation.metrics import GroundTruth, MetricValue, Scorecard
+from affect_teleop.models.evaluation.references import REFERENCES, reference_estimates
+from affect_teleop.models.learner import DEFAULT_METHOD, OfflineForm, TrainingOptions
+from affect_teleop.models.model import Model
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.loading import load_training_data
-from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.signals.labels import Labels
+from affect_teleop.readers.options import ReadOptions
+from affect_teleop.settings import spell
+from affect_teleop.signals.labels import Labels, Scale
 
-
-@contextmanager
-def _without_filter_race() -> Iterator[None]:
-    """scikit-learn empties and refills the warning filters for each tree. Among threads they can
-    stay empty, and it then warns about that for each tree, with no filter left to stop it."""
-    show = warnings.showwarning
-
-    def show_others(message: Warning | str, *rest: Any, **named: Any) -> None:
-        if "sklearn.utils.parallel.delayed" not in str(message):
-            show(message, *rest, **named)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = show_others
-        yield
-
-
-@dataclass(frozen=True)
-class Outcome:
-    traces: dict[str, list[HeldOutEstimates]]  # the method's, then each baseline's
-    refusal: str  # why the fold could not be trained, which leaves its estimates unknown
-
-
-@dataclass(frozen=True)
-class Runner:
-    options: TrainingOptions
-    jobs: int | None = None  # None is one for each core
-    progress_title: str = ""  # no bar without one
-    whole_episodes: WholeEpisodes | None = None  # for the SVM methods offline
-    baselines: tuple[str, ...] = tuple(BASELINES)
-
-    def run(self, folds: Sequence[Fold]) -> list[Outcome]:
-        # Threads share the recordings and their features; processes would copy them for each fold.
-        parallel = Parallel(self.jobs or -1, prefer="threads", return_as="generator")
-        title = self.progress_title
-        with threadpool_limits(1), _without_filter_race():
-            outcomes = parallel(delayed(self._run_fold)(fold) for fold in folds)
-            return list(tqdm(outcomes, title, len(folds), False, unit="fold", disable=not title))
-
-    def _run_fold(self, fold: Fold) -> Outcome:
-        options = replace(self.options, person=fold.person)
-        offline = self.whole_episodes
-        fit = offline.fit if offline else methods.fit
-        predictor, refusal = None, ""
-        try:
-            predictor = fit(fold.training, options)
-        except UserError as error:
-            refusal = str(error)
-        own = (
-            offline_traces(fold, predictor, offline)
-            if offline
-            else live_traces(fold, predictor, options)
-        )
-        beside = {name: baseline_traces(name, fold, like=own) for name in self.baselines}
-        return Outcome({options.method: own} | beside, refusal)
-
-
-_MOST_CAUSES_TOLD = 3
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    protocol: str
-    training: TrainingData
-    testing: TrainingData
-    folds: list[Fold]
-    runner: Runner
-    truth: Truth
-    cards: dict[str, Scorecard]  # the method's, then each baseline's
-    notes: list[str]
-
-    @property
-    def method(self) -> str:
-        return self.runner.options.method
-
-    @property
-    def is_synthetic(self) -> bool:
-        return self.training.is_synthetic or self.testing.is_synthetic
-
-    @property
-    def card(self) -> Scorecard:
-        return self.cards[self.method]
-
-    def metric(self, name: str, method: str | None = None) -> float:
-        """Such as `metric("mae")` beside `metric("mae", "own_mean")`."""
-        return self.cards[method or self.method].metrics(np.ones(len(self.truth.people)))[name]
-
-    @cached_property
-    def scores(self) -> dict[str, dict[str, intervals.Score]]:
-        """By method, then by metric."""
-        people = len(self.truth.people)
-        return {name: intervals.scores(card, people) for name, card in self.cards.items()}
-
-    @cached_property
-    def skill(self) -> float:
-        """Of whole epochs. Baselines are left out, as a model is told where they are."""
-        traces = [each for each in self.card.traces if each.epoch.condition != "baseline"]
-        known = [each for each in traces if not np.isnan(each.value)]
-        if len({each.rating for each in known}) < 2:
-            return CHANCE
-        values, ratings = np.array([(each.value, each.rating) for each in known]).T
-        return skill(values.round(6), ratings, np.array([each.epoch.person for each in known]))
-
-    def per_person(self, method: str) -> dict[str, dict[str, float]]:
-        alone = zip(self.truth.people, np.eye(len(self.truth.people)), strict=True)
-        return {person: self.cards[method].metrics(weights) for person, weights in alone}
+_MOST_REASONS_NOTED = 3
 
 
 def evaluate(
     labels: Labels,
     target: str,
     protocol: str,
-    method: str = methods.DEFAULT_METHOD,
+    method: str = DEFAULT_METHOD,
     *,
     person: str | None = None,
-    **loading: Any,
-) -> Evaluation:
-    """With a person, only their folds are scored. Further keywords go to `load_training_data`."""
-    data = load_training_data(labels, target, **loading)
-    return evaluate_data(data, protocol, TrainingOptions(method, person))
+    offline: bool = False,
+    jobs: int | None = None,
+    pool: Sequence[Labels] = (),
+    higher_is: str | None = None,
+    scale: Scale | None = None,
+    pool_scale: Scale | None = None,
+    cadence_s: int = 1,
+    read_options: ReadOptions = ReadOptions(),
+    feature_settings: FeatureSettings | None = None,
+    **settings: Any,
+) -> "Evaluation":
+    """Score a method by cross-validation, beside references that use no physiology.
+
+    Each person, day or epoch is held out in turn. A new model is trained on the rest, and the
+    estimates that it would give in a live run are compared with the held-out ratings.
+
+    Parameters
+    ----------
+    labels : Labels
+        The rated epochs and their recordings, from `read_labels`.
+    target : str
+        The rating column to learn, such as ``"engagement"``.
+    protocol : {"person", "day", "epoch"}
+        What to hold out. ``"person"`` shows how the method does on a stranger. ``"day"`` skips
+        people who have only one day. With ``"epoch"``, the person's other ratings are known.
+    method : str, optional
+        The name of a learner, such as ``"forest"``, ``"tree"`` or ``"svm"``.
+    person : str, optional
+        Score only this person. The others are still learned from.
+    offline : bool, optional
+        Score the method's form with hindsight, which only some methods have.
+    jobs : int, optional
+        How many folds are trained at once, in threads. The default is one for each core.
+    pool : sequence of Labels, optional
+        More people to learn from. They are never scored.
+    higher_is, scale, pool_scale, cadence_s, read_options, feature_settings : optional
+        As for `train`.
+    **settings
+        The method's own settings, such as ``prior=0.3`` for ``"svm-ccp"``.
+
+    Returns
+    -------
+    Evaluation
+        The held-out estimates and their metrics.
+
+    Raises
+    ------
+    UserError
+        If an argument is wrong, a recording cannot be read, or no fold can be trained. When only
+        some folds cannot be trained, their estimates count as unknown and `notes` says why.
+
+    Notes
+    -----
+    Most metrics score the estimate at the end of each 60 s window that lies wholly inside an epoch,
+    every 15 s. The resting baseline has no windows. If no epoch is that long, each is scored once,
+    at its end. An unknown estimate counts as a random guess.
+
+    The mean absolute error compares each rating, that of a rated baseline included, with the median
+    estimate over its epoch, after the epoch's first minute or first half.
+
+    Twice the people means twice the fits, each on twice the data, so the time grows faster than
+    the study does.
+
+    Examples
+    --------
+    >>> evaluation = evaluate(read_labels(Path("study")), "engagement", "day")
+    >>> evaluation.metric("mae") < evaluation.metric("mae", "own_mean")
+    True
+    """
+    options = TrainingOptions(method, person, cadence_s).with_settings(**settings)
+    data = load_training_data(
+        labels,
+        target,
+        pool=pool,
+        higher_is=higher_is,
+        scale=scale,
+        pool_scale=pool_scale,
+        read_options=read_options,
+        feature_settings=feature_settings,
+    )
+    return evaluate_data(data, protocol, options, offline=offline, jobs=jobs)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The result of `evaluate`: the held-out estimates of a method and its references.
+
+    The references are ``"majority"``, ``"own_mean"``, ``"clock"`` and ``"clock_from_baseline"``.
+
+    Attributes
+    ----------
+    protocol
+        ``"person"``, ``"day"``, ``"epoch"``, or ``"transfer"`` for a test on other labels.
+    training, testing
+        The data that were learned from and scored. They differ only in a transfer.
+    scorecards
+        By name, the method's first and then each reference's.
+    notes
+        Which estimates are missing, and why.
+    """
+
+    protocol: str
+    training: TrainingData
+    testing: TrainingData
+    folds: list[Fold]
+    runner: "FoldRunner"
+    truth: GroundTruth
+    scorecards: dict[str, Scorecard]
+    notes: list[str]
+
+    @property
+    def options(self) -> TrainingOptions:
+        return self.runner.options
+
+    @property
+    def method(self) -> str:
+        return self.options.method
+
+    @property
+    def is_synthetic(self) -> bool:
+        return self.training.is_synthetic or self.testing.is_synthetic
+
+    @property
+    def scorecard(self) -> Scorecard:
+        """The method's own scorecard."""
+        return self.scorecards[self.method]
+
+    def metric(self, name: str, method: str | None = None) -> float:
+        """One metric of the method, or of a reference.
+
+        Parameters
+        ----------
+        name
+            A metric's key in ``evaluate --json``, such as ``"mae"`` or ``"balanced_accuracy"``.
+        method
+            The name of a reference, such as ``"own_mean"``. The default is the method itself.
+
+        Returns
+        -------
+        float
+            The value, or NaN if the data cannot give it.
+        """
+        return self.scorecards[method or self.method].metrics()[name]
+
+    @cached_property
+    def scores(self) -> dict[str, dict[str, MetricValue]]:
+        """The metrics with their 95 % intervals, by method or reference and then by metric."""
+        return {name: card.metrics_with_intervals() for name, card in self.scorecards.items()}
+
+    def estimates(self, method: str | None = None) -> Sequence[HeldOutEstimates]:
+        """The estimates of the method, or of the named reference, for each held-out epoch."""
+        return self.scorecards[method or self.method].estimates
+
+    def shortfall(self, model: Model | None = None) -> str:
+        """Why the method does not beat guessing, as a sentence. It is empty if the method does.
+
+        The test takes epochs to be interchangeable, so ratings and signals that both drift can pass
+        it. Compare with the clocks too.
+
+        Parameters
+        ----------
+        model
+            A model that was trained on the same data. If it may not drive, that is a shortfall too,
+            so that a user is never given two verdicts that disagree.
+        """
+        ordering = CHANCE if model and model.knows_nothing else self._concordance()
+        accuracy = self.scores[self.method]["balanced_accuracy"]
+        lowest_accuracy = float(np.fmin(accuracy.value, accuracy.low))
+        return shortfall(
+            self.testing.target.name,
+            ordering,
+            accuracy=Comparison(lowest_accuracy, self.metric("balanced_accuracy", "majority")),
+            error=Comparison(self.metric("mae"), self.metric("mae", "own_mean")),
+        )
+
+    def _concordance(self) -> float:
+        # A model is told where the baselines are, so getting those right proves nothing.
+        known = [
+            each
+            for each in self.estimates()
+            if each.epoch.condition != "baseline" and not np.isnan(each.value)
+        ]
+        if len({each.rating for each in known}) < 2:
+            return CHANCE
+        return concordance(
+            np.array([each.value for each in known]).round(6),
+            np.array([each.rating for each in known]),
+            np.array([each.epoch.person for each in known]),
+        )
 
 
 def evaluate_data(
@@ -170,123 +248,167 @@ def evaluate_data(
     jobs: int | None = None,
     shows_progress: bool = False,
 ) -> Evaluation:
-    """`held_out` is what to leave out in turn (person, day or epoch), or another set to test on."""
+    """Do what `evaluate` does, for data that are already loaded.
+
+    `held_out` is a protocol, or other data on which to test a model of all of `data`.
+    """
+    require(jobs is None or jobs >= 1, f"{spell('jobs')} must be 1 or more")
     if isinstance(held_out, str):
-        protocol, folds = held_out, leave_one_out(data, held_out, options)
+        protocol = held_out
+        folds = leave_one_out(data, protocol, options)
     else:
-        protocol, folds = TRANSFER, transfer(data, held_out, options)
-    runner = Runner(options, jobs, progress_title=options.method if shows_progress else "")
-    if offline:
         require(
-            "svm" in options.method, "only the svm methods have an --offline form: leave it out"
+            not offline,
+            f"{spell('offline')} scores within one labels file: leave out {spell('test')}",
         )
-        require(protocol != TRANSFER, "--offline scores within one labels file: leave out --test")
-        runner = replace(runner, whole_episodes=WholeEpisodes(data.sittings))
+        protocol = TRANSFER
+        folds = [transfer_fold(data, held_out, options.person)]
+
+    runner = FoldRunner(options, jobs, progress_title=options.method if shows_progress else "")
+    if offline:
+        runner = replace(runner, offline=options.learner.offline_form(data))
+        require(
+            runner.offline is not None,
+            f"{options.method} has no offline form: leave out {spell('offline')}",
+        )
         folds = [fold.without_overlap() for fold in folds]
     else:
-        methods.prepare(data, options)
-    return score_folds(protocol, data, folds, runner)
-
-
-def score_folds(protocol: str, data: TrainingData, folds: list[Fold], runner: Runner) -> Evaluation:
-    outcomes = runner.run(folds)
-    if all(outcome.refusal for outcome in outcomes):
-        raise UserError(outcomes[0].refusal)
-    traces = {
-        name: [each for fold in outcomes for each in fold.traces[name]]
-        for name in outcomes[0].traces
-    }
-    notes = _gaps(outcomes, traces[runner.options.method])
-    if not any(trace.is_scored.any() for trace in traces["own_mean"]):
-        traces = {name: [trace.at_its_end() for trace in each] for name, each in traces.items()}
-        notes.append(f"no scored epoch lasts {WINDOW_S} s, so each is scored once, at its end")
-    testing = folds[0].testing
-    truth = _truth(testing, traces["own_mean"], runner)
-    cards = {name: Scorecard(each, truth) for name, each in traces.items()}
-    return Evaluation(protocol, data, testing, folds, runner, truth, cards, notes)
-
-
-def has_personal_classes(method: str) -> bool:
-    """The SVM methods learn each person's best rating against their others, and are scored so."""
-    return "svm" in method
-
-
-def _truth(testing: TrainingData, own_means: Sequence[HeldOutEstimates], runner: Runner) -> Truth:
-    """For the epochs of these traces. Classes come from all the labels, scored or not."""
-    epochs = own_epochs(testing)
-    classes = Classes(testing.target, map(testing.rating, epochs))
-    cuts = dict.fromkeys(testing.people, classes.middle_cut)
-    if has_personal_classes(runner.options.method):
-        cuts = personal_cuts(testing.target, epochs)
-    return Truth(
-        classes,
-        tuple(dict.fromkeys(trace.epoch.person for trace in own_means)),
-        np.array([cuts[trace.epoch.person] for trace in own_means]),
-        np.array([trace.value for trace in own_means]),
-        is_live=runner.whole_episodes is None,
-    )
-
-
-def _gaps(outcomes: Sequence[Outcome], traces: Sequence[HeldOutEstimates]) -> list[str]:
-    notes = []
-    if refusals := [outcome.refusal for outcome in outcomes if outcome.refusal]:
-        notes.append(
-            f"{len(refusals)} of {len(outcomes)} folds could not be trained, "
-            f"and count as unknown ({refusals[0]})"
-        )
-    values = [trace.value for trace in traces]
-    if unrated := np.count_nonzero(np.isnan(values)):
-        notes.append(
-            f"{unrated} of {len(values)} epochs got no estimate, "
-            "and the own mean stands in for them in the mean absolute error"
-        )
-    causes = Counter((each.epoch.person, each.why_unknown) for each in traces if each.why_unknown)
-    for (person, why), count in causes.most_common(_MOST_CAUSES_TOLD):
-        notes.append(f"{count} of those, of {person}: {why}")
-    return notes
-
-
-_SHARES_OF_ALL = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
-_SHARES_OF_OWN = (0.2, 0.4, 0.6, 0.8, 1)
-_TESTED_EPOCHS = 30  # about; each costs a fit per point when epochs are left out singly
-_FEWEST_FOLDS = 6
+        # The threads would otherwise all compute the same features at once.
+        data.compute_features(options.learner.inputs(data, options))
+    return evaluate_folds(protocol, data, folds, runner)
 
 
 @dataclass(frozen=True)
-class LearningCurve:
-    is_personal: bool  # only the person's own epochs are thinned and counted; the others' all stay
-    tested_epochs: int
-    points: dict[float, Evaluation]  # by the mean number of training epochs
+class FoldResult:
+    """The held-out estimates of one fold."""
+
+    estimates: dict[str, list[HeldOutEstimates]]  # the method's, and then each reference's
+    reason: str  # why no model could be trained, in which case the method's are all unknown
 
 
-def learning_curve(evaluation: Evaluation) -> LearningCurve:
-    """Some of the folds again, each with nested random parts of its training epochs."""
-    is_personal = evaluation.protocol in ("day", "epoch")
-    folds = _spread(evaluation.folds)
-    points = {}
-    for share in _SHARES_OF_OWN if is_personal else _SHARES_OF_ALL:
-        thinned, counts = zip(*(_thinned(fold, share, is_personal) for fold in folds), strict=True)
-        title = evaluation.runner.progress_title and f"learning curve at {share:.0%}"
-        runner = replace(evaluation.runner, baselines=("own_mean",), progress_title=title)
-        with suppress(UserError):  # too few epochs to train on give no point
-            scored = score_folds(evaluation.protocol, evaluation.training, list(thinned), runner)
-            points[float(np.mean(counts))] = scored
-    return LearningCurve(is_personal, sum(len(fold.epochs) for fold in folds), points)
+@dataclass(frozen=True)
+class FoldRunner:
+    """Trains a model and the references on each fold, several folds at a time."""
+
+    options: TrainingOptions
+    jobs: int | None = None  # None means one for each core
+    progress_title: str = ""  # without a title there is no progress bar
+    offline: OfflineForm | None = None
+    references: tuple[str, ...] = tuple(REFERENCES)
+
+    def run(self, folds: Sequence[Fold]) -> list[FoldResult]:
+        """The result of each fold, in order."""
+        # The workers must be threads, whatever the caller has told joblib. Processes would copy the
+        # recordings for each fold, and would not know in which style `spell` names a setting.
+        parallel = Parallel(self.jobs or -1, require="sharedmem", return_as="generator")
+        with threadpool_limits(1), _hiding_thread_warning():
+            results = parallel(delayed(self._run_fold)(fold) for fold in folds)
+            with_progress_bar = tqdm(
+                results,
+                desc=self.progress_title,
+                total=len(folds),
+                unit="fold",
+                leave=False,
+                disable=not self.progress_title,
+            )
+            return list(with_progress_bar)
+
+    def _run_fold(self, fold: Fold) -> FoldResult:
+        options = replace(self.options, person=fold.person)
+        predictor, reason = None, ""
+        try:
+            predictor = (self.offline or options.learner).fit(fold.training, options)
+        except UserError as error:
+            reason = str(error)
+        if self.offline:
+            own = offline_estimates(fold, predictor, self.offline)
+        else:
+            own = live_estimates(fold, predictor, options.cadence_s)
+        estimates = {options.method: own}
+        for name in self.references:
+            estimates[name] = reference_estimates(name, fold, like=own)
+        return FoldResult(estimates, reason)
 
 
-def _spread(folds: list[Fold]) -> list[Fold]:
-    wanted = max(_FEWEST_FOLDS, round(_TESTED_EPOCHS / len(folds[0].epochs)))
-    places = np.linspace(0, len(folds) - 1, min(wanted, len(folds))).round().astype(int)
-    return [folds[place] for place in places]
+@contextmanager
+def _hiding_thread_warning() -> Iterator[None]:
+    """Hide a spurious warning that scikit-learn gives when it is called from several threads.
+
+    For each tree it empties the warning filters and then refills them. Among threads they can stay
+    empty, and it then warns about that for every tree. No filter is left that could stop this.
+    """
+    show = warnings.showwarning
+
+    def show_others(message: Warning | str, *rest: Any, **named: Any) -> None:
+        if "sklearn.utils.parallel.delayed" not in str(message):
+            show(message, *rest, **named)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_others
+        yield
 
 
-def _thinned(fold: Fold, share: float, is_personal: bool) -> tuple[Fold, int]:
-    """The fold with this share of its epochs, and how many that is."""
-    data = fold.training
-    places = [
-        at for at, each in enumerate(data.epochs) if each.person == fold.person or not is_personal
-    ]
-    count = max(1, round(share * len(places)))
-    dropped = set(np.random.default_rng(0).permutation(places)[count:])
-    kept = tuple(epoch for place, epoch in enumerate(data.epochs) if place not in dropped)
-    return replace(fold, training=replace(data, epochs=kept)), count
+def evaluate_folds(
+    protocol: str, data: TrainingData, folds: list[Fold], runner: FoldRunner
+) -> Evaluation:
+    """Run these folds, and score the estimates of them all together."""
+    results = runner.run(folds)
+    if all(result.reason for result in results):
+        raise UserError(results[0].reason)
+    estimates = {
+        name: [each for result in results for each in result.estimates[name]]
+        for name in results[0].estimates
+    }
+    notes = _notes_on_unknowns(results, estimates[runner.options.method])
+    if not any(each.is_scored.any() for each in estimates["own_mean"]):
+        for name, of_epochs in estimates.items():
+            estimates[name] = [each.scored_at_its_end() for each in of_epochs]
+        notes.append(f"no scored epoch lasts {WINDOW_S} s, so each is scored once, at its end")
+    testing = folds[0].testing
+    truth = _ground_truth(testing, estimates["own_mean"], runner)
+    scorecards = {name: Scorecard(of_epochs, truth) for name, of_epochs in estimates.items()}
+    return Evaluation(protocol, data, testing, folds, runner, truth, scorecards, notes)
+
+
+def _ground_truth(
+    testing: TrainingData, own_means: Sequence[HeldOutEstimates], runner: FoldRunner
+) -> GroundTruth:
+    """The classes come from all the labels, so they do not depend on who is scored.
+
+    A method that learns each person's own two classes is scored on those. Its references are cut
+    there too, and so know more than it does.
+    """
+    epochs = unpooled_epochs(testing)
+    classes = RatingClasses(testing.target, [testing.rating(epoch) for epoch in epochs])
+    if runner.options.learner.has_personal_classes:
+        cuts = personal_cuts(testing.target, epochs)
+    else:
+        cuts = dict.fromkeys(testing.people, classes.middle_cut)
+    epoch_people = [each.epoch.person for each in own_means]
+    return GroundTruth(
+        classes,
+        people=tuple(dict.fromkeys(epoch_people)),
+        two_class_cuts=np.array([cuts[person] for person in epoch_people]),
+        own_means=np.array([each.value for each in own_means]),
+        is_live=runner.offline is None,
+    )
+
+
+def _notes_on_unknowns(
+    results: Sequence[FoldResult], estimates: Sequence[HeldOutEstimates]
+) -> list[str]:
+    notes = []
+    if untrained := [result for result in results if result.reason]:
+        notes.append(
+            f"{len(untrained)} of {len(results)} folds could not be trained, "
+            f"and count as unknown ({untrained[0].reason})"
+        )
+    if unknown := [each for each in estimates if np.isnan(each.value)]:
+        notes.append(
+            f"{len(unknown)} of {len(estimates)} epochs got no estimate, "
+            "and the own mean stands in for them in the mean absolute error"
+        )
+    reasons = Counter((each.epoch.person, each.reason) for each in unknown if each.reason)
+    for (person, reason), count in reasons.most_common(_MOST_REASONS_NOTED):
+        notes.append(f"{count} of those, of {person}: {reason}")
+    return notes

@@ -1,4 +1,8 @@
-"""Answers that need no physiology. A method has shown something only where it beats them."""
+"""The trivial baselines, which use no physiology. A method shows something only by beating them.
+
+The code calls them references, because a baseline is here a person's resting signal. The JSON
+output lists them under `baselines`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,57 +11,70 @@ from functools import partial
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from affect_teleop.models.cart.method import Grown
-from affect_teleop.models.evaluation.classes import Classes
-from affect_teleop.models.evaluation.folds import Fold, own_epochs
-from affect_teleop.models.evaluation.traces import HeldOutEstimates, window_ends_s
-from affect_teleop.models.training.data import TrainingData, evenly_over
+from affect_teleop.models.classes import RatingClasses
+from affect_teleop.models.evaluation.folds import (
+    Fold,
+    HeldOutEstimates,
+    unpooled_epochs,
+    window_ends_s,
+)
+from affect_teleop.models.pruned_tree_training import FullTree
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.held_out import even_weights
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
-Guess = Callable[[Epoch, Floats], Floats]  # a value for each of these times in the epoch
+# A fitted reference. It is given a held-out epoch and some times, and gives a value for each time.
+_Guess = Callable[[Epoch, Floats], Floats]
 
-_CLOCK_PRUNING = 0.005  # a leaf must remove this share of the impurity
+_CLOCK_PRUNING = 0.005  # a split must remove this share of the impurity
 
 
-def _constant(value: float) -> Guess:
+def _constant(value: float) -> _Guess:
     return lambda _, times_s: np.full(len(times_s), value)
 
 
-def _majority(fold: Fold) -> Guess:
-    """Of the class with the most time, baselines aside, the rating with the most time.
+def _fit_majority(fold: Fold) -> _Guess:
+    """Always answer with the commonest rating of the commonest class, both counted by time.
 
-    Held-out epochs count too: among equal classes, leaving one out would make it lose every time.
+    Baselines are not counted, since they have no scored windows. Held-out epochs are: among classes
+    of equal size, the one that was held out would otherwise lose every time.
     """
     data = fold.training
-    epochs = own_epochs(replace(data, epochs=data.epochs + data.held_out))
-    ratings, places = np.unique([data.rating(each) for each in epochs], return_inverse=True)
-    lengths_s = [(each.condition != "baseline") * (each.end_s - each.start_s) for each in epochs]
-    seconds, classes = np.bincount(places, lengths_s), Classes(data.target, ratings).of(ratings)
-    is_commonest = classes == np.bincount(classes, seconds).argmax()
-    return _constant(ratings[(seconds * is_commonest).argmax()])
+    epochs = unpooled_epochs(replace(data, epochs=data.epochs + data.held_out))
+    durations_s = [
+        0.0 if epoch.condition == "baseline" else epoch.end_s - epoch.start_s for epoch in epochs
+    ]
+    ratings, rating_indices = np.unique([data.rating(each) for each in epochs], return_inverse=True)
+    seconds_per_rating = np.bincount(rating_indices, durations_s)
+    classes = RatingClasses(data.target, ratings).of(ratings)
+    commonest_class = np.bincount(classes, seconds_per_rating).argmax()
+    return _constant(ratings[np.where(classes == commonest_class, seconds_per_rating, 0).argmax()])
 
 
-def _own_mean(fold: Fold) -> Guess:
-    """Of the person's ratings in training, or of everybody's where they have none there."""
+def _fit_own_mean(fold: Fold) -> _Guess:
+    """Always answer with the person's mean rating in training, or everybody's for a stranger."""
     data = fold.training
     own = [epoch for epoch in data.epochs if epoch.person == fold.person]
     return _constant(float(np.mean([data.rating(epoch) for epoch in own or data.epochs])))
 
 
-def _clock(fold: Fold, from_baseline: bool) -> Guess:
-    """A small tree that knows only the seconds elapsed. Classes are weighted equally."""
+def _fit_clock(fold: Fold, *, starts_after_baseline: bool) -> _Guess:
+    """Answer with a small tree whose only input is the time that has passed."""
 
     def elapsed_s(data: TrainingData, epoch: Epoch, times_s: Floats) -> Floats:
-        return times_s[:, None] - from_baseline * data.sitting_of(epoch).baseline_s[1]
+        start_s = data.recording_of(epoch).baseline_s[1] if starts_after_baseline else 0.0
+        return times_s[:, None] - start_s
 
     data = fold.training
-    has_classes = data.classes is not None
-    parts = [elapsed_s(data, epoch, _moments_s(epoch)) for epoch in data.epochs]
-    ratings = np.repeat(data.ratings, [len(each) for each in parts])
-    grow = DecisionTreeClassifier if has_classes else DecisionTreeRegressor
-    weights = evenly_over(ratings) if has_classes else np.ones(len(ratings))
-    tree = Grown.fit(grow, np.vstack(parts), ratings, weights).pruned(_CLOCK_PRUNING)
+    per_epoch = [elapsed_s(data, epoch, _representative_times_s(epoch)) for epoch in data.epochs]
+    examples = np.vstack(per_epoch)
+    ratings = np.repeat(data.ratings, [len(each) for each in per_epoch])
+    if data.classes.is_graded:
+        full_tree = FullTree.grow(DecisionTreeRegressor, examples, ratings, np.ones(len(ratings)))
+    else:
+        full_tree = FullTree.grow(DecisionTreeClassifier, examples, ratings, even_weights(ratings))
+    tree = full_tree.pruned(_CLOCK_PRUNING)
 
     def guess(epoch: Epoch, times_s: Floats) -> Floats:
         leaves = tree.leaves(elapsed_s(fold.testing, epoch, times_s))
@@ -66,29 +83,29 @@ def _clock(fold: Fold, from_baseline: bool) -> Guess:
     return guess
 
 
-def _moments_s(epoch: Epoch) -> Floats:
-    """The times that stand for an epoch: its window ends, or its end when it is too short."""
+def _representative_times_s(epoch: Epoch) -> Floats:
+    """The ends of the epoch's scored windows, or its own end if it is too short to have any."""
     ends_s = window_ends_s(epoch)
     return ends_s if len(ends_s) else np.array([epoch.end_s])
 
 
-BASELINES: dict[str, Callable[[Fold], Guess]] = {
-    "majority": _majority,
-    "own_mean": _own_mean,
-    "clock": partial(_clock, from_baseline=False),
-    "clock_from_baseline": partial(_clock, from_baseline=True),
+REFERENCES: dict[str, Callable[[Fold], _Guess]] = {
+    "majority": _fit_majority,
+    "own_mean": _fit_own_mean,
+    "clock": partial(_fit_clock, starts_after_baseline=False),
+    "clock_from_baseline": partial(_fit_clock, starts_after_baseline=True),
 }
 
 
-def baseline_traces(
+def reference_estimates(
     name: str, fold: Fold, like: Sequence[HeldOutEstimates]
 ) -> list[HeldOutEstimates]:
-    """A baseline's answers at the same moments as these traces of the fold."""
-    guess = BASELINES[name](fold)
-    traces = []
-    for trace in like:
-        times_s = np.concatenate([trace.times_s, _moments_s(trace.epoch)])
-        answers = fold.on_tested_scale(guess(trace.epoch, times_s))
-        values, whole = np.split(answers, [len(trace.times_s)])
-        traces.append(replace(trace, value=float(np.median(whole)), values=values, boundary=None))
-    return traces
+    """A reference's answers for the same epochs, and at the same times, as a method's estimates."""
+    guess = REFERENCES[name](fold)
+    estimates = []
+    for each in like:
+        values = fold.on_tested_scale(guess(each.epoch, each.times_s))
+        over_epoch = fold.on_tested_scale(guess(each.epoch, _representative_times_s(each.epoch)))
+        value = float(np.median(over_epoch))
+        estimates.append(replace(each, value=value, values=values, reason="", class_boundary=None))
+    return estimates

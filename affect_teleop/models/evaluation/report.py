@@ -1,25 +1,41 @@
-"""`evaluate --report`: the scores, and every analysis of both papers, on one page."""
+"""Writes the page of `evaluate --report`, and computes the analyses that only that page shows.
 
+Those are a learning curve, the correlations between features and ratings, and a tree to read.
+"""
+
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from affect_teleop.errors import UserError
-from affect_teleop.models import methods
-from affect_teleop.models.cart.method import TreePredictor
-from affect_teleop.models.evaluation import charts as correlation_charts
-from affect_teleop.models.evaluation import charts as score_charts
-from affect_teleop.models.evaluation import correlations, summary
-from affect_teleop.models.evaluation.charts import timeline_chart, tree_chart
-from affect_teleop.models.evaluation.evaluate import Evaluation, learning_curve
-from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.features.api import epoch_features
+from affect_teleop.features.catalog import features_of
+from affect_teleop.models.evaluation import charts, summary
+from affect_teleop.models.evaluation.evaluate import Evaluation, evaluate_folds
+from affect_teleop.models.evaluation.folds import Fold
+from affect_teleop.models.learner import TrainingOptions
+from affect_teleop.models.pruned_tree import TreePredictor
+from affect_teleop.models.training.data import LabelledRecording, TrainingData
 from affect_teleop.pages.page import number, write_page
+from affect_teleop.signals.recording import Floats
 
-_TEMPLATE = Path(__file__).with_name("evaluation.html")
+_TEMPLATE = Path(__file__).with_name("report.html")
+
+# The learning curve has a point at each of these shares of the training epochs.
+_SHARES_OF_ALL_EPOCHS = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+_SHARES_OF_OWN_EPOCHS = (0.2, 0.4, 0.6, 0.8, 1)
+# Each point costs a fit per fold, so the curve uses only enough folds to test this many epochs.
+_CURVE_EPOCHS = 30
+_FEWEST_CURVE_FOLDS = 6
+
+_FEWEST_EPOCHS_TO_CORRELATE = 4
 
 
 def write_report(evaluation: Evaluation, path: Path) -> None:
+    """Write the evaluation as an HTML page. This trains more models, for the learning curve."""
     curve = learning_curve(evaluation)
     write_page(
         path,
@@ -28,44 +44,147 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
         target=evaluation.testing.target,
         summary=summary,
         confusion=summary.confusion_rows(evaluation),
-        per_person=score_charts.per_person_chart(evaluation),
-        curves=score_charts.curves_chart(evaluation),
-        timelines=[timeline_chart(evaluation, name) for name in evaluation.truth.people],
-        curve=curve,
-        learning=score_charts.learning_chart(curve, evaluation.method),
-        correlations=_correlations(evaluation),
-        tree=_tree(evaluation),
+        per_person=charts.per_person_chart(evaluation),
+        curves=charts.curves_chart(evaluation),
+        timelines=[charts.timeline_chart(evaluation, name) for name in evaluation.truth.people],
+        learning=charts.learning_chart(curve.points, evaluation.method, curve.is_personal),
+        learning_epochs=curve.tested_epochs,
+        correlations=_correlation_section(evaluation),
+        tree=_tree_section(evaluation),
     )
 
 
-def _correlations(evaluation: Evaluation) -> dict[str, Any]:
-    found = correlations.Correlations(evaluation.testing, evaluation.truth.people)
-    grids = {state: grid for state in found.states if len(grid := found.of_features(state))}
-    means = pd.DataFrame({state: grid.mean(axis=1) for state, grid in grids.items()})
+def _correlation_section(evaluation: Evaluation) -> dict[str, Any]:
+    correlations = Correlations(evaluation.testing, evaluation.truth.people)
+    tables = {state: correlations.of_features(state) for state in correlations.states}
+    tables = {state: table for state, table in tables.items() if len(table)}
+    means = pd.DataFrame({state: table.mean(axis=1) for state, table in tables.items()})
     return {
-        "useful": correlations.USEFUL,
-        "fewest_epochs": correlations.FEWEST_EPOCHS,
-        "grids": {
-            name: correlation_charts.people_chart(each, name) for name, each in grids.items()
+        "useful": charts.USEFUL_CORRELATION,
+        "fewest_epochs": _FEWEST_EPOCHS_TO_CORRELATE,
+        "per_state": {
+            state: charts.correlations_per_person_chart(table, state)
+            for state, table in tables.items()
         },
-        "side_by_side": correlation_charts.states_chart(means) if len(grids) > 1 else None,
-        "states": found.states,
-        "between": [
-            [name, *map(number, row)] for name, *row in found.between_states().itertuples()
+        "side_by_side": charts.correlations_per_state_chart(means) if len(tables) > 1 else None,
+        "states": correlations.states,
+        "between_states": [
+            [state, *map(number, row)] for state, *row in correlations.between_states().itertuples()
         ],
     }
 
 
-def _tree(evaluation: Evaluation) -> dict[str, Any]:
-    """Fitted to all the training epochs, to be read and never scored."""
-    method = "gini-tree" if evaluation.method == "gini-tree" else "tree"
+def _tree_section(evaluation: Evaluation) -> dict[str, Any]:
+    """A tree that is fitted to all the training epochs, or the reason why there is none."""
+    options = TrainingOptions(evaluation.options.learner.report_tree, evaluation.options.person)
     try:
-        predictor = methods.fit(
-            evaluation.training, TrainingOptions(method, evaluation.runner.options.person)
-        )
+        predictor = options.learner.fit(evaluation.training, options)
     except UserError as error:
-        return {"refusal": str(error)}
+        return {"reason": str(error)}
     assert isinstance(predictor, TreePredictor)
     if len(predictor.tree.left) == 1:
-        return {"refusal": "no split held up in cross-validation, so pruning left one constant"}
-    return {"refusal": "", "chart": tree_chart(predictor), "rules": predictor.rules()}
+        return {"reason": "no split held up in cross-validation, so pruning left one constant"}
+    return {"reason": "", "chart": charts.tree_chart(predictor), "rules": predictor.rules()}
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    """Evaluations on the same held-out epochs, of models that had more and more to learn from."""
+
+    points: dict[float, Evaluation]  # by the mean number of training epochs
+    tested_epochs: int
+    is_personal: bool  # then only the person's own epochs are reduced and counted
+
+
+def learning_curve(evaluation: Evaluation) -> LearningCurve:
+    """Run some of the evaluation's folds again, with random parts of their training epochs."""
+    is_personal = evaluation.protocol in ("day", "epoch")
+    folds = _evenly_spaced_folds(evaluation.folds)
+    points = {}
+    for share in _SHARES_OF_OWN_EPOCHS if is_personal else _SHARES_OF_ALL_EPOCHS:
+        reduced = [_with_fewer_epochs(fold, share, is_personal) for fold in folds]
+        runner = replace(evaluation.runner, references=("own_mean",))
+        if runner.progress_title:
+            runner = replace(runner, progress_title=f"learning curve at {share:.0%}")
+        try:
+            point = evaluate_folds(evaluation.protocol, evaluation.training, reduced, runner)
+        except UserError:
+            continue  # There are too few epochs to train on, so the curve has no point here.
+        counts = [len(_counted_epochs(fold, is_personal)) for fold in reduced]
+        points[float(np.mean(counts))] = point
+    return LearningCurve(points, sum(len(fold.epochs) for fold in folds), is_personal)
+
+
+def _evenly_spaced_folds(folds: list[Fold]) -> list[Fold]:
+    wanted = max(_FEWEST_CURVE_FOLDS, round(_CURVE_EPOCHS / len(folds[0].epochs)))
+    indices = np.linspace(0, len(folds) - 1, min(wanted, len(folds))).round().astype(int)
+    return [folds[index] for index in indices]
+
+
+def _counted_epochs(fold: Fold, is_personal: bool) -> list[int]:
+    """The indices of the training epochs that the learning curve reduces and counts."""
+    return [
+        index
+        for index, epoch in enumerate(fold.training.epochs)
+        if epoch.person == fold.person or not is_personal
+    ]
+
+
+def _with_fewer_epochs(fold: Fold, share: float, is_personal: bool) -> Fold:
+    # The seed is fixed, so the epochs of a smaller share are among those of every larger one.
+    shuffled = np.random.default_rng(0).permutation(_counted_epochs(fold, is_personal))
+    kept_count = max(1, round(share * len(shuffled)))
+    dropped = set(shuffled[kept_count:])
+    kept = [epoch for index, epoch in enumerate(fold.training.epochs) if index not in dropped]
+    return replace(fold, training=replace(fold.training, epochs=tuple(kept)))
+
+
+class Correlations:
+    """Rani and Sarkar's analysis of which features follow which rated states, person by person.
+
+    Each figure is Pearson's r over one person's epochs, of a feature less its resting value.
+    """
+
+    def __init__(self, data: TrainingData, people: tuple[str, ...]) -> None:
+        recordings = [labelled for labelled in data.recordings if labelled.person in people]
+        epochs = [epoch for labelled in recordings for epoch in labelled.epochs]
+        epoch_people = [epoch.person for epoch in epochs]
+        names = features_of(data.channels)
+        rows = np.vstack([_features_less_rest(labelled, names) for labelled in recordings])
+        self._features = pd.DataFrame(rows, index=epoch_people, columns=names)
+        self._ratings = pd.DataFrame([epoch.ratings for epoch in epochs], index=epoch_people)
+        self._people = people
+        # The rated columns, with the target first.
+        self.states = sorted(self._ratings.columns, key=lambda name: name != data.target.name)
+
+    def of_features(self, state: str) -> pd.DataFrame:
+        """A row for each feature that anybody has, and a column for each person."""
+        return self._per_person(self._features, state).dropna(how="all")
+
+    def between_states(self) -> pd.DataFrame:
+        """The correlations between the ratings themselves, as the mean over people."""
+        ratings = self._ratings[self.states]
+        return pd.DataFrame(
+            {state: self._per_person(ratings, state).mean(axis=1) for state in self.states}
+        )
+
+    def _per_person(self, columns: pd.DataFrame, state: str) -> pd.DataFrame:
+        """The correlation of each column with the ratings of this state, for each person."""
+        rating = "the rating to correlate with"  # a name that no feature or state has
+        table = columns.assign(**{rating: self._ratings[state].to_numpy()})
+        by_person = {}
+        for person in self._people:
+            matrix = table.loc[[person]].corr(min_periods=_FEWEST_EPOCHS_TO_CORRELATE)
+            by_person[person] = matrix[rating].drop(rating)
+        return pd.DataFrame(by_person)
+
+
+def _features_less_rest(labelled: LabelledRecording, names: tuple[str, ...]) -> Floats:
+    """A row of features for each epoch. Without a labelled baseline, nothing is subtracted."""
+    spans_s = [(epoch.start_s, epoch.end_s) for epoch in labelled.epochs]
+    _, rows = epoch_features(labelled.recording, spans_s, names, labelled.feature_settings)
+    rest = labelled.baseline_from or labelled
+    if not rest.has_baseline:
+        return rows
+    _, resting = epoch_features(rest.recording, [rest.baseline_s], names, rest.feature_settings)
+    return rows - resting

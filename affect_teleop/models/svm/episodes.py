@@ -1,8 +1,11 @@
-"""The episode features of the trailing minute, once a second, from the past alone.
+"""Hernandez, Morris and Picard's 14 features of an episode of skin conductance.
 
-Hernandez, Morris and Picard's 14 features of an episode of skin conductance.
+The signal is taken at 8 Hz, smoothed, and scaled so that the person's range runs from 0 to 1. The
+paper names the features but gives no formulas, so those in `describe` are our reading.
 
-Skin conductance as the episode features need it: smoothed, at 8 Hz, second by second.
+So that an estimate needs only the past, `EpisodeProcessor` departs from the paper in two ways. An
+episode is the last minute, and the person's range and lability are those of the signal so far.
+`offline` has neither departure.
 """
 
 from dataclasses import dataclass
@@ -10,246 +13,299 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from affect_teleop.features.eda import SETTLE_S
-from affect_teleop.features.engine import FeatureEngine, Pipeline
-from affect_teleop.features.processor import Tick
-from affect_teleop.features.reasons import is_in_the_samples
+from affect_teleop.features.catalog import Feature
+from affect_teleop.features.eda import FAINT_NOISE_FEATURES, SETTLE_S
+from affect_teleop.features.engine import FeatureEngine
+from affect_teleop.features.processor import Processor, ProcessorContext, Tick
+from affect_teleop.features.reasons import is_sensor_fault
+from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.features.streaming import Flags, frames, true_runs
-from affect_teleop.features.table import FeatureTable
-from affect_teleop.models.learner import Inputs
-from affect_teleop.models.training_range import SKIN_NOISE_FEATURES
+from affect_teleop.features.windows import Windows
+from affect_teleop.models.predictor import Inputs
 from affect_teleop.signals.recording import Floats
 
+EPISODE_S = 60
 RATE_HZ = 8
-_PEAK_QUANTILES = (25, 50, 75, 85, 95)
+_NEW_SAMPLE_WEIGHT = 0.8  # The paper gives this number, but not which of the two terms it weighs.
+_PEAK_PERCENTILES = (25, 50, 75, 85, 95)
+_NARROWEST_RANGE_US = 0.01  # keeps a flat signal from being divided by zero
 
-EPISODE_FEATURES = (
-    "sc_duration_s",
-    "sc_max_norm",
-    "sc_min_norm",
-    "sc_max_pos_frac",
-    "sc_min_pos_frac",
-    "sc_mean_norm",
-    "sc_sd_norm",
-    "sc_slope_norm_per_s",
-    "sc_zero_crossings_count",
-    *(f"sc_peak_q{quantile}_norm" for quantile in _PEAK_QUANTILES),
+# The columns of a row. The machine reads the first 14. A unit of "range" is the person's range.
+_FEATURES = (
+    Feature("sc_duration_s", "s", "the episode's length"),
+    Feature("sc_max_norm", "range", "the largest value"),
+    Feature("sc_min_norm", "range", "the smallest value"),
+    Feature("sc_max_pos_frac", "", "when the largest first occurs, as a share of the length"),
+    Feature("sc_min_pos_frac", "", "when the smallest first occurs, as a share of the length"),
+    Feature("sc_mean_norm", "range", "the mean"),
+    Feature("sc_sd_norm", "range", "the standard deviation"),
+    Feature("sc_slope_norm_per_s", "range/s", "the last value less the first, over the length"),
+    Feature("sc_zero_crossings_count", "", "how often the signal crosses the episode's mean"),
+    *(
+        Feature(f"sc_peak_q{percent}_norm", "range", "a percentile of the responses' heights, or 0")
+        for percent in _PEAK_PERCENTILES
+    ),
+    Feature("sc_low_us", "µS", "the level that was scaled to 0"),
+    Feature("sc_high_us", "µS", "the level that was scaled to 1"),
+    Feature("sc_peaks_per_s", "1/s", "lability: the person's responses per second of good signal"),
+    Feature("sc_peak_mean_us", "µS", "lability: the mean height of the person's responses"),
 )
-# A row also says what its features were scaled to, and how labile its person is.
-COLUMNS = (*EPISODE_FEATURES, "sc_low_us", "sc_high_us", "sc_peaks_per_s", "sc_peak_mean_us")
-EPISODE, RANGE, LABILITY = slice(0, 14), slice(14, 16), slice(16, 18)
+COLUMNS = tuple(feature.name for feature in _FEATURES)
+EPISODE_COLUMNS = slice(0, 14)
+RANGE_COLUMNS = slice(14, 16)
+LABILITY_COLUMNS = slice(16, 18)
+EPISODE_FEATURES = COLUMNS[EPISODE_COLUMNS]
 
+# Scaling divides these features by the range's width, and first takes its low end from the levels.
 _IS_SCALED = np.array(["_norm" in name for name in EPISODE_FEATURES])
 _IS_LEVEL = np.isin(EPISODE_FEATURES, ("sc_max_norm", "sc_min_norm", "sc_mean_norm"))
-_NARROWEST_RANGE_US = 0.01
+
+# Asking the engine for this feature makes it check the signal's quality and find the responses.
+EDA_FEATURE = "eda_tonic_mean_us"
 
 
 def describe(levels_us: Floats, peaks_us: Floats, ranges_us: Floats, lability: Floats) -> Floats:
-    """A row of COLUMNS for each row of the arguments.
+    """Compute a row of `COLUMNS` for each episode. Every argument has a row for each episode.
 
-    Levels are at 8 Hz, with NaN where the signal was bad, and no row may be all NaN.
-    Peaks are heights, with NaN for none.
+    Parameters
+    ----------
+    levels_us
+        The smoothed signal at 8 Hz, with NaN where it was bad. No row may be all NaN.
+    peaks_us
+        The heights of the responses, padded with NaN.
+    ranges_us
+        The person's lowest and highest level.
+    lability
+        The person's responses per second, and their mean height in µS.
     """
-    count, samples = levels_us.shape
-    duration_s = samples / RATE_HZ
+    episode_count, sample_count = levels_us.shape
+    episodes = np.arange(episode_count)
+    duration_s = sample_count / RATE_HZ
     is_good = np.isfinite(levels_us)
-    deviations = levels_us - (means := np.nanmean(levels_us, axis=1))[:, None]
-    first = levels_us[np.arange(count), is_good.argmax(axis=1)]
-    last = levels_us[np.arange(count), -1 - is_good[:, ::-1].argmax(axis=1)]
-    crosses = np.diff(deviations > 0, axis=1) & is_good[:, 1:] & is_good[:, :-1]
-    in_us = [
-        np.full(count, duration_s),
+    means_us = np.nanmean(levels_us, axis=1)
+    deviations_us = levels_us - means_us[:, None]
+    first_good = is_good.argmax(axis=1)
+    last_good = sample_count - 1 - is_good[:, ::-1].argmax(axis=1)
+    crosses_mean = np.diff(deviations_us > 0, axis=1) & is_good[:, 1:] & is_good[:, :-1]
+    unscaled = [
+        np.full(episode_count, duration_s),
         np.nanmax(levels_us, axis=1),
         np.nanmin(levels_us, axis=1),
-        np.nanargmax(levels_us, axis=1) / samples,
-        np.nanargmin(levels_us, axis=1) / samples,
-        means,
-        np.sqrt(np.nansum(deviations**2, axis=1) / (is_good.sum(axis=1) - 1)),
-        (last - first) / duration_s,
-        crosses.sum(axis=1),
-        _quantiles(peaks_us),
+        np.nanargmax(levels_us, axis=1) / sample_count,
+        np.nanargmin(levels_us, axis=1) / sample_count,
+        means_us,
+        np.sqrt(np.nansum(deviations_us**2, axis=1) / (is_good.sum(axis=1) - 1)),
+        (levels_us[episodes, last_good] - levels_us[episodes, first_good]) / duration_s,
+        crosses_mean.sum(axis=1),
+        _peak_percentiles(peaks_us),
     ]
-    unit_ranges = np.tile([0.0, 1.0], (count, 1))
-    return rescaled(np.column_stack([*in_us, unit_ranges, lability]), ranges_us)
+    # Features in µS are the same as features that were scaled to a range from 0 to 1 µS.
+    unit_ranges_us = np.tile([0.0, 1.0], (episode_count, 1))
+    return _rescaled(np.column_stack([*unscaled, unit_ranges_us, lability]), ranges_us)
 
 
-def rescaled(rows: Floats, ranges_us: Floats) -> Floats:
-    """The rows as if the signal had been scaled from these lows and highs to 0 and 1."""
-    (old_offsets, old_factors), (offsets, factors) = _scaling(rows[:, RANGE]), _scaling(ranges_us)
-    features = (rows[:, EPISODE] * old_factors + old_offsets - offsets) / factors
-    return np.column_stack([features, ranges_us, rows[:, LABILITY]])
+def _peak_percentiles(peaks_us: Floats) -> Floats:
+    # `nanpercentile` loops over the rows, so rows with equally many peaks are done together.
+    peak_counts = np.isfinite(peaks_us).sum(axis=1)
+    ordered_us = np.sort(peaks_us, axis=1)  # NaN comes last
+    percentiles = np.zeros((len(peaks_us), len(_PEAK_PERCENTILES)))
+    for count in np.unique(peak_counts[peak_counts > 0]):
+        rows = peak_counts == count
+        percentiles[rows] = np.percentile(ordered_us[rows, :count], _PEAK_PERCENTILES, axis=1).T
+    return percentiles
 
 
 def widened(rows: Floats, range_us: Floats) -> Floats:
-    """The rows, scaled to a range that takes in this one too."""
-    lows, highs = rows[:, RANGE].T
-    bounds = np.minimum(lows, range_us[0]), np.maximum(highs, range_us[1])
-    return rescaled(rows, np.column_stack(bounds))
+    """The rows, each scaled anew to a range that includes both its own and this one."""
+    lows_us, highs_us = rows[:, RANGE_COLUMNS].T
+    lows_us = np.minimum(lows_us, range_us[0])
+    highs_us = np.maximum(highs_us, range_us[1])
+    return _rescaled(rows, np.column_stack([lows_us, highs_us]))
 
 
-def _scaling(ranges_us: Floats) -> tuple[Floats, Floats]:
-    lows, highs = np.hsplit(ranges_us, 2)
-    widths = np.maximum(highs - lows, _NARROWEST_RANGE_US)
-    return lows * _IS_LEVEL, np.where(_IS_SCALED, widths, 1.0)
+def _rescaled(rows: Floats, ranges_us: Floats) -> Floats:
+    """Undo the scaling that the rows state, and scale them to these ranges instead."""
+    old_offsets, old_factors = _offsets_and_factors(rows[:, RANGE_COLUMNS])
+    offsets, factors = _offsets_and_factors(ranges_us)
+    unscaled = rows[:, EPISODE_COLUMNS] * old_factors + old_offsets
+    return np.column_stack([(unscaled - offsets) / factors, ranges_us, rows[:, LABILITY_COLUMNS]])
 
 
-def _quantiles(peaks_us: Floats) -> Floats:
-    """0 without a peak. Rows go together by their number of peaks: nanquantile would loop."""
-    counts, ordered = np.isfinite(peaks_us).sum(axis=1), np.sort(peaks_us, axis=1)
-    quantiles = np.zeros((len(counts), len(_PEAK_QUANTILES)))
-    for count in np.unique(counts[counts > 0]):
-        alike = counts == count
-        quantiles[alike] = np.percentile(ordered[alike, :count], _PEAK_QUANTILES, axis=1).T
-    return quantiles
-
-
-# Asking the feature engine for this one brings its quality checks and its response detector.
-GATE_FEATURE = "eda_tonic_mean_us"
-_ALPHA = 0.8
+def _offsets_and_factors(ranges_us: Floats) -> tuple[Floats, Floats]:
+    lows_us, highs_us = np.hsplit(ranges_us, 2)
+    widths_us = np.maximum(highs_us - lows_us, _NARROWEST_RANGE_US)
+    return lows_us * _IS_LEVEL, np.where(_IS_SCALED, widths_us, 1.0)
 
 
 @dataclass(frozen=True)
-class SkinSeconds:
-    levels_us: Floats  # seconds × 8; NaN where the signal was bad
-    peaks_us: Floats  # the height of the response found in each second, or NaN
-    is_faulty: Flags  # by a fault of the sensor, which also spoils the seconds just before it
+class EdaSeconds:
+    """Consecutive seconds of smoothed skin conductance. Each array has a row for each second."""
+
+    levels_us: Floats  # 8 samples; NaN where the signal was bad
+    peaks_us: Floats  # the height of the response that was found in that second, or NaN
+    has_fault: Flags  # whether the sensor failed, as opposed to samples being lost
 
     @classmethod
-    def blank(cls, seconds: int) -> "SkinSeconds":
-        levels_us = np.full((seconds, RATE_HZ), np.nan)
-        return cls(levels_us, np.full(seconds, np.nan), np.zeros(seconds, dtype=bool))
+    def missing(cls, count: int) -> "EdaSeconds":
+        """This many seconds without any signal."""
+        levels_us = np.full((count, RATE_HZ), np.nan)
+        return cls(levels_us, np.full(count, np.nan), np.zeros(count, dtype=bool))
 
     @classmethod
-    def joined(cls, *parts: "SkinSeconds") -> "SkinSeconds":
+    def joined(cls, *parts: "EdaSeconds") -> "EdaSeconds":
+        """The parts, end to end."""
         return cls(
             np.concatenate([part.levels_us for part in parts]),
             np.concatenate([part.peaks_us for part in parts]),
-            np.concatenate([part.is_faulty for part in parts]),
+            np.concatenate([part.has_fault for part in parts]),
         )
 
-    def __getitem__(self, seconds: slice) -> "SkinSeconds":
-        return SkinSeconds(self.levels_us[seconds], self.peaks_us[seconds], self.is_faulty[seconds])
+    def __getitem__(self, seconds: slice) -> "EdaSeconds":
+        return EdaSeconds(self.levels_us[seconds], self.peaks_us[seconds], self.has_fault[seconds])
 
-    def windows(self, span_s: int) -> tuple[Floats, Floats]:
-        """Levels and peaks of every stretch this long, less what a fault inside it has spoilt."""
-        seconds = np.arange(len(self.is_faulty))
-        next_fault = np.minimum.accumulate(np.where(self.is_faulty, seconds, np.inf)[::-1])[::-1]
-        spoilt_at = np.where(next_fault - seconds <= SETTLE_S, next_fault, np.inf)
-        is_spoilt = frames(spoilt_at, span_s) <= seconds[span_s - 1 :, None]
+    def sliding_windows(self, length_s: int) -> tuple[Floats, Floats]:
+        """The levels and the peaks of every window of this length.
+
+        An electrode peels off for some seconds before the fault shows. Those seconds are blanked,
+        but only in windows that include the fault, since earlier ones cannot know of it.
+        """
+        seconds = np.arange(len(self.has_fault))
+        fault_seconds = np.where(self.has_fault, seconds, np.inf)
+        next_fault = np.minimum.accumulate(fault_seconds[::-1])[::-1]
+        spoilt_from = np.where(next_fault - seconds <= SETTLE_S, next_fault, np.inf)
+        last_seconds = seconds[length_s - 1 :, None]
+        is_spoilt = frames(spoilt_from, length_s) <= last_seconds
         return (
-            np.where(is_spoilt[..., None], np.nan, frames(self.levels_us, span_s)),
-            np.where(is_spoilt, np.nan, frames(self.peaks_us, span_s)),
+            np.where(is_spoilt[..., None], np.nan, frames(self.levels_us, length_s)),
+            np.where(is_spoilt, np.nan, frames(self.peaks_us, length_s)),
         )
 
 
-class SkinReader:
-    """Watches the ticks of a feature engine."""
+class EdaSmoother:
+    """Takes skin conductance and its responses from the feature engine's ticks, and smooths it."""
 
     def __init__(self) -> None:
-        self._smoothed_us = np.nan
+        self._latest_us = np.nan
 
-    def read(self, tick: Tick, pipeline: Pipeline) -> SkinSeconds:
-        skin = SkinSeconds.blank(tick.stop - tick.first)
-        if "eda" not in tick.arrivals:
-            return skin
-        for run in tick.arrivals["eda"].runs:
+    def update(self, tick: Tick) -> EdaSeconds:
+        """The seconds of the next tick."""
+        eda = EdaSeconds.missing(len(tick))
+        if "eda" not in tick.samples:
+            return eda
+        for run in tick.samples["eda"].runs:
+            # A faster signal is averaged down to 8 Hz, and a slower one repeats its samples.
             blocks = run.reduced(RATE_HZ)
-            held = blocks.values[:, np.arange(RATE_HZ) * blocks.rate_hz // RATE_HZ]
-            skin.levels_us[run.first - tick.first : run.stop - tick.first] = held
-        faults = pipeline.ledger.gates["eda"].faults
-        skin.levels_us[faults != 0] = np.nan
-        skin.is_faulty[:] = is_in_the_samples(faults)
-        self._smooth(skin.levels_us.reshape(-1))
+            columns = np.arange(RATE_HZ) * blocks.rate_hz // RATE_HZ
+            eda.levels_us[tick.rows_of(run)] = blocks.values[:, columns]
+        reasons = tick.reasons("eda")
+        eda.levels_us[reasons != 0] = np.nan
+        eda.has_fault[:] = is_sensor_fault(reasons)
+        self._smooth_in_place(eda.levels_us.reshape(-1))
         for responses in tick.events.get("responses", []):
-            np.fmax.at(skin.peaks_us, responses.known - tick.first, responses.columns["height_us"])
-        return skin
+            np.fmax.at(eda.peaks_us, responses.known - tick.first, responses.columns["height_us"])
+        return eda
 
-    def _smooth(self, samples_us: Floats) -> None:
-        """In place, beginning afresh after each bad stretch."""
+    def _smooth_in_place(self, samples_us: Floats) -> None:
+        """Apply `s[n] = 0.8 x[n] + 0.2 s[n-1]`, starting afresh after each bad stretch."""
+        old_weight = 1 - _NEW_SAMPLE_WEIGHT
         for start, stop in true_runs(np.isfinite(samples_us)):
-            goes_on = start == 0 and np.isfinite(self._smoothed_us)
-            state = [(1 - _ALPHA) * (self._smoothed_us if goes_on else samples_us[start])]
-            stretch = samples_us[start:stop]
-            stretch[:] = lfilter([_ALPHA], [1, _ALPHA - 1], stretch, zi=state)[0]
-        self._smoothed_us = samples_us[-1]
+            continues = start == 0 and np.isfinite(self._latest_us)
+            before_us = self._latest_us if continues else samples_us[start]
+            samples_us[start:stop], _ = lfilter(
+                [_NEW_SAMPLE_WEIGHT],
+                [1, -old_weight],
+                samples_us[start:stop],
+                zi=[old_weight * before_us],
+            )
+        self._latest_us = samples_us[-1]
 
 
-class Traits:
-    """A person's range and lability, from all the signal so far.
+class RangeAndLability:
+    """A person's range of levels and their lability, from all the signal so far.
 
-    The latest seconds count only for the present, since a fault may yet spoil them. Otherwise an
+    The latest seconds count only provisionally, since a fault may yet spoil them. Otherwise an
     electrode that peels off would lower the range for good, and all later levels would read higher.
     """
 
     def __init__(self) -> None:
-        self._range_us = np.full(2, np.nan)
-        self._totals = np.zeros(3)  # good seconds, peaks, their heights
-        self._unsettled = SkinSeconds.blank(SETTLE_S)
+        self._provisional = EdaSeconds.missing(SETTLE_S)
+        # These cover the seconds before the provisional ones.
+        self._lowest_us = self._highest_us = np.nan
+        self._totals = np.zeros(3)  # of good seconds, of responses, and of their heights
 
-    def update(self, new: SkinSeconds) -> tuple[Floats, Floats]:
-        """At the end of each second: low and high; peaks per second and their mean height."""
-        skin = SkinSeconds.joined(self._unsettled, new)
-        self._unsettled = skin[-SETTLE_S:]
-        # The first second of each window is the one that has just settled.
-        levels_us, peaks_us = skin.windows(SETTLE_S + 1)
-        lows, highs = levels_us.min(axis=2), levels_us.max(axis=2)
-        counted = np.dstack([np.isfinite(lows), peaks_us > 0, np.nan_to_num(peaks_us)])
-        lowest = np.fmin.accumulate(np.append(self._range_us[0], lows[:, 0]))
-        highest = np.fmax.accumulate(np.append(self._range_us[1], highs[:, 0]))
-        settled = np.vstack([self._totals, counted[:, 0]]).cumsum(axis=0)
-        self._range_us, self._totals = np.array([lowest[-1], highest[-1]]), settled[-1]
+    def update(self, new: EdaSeconds) -> tuple[Floats, Floats]:
+        """The range and the lability at the end of each new second, as `describe` takes them."""
+        eda = EdaSeconds.joined(self._provisional, new)
+        self._provisional = eda[-SETTLE_S:]
+        # Each new second ends a window. The window's first second has just become final.
+        levels_us, peaks_us = eda.sliding_windows(SETTLE_S + 1)
+        lows_us, highs_us = levels_us.min(axis=2), levels_us.max(axis=2)
+        amounts = np.dstack([np.isfinite(lows_us), peaks_us > 0, np.nan_to_num(peaks_us)])
 
-        lowest = np.fmin(lowest[1:], np.fmin.reduce(lows, axis=1))
-        highest = np.fmax(highest[1:], np.fmax.reduce(highs, axis=1))
-        totals = settled[1:] + counted[:, 1:].sum(axis=1)
-        return np.column_stack([lowest, highest]), totals[:, 1:] / np.maximum(totals[:, :2], 1)
+        lowest_us = np.fmin.accumulate(np.append(self._lowest_us, lows_us[:, 0]))[1:]
+        highest_us = np.fmax.accumulate(np.append(self._highest_us, highs_us[:, 0]))[1:]
+        totals = np.vstack([self._totals, amounts[:, 0]]).cumsum(axis=0)[1:]
+        self._lowest_us = lowest_us[-1]
+        self._highest_us = highest_us[-1]
+        self._totals = totals[-1]
+
+        # The window's other seconds are the provisional ones.
+        lowest_us = np.fmin(lowest_us, np.fmin.reduce(lows_us, axis=1))
+        highest_us = np.fmax(highest_us, np.fmax.reduce(highs_us, axis=1))
+        good_s, responses, heights_us = (totals + amounts[:, 1:].sum(axis=1)).T
+        lability = [responses / np.maximum(good_s, 1), heights_us / np.maximum(responses, 1)]
+        return np.column_stack([lowest_us, highest_us]), np.column_stack(lability)
 
 
-EPISODE_S = 60
-_JUDGING = (GATE_FEATURE, *SKIN_NOISE_FEATURES)
+class EpisodeProcessor(Processor):
+    """Gives `COLUMNS` for the minute that ends with each window.
 
+    It is not a plug-in, so that only the SVM methods see these features.
+    """
 
-class EpisodeEngine(FeatureEngine):
-    """Its rows are COLUMNS and then the judging features, which carry the reason for a NaN."""
+    channels = ("eda",)
+    gives = _FEATURES
 
-    def __init__(self) -> None:
-        super().__init__([EPISODE_S], features=_JUDGING)
-        self.on_tick = self._describe_seconds
-        self._reader, self._traits = SkinReader(), Traits()
-        self._recent, self._next_second = SkinSeconds.blank(EPISODE_S - 1), 0
-        self._described: list[Floats] = []
+    def __init__(self, context: ProcessorContext) -> None:
+        self._smoother = EdaSmoother()
+        self._range_and_lability = RangeAndLability()
+        self._earlier = EdaSeconds.missing(EPISODE_S - 1)
+        # A row for each episode that ends from the latest tick's start to its stop.
+        self._rows = np.full((1, len(COLUMNS)), np.nan)
+        self._first_end = 0
 
-    def advance(self, until_s: float) -> FeatureTable:
-        gate = super().advance(until_s)
-        rows = np.vstack([np.empty((0, len(COLUMNS))), *self._described])[:, None]
-        self._described = []
-        values = np.dstack([np.where(np.isnan(gate.values[..., :1]), np.nan, rows), gate.values])
-        reasons = np.dstack([np.zeros(rows.shape, gate.reasons.dtype), gate.reasons])
-        return FeatureTable(gate.times_s, INPUTS.features, gate.windows_s, values, reasons)
+    def update(self, tick: Tick) -> None:
+        new = self._smoother.update(tick)
+        ranges_us, lability = self._range_and_lability.update(new)
+        eda = EdaSeconds.joined(self._earlier, new)
+        self._earlier = eda[-(EPISODE_S - 1) :]
 
-    def _describe_seconds(self, tick: Tick, pipeline: Pipeline) -> None:
-        if tick.first != self._next_second:  # the clock jumped
-            self._recent = SkinSeconds.blank(EPISODE_S - 1)
-        new = self._reader.read(tick, pipeline)
-        skin = SkinSeconds.joined(self._recent, new)
-        self._recent, self._next_second = skin[1 - EPISODE_S :], tick.stop
-
-        levels_us, peaks_us = skin.windows(EPISODE_S)
-        levels_us = levels_us.reshape(len(levels_us), -1)
-        parts = levels_us, peaks_us, *self._traits.update(new)
-        has_signal = np.isfinite(levels_us[:, ::RATE_HZ]).any(axis=1)
+        levels_us, peaks_us = eda.sliding_windows(EPISODE_S)
+        has_signal = np.isfinite(levels_us[:, :, 0]).any(axis=1)
         rows = np.full((len(levels_us), len(COLUMNS)), np.nan)
-        rows[has_signal] = describe(*(part[has_signal] for part in parts))
-        self._described.append(rows)
+        rows[has_signal] = describe(
+            levels_us[has_signal].reshape(-1, EPISODE_S * RATE_HZ),
+            peaks_us[has_signal],
+            ranges_us[has_signal],
+            lability[has_signal],
+        )
+        self._rows = np.vstack([self._rows[-1:], rows])
+        self._first_end = tick.first
+
+    def features(self, windows: Windows) -> dict[str, Floats]:
+        return dict(zip(COLUMNS, self._rows[windows.stops - self._first_end].T, strict=True))
 
 
 @dataclass(frozen=True)
 class EpisodeInputs(Inputs):
+    """The inputs of the SVM methods, whose engine also runs an `EpisodeProcessor`."""
+
     def channels_of(self, feature: str) -> tuple[str, ...]:
         return ("eda",)
 
-    def open_engine(self) -> FeatureEngine:
-        return EpisodeEngine()
+    def open_engine(self, settings: FeatureSettings | None = None) -> FeatureEngine:
+        extra = {"episodes": EpisodeProcessor}
+        return FeatureEngine(self.windows_s, 1.0, self.features, settings, extra_processors=extra)
 
 
-INPUTS = EpisodeInputs((*COLUMNS, *_JUDGING), (float(EPISODE_S),))
+INPUTS = EpisodeInputs((*COLUMNS, EDA_FEATURE, *FAINT_NOISE_FEATURES), (float(EPISODE_S),))

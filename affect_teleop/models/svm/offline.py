@@ -1,76 +1,99 @@
-"""The SVM methods exactly as published, which only hindsight allows.
+"""The SVM methods as published, for `evaluate --offline`. They need hindsight, which no robot has.
 
-An episode is a whole epoch. Range and lability come from all of a person's signal, and the class
-prior from their true shares. Nothing here can drive a robot: it serves `evaluate --offline`.
+An episode is a whole epoch. The range and the lability come from all of a person's signal, and a
+stranger's prior is their true share of the upper class. No estimate is withheld for being out of
+range.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from affect_teleop.features.api import play
 from affect_teleop.features.engine import FeatureEngine
-from affect_teleop.features.settings import FeatureSettings
-from affect_teleop.models.learner import Predictor
-from affect_teleop.models.svm.classes import upper_share
+from affect_teleop.features.processor import Tick
+from affect_teleop.models.classes import upper_share
+from affect_teleop.models.learner import TrainingOptions
+from affect_teleop.models.predictor import Predictor
 from affect_teleop.models.svm.episodes import (
     COLUMNS,
-    GATE_FEATURE,
-    SkinReader,
-    SkinSeconds,
-    Traits,
+    EDA_FEATURE,
+    EdaSeconds,
+    EdaSmoother,
+    RangeAndLability,
     describe,
 )
+from affect_teleop.models.svm.learners import SvmCcp
 from affect_teleop.models.svm.predictor import SvmPredictor
-from affect_teleop.models.svm.training import fit_to_episodes
+from affect_teleop.models.svm.training import fit_to_episodes, inputs
 from affect_teleop.models.training.data import LabelledRecording, TrainingData
-from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
 
 class WholeEpisodes:
-    def __init__(self, sittings: Sequence[LabelledRecording]) -> None:
-        self._rows: dict[tuple[str, int], Floats] = {}
-        for person in {sitting.person for sitting in sittings}:
-            self._describe([sitting for sitting in sittings if sitting.person == person])
+    """Describes each epoch as one episode, and trains and runs machines on those."""
 
-    def fit(self, data: TrainingData, options: TrainingOptions) -> Predictor:
-        if "ccp" in options.method and options.prior is None and options.person not in data.people:
-            options = replace(options, prior=upper_share(data.target, data.held_out))
-        return fit_to_episodes(data, options, self._known_rows, self._known_rows)
+    caveat = (
+        "An epoch's length is one of the features, and may give its rating away, "
+        "and CCP is told a stranger's share of classes."
+    )
+
+    def __init__(self, data: TrainingData) -> None:
+        # By person and row of the labels: one episode, or none if there is too little signal.
+        self._episodes: dict[tuple[str, int], Floats] = {}
+        for person in {labelled.person for labelled in data.recordings}:
+            self._describe_person([each for each in data.recordings if each.person == person])
+
+    def fit(self, data: TrainingData, options: TrainingOptions) -> SvmPredictor:
+        """Train on the whole epochs of one fold."""
+        inputs(data, options)
+        is_stranger = options.person not in data.people
+        if isinstance(options.learner, SvmCcp) and is_stranger and options.settings.prior is None:
+            true_share = upper_share(data.target, data.held_out)
+            options = options.with_settings(prior=true_share)
+        return fit_to_episodes(data, options, self._episodes_of, self._episodes_of)
 
     def rate(self, predictor: Predictor, epoch: Epoch) -> float:
+        """The predictor's value for the whole epoch, or NaN if it has too little signal."""
         assert isinstance(predictor, SvmPredictor)
-        return float(predictor.values(self._rows[epoch.person, epoch.row])[0])
+        values = predictor.values(self._episodes_of(epoch))
+        return float(values[0]) if len(values) else math.nan
 
-    def _known_rows(self, epoch: Epoch) -> Floats:
-        rows = self._rows[epoch.person, epoch.row]
-        return rows[np.isfinite(rows).all(axis=1)]
+    def _episodes_of(self, epoch: Epoch) -> Floats:
+        return self._episodes[epoch.person, epoch.row]
 
-    def _describe(self, sittings: list[LabelledRecording]) -> None:
-        """The epochs of one person."""
-        signals = [_read_skin(sitting) for sitting in sittings]
-        ranges_us, lability = Traits().update(SkinSeconds.joined(*(skin for _, skin in signals)))
-        for sitting, (seconds, skin) in zip(sittings, signals, strict=True):
-            for epoch in sitting.epochs:
-                part = skin[
-                    slice(*np.searchsorted(seconds, [epoch.start_s, math.floor(epoch.end_s)]))
+    def _describe_person(self, recordings: Sequence[LabelledRecording]) -> None:
+        signals = [_smoothed_eda(labelled) for labelled in recordings]
+        everything = EdaSeconds.joined(*(eda for _, eda in signals))
+        ranges_us, lability = RangeAndLability().update(everything)
+        for labelled, (seconds, eda) in zip(recordings, signals, strict=True):
+            for epoch in labelled.epochs:
+                first, stop = np.searchsorted(seconds, [epoch.start_s, math.floor(epoch.end_s)])
+                levels_us = eda.levels_us[first:stop].reshape(1, -1)
+                peaks_us = eda.peaks_us[first:stop].reshape(1, -1)
+                needed = max(labelled.feature_settings.min_coverage * levels_us.size, 1)
+                episodes = np.empty((0, len(COLUMNS)))
+                if np.isfinite(levels_us).sum() >= needed:
+                    episodes = describe(levels_us, peaks_us, ranges_us[-1:], lability[-1:])
+                self._episodes[epoch.person, epoch.row] = episodes[
+                    np.isfinite(episodes).all(axis=1)
                 ]
-                levels_us = part.levels_us.reshape(1, -1)
-                needed = max(FeatureSettings.min_coverage * levels_us.size, 1)
-                self._rows[epoch.person, epoch.row] = (
-                    describe(levels_us, part.peaks_us[None], ranges_us[-1:], lability[-1:])
-                    if np.isfinite(levels_us).sum() >= needed
-                    else np.full((1, len(COLUMNS)), np.nan)
-                )
 
 
-def _read_skin(sitting: LabelledRecording) -> tuple[Floats, SkinSeconds]:
-    """The start of each second, and the signal in it."""
-    engine, reader, parts = FeatureEngine([1], features=[GATE_FEATURE]), SkinReader(), []
-    engine.on_tick = lambda tick, pipeline: parts.append(reader.read(tick, pipeline))
-    ends_s = np.concatenate([table.times_s for table in play(sitting.recording, engine)])
-    return ends_s - 1, SkinSeconds.joined(*parts)
+def _smoothed_eda(labelled: LabelledRecording) -> tuple[list[int], EdaSeconds]:
+    """Play the recording through the feature engine, and give each second's start and signal."""
+    smoother = EdaSmoother()
+    seconds: list[int] = []
+    parts: list[EdaSeconds] = []
+
+    def keep(tick: Tick) -> None:
+        seconds.extend(range(tick.first, tick.stop))
+        parts.append(smoother.update(tick))
+
+    engine = FeatureEngine([1], None, [EDA_FEATURE], labelled.feature_settings)
+    engine.add_observer(keep)
+    for _ in play(labelled.recording, engine):
+        pass
+    return seconds, EdaSeconds.joined(*parts)

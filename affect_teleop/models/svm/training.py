@@ -1,156 +1,121 @@
-"""Who a machine learns from, and how class-prior correction and sample selection adapt it.
-
-Hernandez, Morris and Picard's grid search for an RBF machine, with class-prior correction.
-"""
+"""Trains the SVM methods: picks the episodes to learn from, and adapts them to the new person."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import sklearn
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
 from sklearn.cluster import KMeans
-from sklearn.svm import SVC
 
 from affect_teleop.errors import require
 from affect_teleop.features.streaming import Flags
-from affect_teleop.models.concordance import TUNED_RIGOUR
-from affect_teleop.models.confidence import Calibration
-from affect_teleop.models.svm.classes import in_upper_class, upper_share
-from affect_teleop.models.svm.episodes import COLUMNS, EPISODE, INPUTS, LABILITY, RANGE, widened
-from affect_teleop.models.svm.predictor import (
-    Clusters,
-    Machine,
-    Standardiser,
-    SvmPredictor,
-    squared_distances,
+from affect_teleop.models.classes import is_in_upper_class, upper_share
+from affect_teleop.models.concordance import TUNED_FACTOR
+from affect_teleop.models.learner import TrainingOptions
+from affect_teleop.models.predictor import Inputs
+from affect_teleop.models.svm.episodes import (
+    COLUMNS,
+    EPISODE_COLUMNS,
+    EPISODE_S,
+    INPUTS,
+    LABILITY_COLUMNS,
+    RANGE_COLUMNS,
+    widened,
 )
-from affect_teleop.models.training.data import TrainingData, evenly_over
-from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.models.svm.learners import Svm
+from affect_teleop.models.svm.predictor import LabilityClusters, Machine, Standardiser, SvmPredictor
+from affect_teleop.models.svm.search import fit_machine
+from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.held_out import even_weights, fit_calibration
 from affect_teleop.models.training_range import TrainingRange
+from affect_teleop.settings import spell
 from affect_teleop.signals.labels import Epoch
 from affect_teleop.signals.recording import Floats
 
-COSTS = 2.0 ** np.arange(-3, 6, 2)
-GAMMAS = 2.0 ** np.arange(-15, 0, 2)
+# The time of a fit grows with the square of its episodes, and those of one epoch are much alike.
+_MOST_EPISODES_PER_EPOCH = 4
+_ENOUGH_EPISODES = 1000
+_FOLDS_OF_ONE_DAY = 5
+
+# A function that gives some of an epoch's episodes, as rows that begin with `COLUMNS`.
+EpisodesOf = Callable[[Epoch], Floats]
 
 
-def prior_weights(is_upper: Flags, upper_share: float | None) -> dict[int, float] | None:
-    """Each class's share for the new person, divided by its share in training."""
-    if upper_share is None:
-        return None
-    trained_share = float(is_upper.mean())
-    return {0: (1 - upper_share) / (1 - trained_share), 1: upper_share / trained_share}
-
-
-def mean_f_score(is_upper: Flags, said_upper: Flags) -> Floats:
-    """The paper's criterion, TN/(FN+FP+2TN) + TP/(FN+FP+2TP), along the last axis."""
-    errors = (is_upper != said_upper).sum(axis=-1)
-    rights = (is_upper & said_upper).sum(axis=-1), (~is_upper & ~said_upper).sum(axis=-1)
-    return np.asarray(sum(right / np.maximum(errors + 2 * right, 1) for right in rights))
-
-
-def fit_machine(
-    rows: Floats, is_upper: Flags, groups: NDArray[Any], upper_share: float | None = None
-) -> tuple[Machine, Floats]:
-    """Choose C and gamma by leaving one group out at a time, then fit to all the rows.
-
-    Also gives each row's probability from the machine that left it out.
-    """
-    # Checking the arguments would take longer than these small fits do.
-    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        margins = np.empty((len(GAMMAS), len(COSTS), len(rows)))
-        for group in np.unique(groups):
-            is_left_out = groups == group
-            margins[..., is_left_out] = _margins_over_grid(
-                rows[~is_left_out], is_upper[~is_left_out], rows[is_left_out], upper_share
-            )
-        scores = mean_f_score(is_upper, margins > 0)
-        best = np.unravel_index(scores.argmax(), scores.shape)
-        gamma, cost = float(GAMMAS[best[0]]), float(COSTS[best[1]])
-
-        standardise = Standardiser.fit(rows)
-        rows = standardise(rows)
-        kernel = np.exp(-gamma * squared_distances(rows, rows))
-        support, weights, intercept = _solve(kernel, is_upper, cost, upper_share)
-    sharpness = _fit_sharpness(margins[best], is_upper)
-    machine = Machine(standardise, rows[support], weights, intercept, gamma, cost, sharpness)
-    return machine, machine.of_margins(margins[best])
-
-
-def _margins_over_grid(
-    rows: Floats, is_upper: Flags, left_out: Floats, upper_share: float | None
-) -> Floats:
-    margins = np.full((len(GAMMAS), len(COSTS), len(left_out)), 1.0 if is_upper.all() else -1.0)
-    if is_upper.all() or not is_upper.any():
-        return margins
-    standardise = Standardiser.fit(rows)
-    distances = squared_distances(standardise(np.vstack([rows, left_out])), standardise(rows))
-    for gamma, margins_by_cost in zip(GAMMAS, margins, strict=True):
-        kernel, left_out_kernel = np.split(np.exp(-gamma * distances), [len(rows)])
-        for place, cost in enumerate(COSTS):
-            support, weights, intercept = _solve(kernel, is_upper, cost, upper_share)
-            margins_by_cost[place] = left_out_kernel[:, support] @ weights + intercept
-    return margins
-
-
-def _solve(
-    kernel: Floats, is_upper: Flags, cost: float, upper_share: float | None
-) -> tuple[NDArray[np.intp], Floats, float]:
-    solver = SVC(C=cost, kernel="precomputed", class_weight=prior_weights(is_upper, upper_share))
-    solver.fit(kernel, is_upper.astype(int))
-    return solver.support_, solver.dual_coef_[0], float(solver.intercept_[0])
-
-
-def _fit_sharpness(margins: Floats, is_upper: Flags) -> float:
-    """Platt's scaling of left-out margins, less its offset, which would undo the prior weights."""
-    signed = np.where(is_upper, margins, -margins)
-    fitted = minimize_scalar(
-        lambda sharpness: np.logaddexp(0, -sharpness * signed).sum(), bounds=(0.1, 10.0)
+def inputs(data: TrainingData, options: TrainingOptions) -> Inputs:
+    """What the SVM methods read. It is refused if the recordings have no skin conductance."""
+    require(
+        "eda" in data.channels,
+        f"{options.method} reads skin conductance, which these recordings lack: "
+        f"name it with {spell('channels', 'eda=SOURCE')}, or choose another {spell('method')}",
     )
-    return float(fitted.x)
+    return INPUTS
 
 
-_EPOCH_FOLDS = 5
+def fit(data: TrainingData, options: TrainingOptions) -> SvmPredictor:
+    """Train the live form, on up to four minutes of each epoch where the paper has whole epochs."""
+    inputs(data, options)
+    per_epoch = _ENOUGH_EPISODES // max(len(data.epochs), 1)
+    per_epoch = int(np.clip(per_epoch, 1, _MOST_EPISODES_PER_EPOCH))
+    return fit_to_episodes(
+        data,
+        options,
+        examples_of=lambda epoch: _separate_minutes(data, epoch, per_epoch),
+        all_of=lambda epoch: data.all_features(INPUTS, epoch)[:, 0],
+    )
 
-_RowsOf = Callable[[Epoch], Floats]
+
+def _separate_minutes(data: TrainingData, epoch: Epoch, most: int) -> Floats:
+    """At most this many episodes that do not overlap, spread over the epoch."""
+    every_second = data.example_rows(INPUTS, epoch, step_s=1)
+    every_minute = np.flip(every_second[::-EPISODE_S])  # counted back from the epoch's end
+    chosen = [part[len(part) // 2] for part in np.array_split(every_minute, most) if len(part)]
+    return data.recording_of(epoch).table(INPUTS).values[chosen, 0]
 
 
 @dataclass(frozen=True)
 class _Episodes:
+    """Training examples. Each array has an item for each episode."""
+
     rows: Floats
     is_upper: Flags
     people: NDArray[np.str_]
     days: NDArray[np.intp]
-    epochs: NDArray[np.intp]
+    epoch_indices: NDArray[np.intp]  # in the training data's epochs
 
-    def __getitem__(self, chosen: Flags) -> "_Episodes":
-        return _Episodes(*(part[chosen] for part in vars(self).values()))
+    def __getitem__(self, is_chosen: Flags) -> "_Episodes":
+        return _Episodes(*(array[is_chosen] for array in vars(self).values()))
 
     @property
     def has_both_classes(self) -> bool:
         return len(set(self.is_upper)) == 2
 
-    def inner_folds(self) -> NDArray[Any]:
-        """By person; for one person by day; for one day by epoch."""
-        wide: list[NDArray[Any]] = [self.people, self.days]
-        return next((each for each in wide if len(set(each)) > 1), self.epochs % _EPOCH_FOLDS)
+    def search_groups(self) -> NDArray[Any]:
+        """What the grid search leaves out in turn: people, or else days, or else some epochs."""
+        if len(set(self.people)) > 1:
+            return self.people
+        if len(set(self.days)) > 1:
+            return self.days
+        return self.epoch_indices % _FOLDS_OF_ONE_DAY
 
 
 def fit_to_episodes(
-    data: TrainingData, options: TrainingOptions, episodes_of: _RowsOf, met_in: _RowsOf
+    data: TrainingData, options: TrainingOptions, examples_of: EpisodesOf, all_of: EpisodesOf
 ) -> SvmPredictor:
-    """Plain `svm` learns from the person alone if it can; the adapted ones learn from others."""
-    episodes = _gather(data, episodes_of)
-    data.check_usable(episodes.epochs, INPUTS)
+    """Train on the `examples_of` each epoch. `all_of` them tell which inputs count as in range."""
+    learner = options.learner
+    assert isinstance(learner, Svm)
+    episodes = _gather(data, examples_of)
+    data.check_usable(episodes.epoch_indices, INPUTS)
+
     is_own = episodes.people == options.person
+    is_adapted = learner.corrects_prior or learner.selects_samples
     own_range_us = None
-    if options.method == "svm" and episodes[is_own].has_both_classes:
+    if not is_adapted and episodes[is_own].has_both_classes:
         episodes = episodes[is_own]
-        own_range_us = np.array([episodes.rows[:, RANGE].min(), episodes.rows[:, RANGE].max()])
-        episodes.rows[:] = widened(episodes.rows, own_range_us)
+        ranges_us = episodes.rows[:, RANGE_COLUMNS]
+        own_range_us = np.array([ranges_us.min(), ranges_us.max()])
+        episodes = replace(episodes, rows=widened(episodes.rows, own_range_us))
     elif episodes[~is_own].has_both_classes:
         episodes = episodes[~is_own]
     require(
@@ -158,74 +123,88 @@ def fit_to_episodes(
         f"{options.method} needs epochs with a person's best {data.target.name} rating and with "
         "another, but those with skin conductance are all of one kind: add the other kind",
     )
-    share = _new_persons_share(data, options) if "ccp" in options.method else None
-    clusters, memberships = _cluster(episodes, count=2 if "sts" in options.method else 1)
 
-    machines, held_out = [], np.empty(len(memberships))
-    for cluster in range(len(clusters.centres)):
-        is_member = memberships == cluster
-        is_used = is_member | (not episodes[is_member].has_both_classes)
-        used = episodes[is_used]
-        machine, said = fit_machine(used.rows[:, EPISODE], used.is_upper, used.inner_folds(), share)
-        machines.append(machine)
-        held_out[is_member] = said[is_member[is_used]]
-    # A best rating of 5 out of 9 must not be reported as 9, so values stay among the ratings.
-    rated = float(data.ratings.min()), float(data.ratings.max())
-    values, weights = np.interp(held_out, (0, 1), rated), evenly_over(episodes.epochs)
-    met = np.vstack([met_in(data.epochs[place]) for place in np.unique(episodes.epochs)])
+    prior = _prior(data, options) if learner.corrects_prior else None
+    clusters, episode_clusters = _cluster_people(episodes, 2 if learner.selects_samples else 1)
+    machines, held_out_probabilities = _fit_each_cluster(episodes, episode_clusters, prior)
+
+    # The values stay among the ratings, so that a best rating of 5 out of 9 is not reported as 9.
+    rating_range = float(data.ratings.min()), float(data.ratings.max())
+    calibration = fit_calibration(
+        data,
+        episodes.epoch_indices,
+        np.interp(held_out_probabilities, (0, 1), rating_range),
+        even_weights(episodes.epoch_indices),
+        upper_share=0.5 if prior is None else prior,
+        z_threshold_factor=TUNED_FACTOR,
+    )
+    seen = np.vstack([all_of(data.epochs[index]) for index in np.unique(episodes.epoch_indices)])
     if own_range_us is not None:
-        met = widened(met, own_range_us)
-    return SvmPredictor(
-        rated,
-        clusters,
-        tuple(machines),
-        own_range_us,
-        TrainingRange.of_values(met[:, EPISODE, None]),
-        Calibration.fit(
-            data, episodes.epochs, values, weights, upper_share=share or 0.5, rigour=TUNED_RIGOUR
-        ),
-    )
+        seen = widened(seen, own_range_us)
+    training_range = TrainingRange.of_values(seen[:, EPISODE_COLUMNS, None])
+    return SvmPredictor(rating_range, clusters, machines, own_range_us, training_range, calibration)
 
 
-def _gather(data: TrainingData, episodes_of: _RowsOf) -> _Episodes:
-    parts = [episodes_of(epoch)[:, : len(COLUMNS)] for epoch in data.epochs]
-    places = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+def _gather(data: TrainingData, examples_of: EpisodesOf) -> _Episodes:
+    per_epoch = [examples_of(epoch)[:, : len(COLUMNS)] for epoch in data.epochs]
+    epoch_indices = np.repeat(np.arange(len(per_epoch)), [len(rows) for rows in per_epoch])
     return _Episodes(
-        np.vstack([np.empty((0, len(COLUMNS))), *parts]),
-        in_upper_class(data.target, data.epochs)[places],
-        np.array([epoch.person for epoch in data.epochs], dtype=str)[places],
-        np.array([epoch.day for epoch in data.epochs])[places],
-        places,
+        rows=np.vstack([np.empty((0, len(COLUMNS))), *per_epoch]),
+        is_upper=is_in_upper_class(data.target, data.epochs)[epoch_indices],
+        people=data.epoch_people[epoch_indices],
+        days=np.array([epoch.day for epoch in data.epochs])[epoch_indices],
+        epoch_indices=epoch_indices,
     )
 
 
-def _new_persons_share(data: TrainingData, options: TrainingOptions) -> float:
-    """Of the upper class: as given, or from the person's ratings, or else one half."""
-    if options.prior is not None:
-        return options.prior
+def _prior(data: TrainingData, options: TrainingOptions) -> float:
+    """The new person's share of the upper class: as given, or as they rated, or else one half."""
+    settings = options.settings
+    if settings.prior is not None:
+        return float(settings.prior)
     own = [epoch for epoch in data.epochs if epoch.person == options.person]
-    if options.prior_day is not None:
-        own = [epoch for epoch in own if epoch.day == options.prior_day]
+    if settings.prior_day is not None:
+        own = [epoch for epoch in own if epoch.day == settings.prior_day]
         require(
             bool(own),
-            f"--prior-day needs ratings of day {options.prior_day} by the --person: "
-            "name a person and day that have some, or give the share with --prior",
+            f"{spell('prior_day')} needs ratings of day {settings.prior_day} by the "
+            f"{spell('person')}: name a person and day that have some, or give the share with "
+            f"{spell('prior')}",
         )
     return upper_share(data.target, own) if own else 0.5
 
 
-def _cluster(episodes: _Episodes, count: int) -> tuple[Clusters, NDArray[np.intp]]:
-    """Clusters of people by k-means, and the cluster of each episode's person."""
-    names, places = np.unique(episodes.people, return_inverse=True)
-    lability = np.array([_lability(episodes[episodes.people == name]) for name in names])
+def _cluster_people(episodes: _Episodes, count: int) -> tuple[LabilityClusters, NDArray[np.intp]]:
+    """Group the people by k-means on their standardised lability, and give each episode's group."""
+    people, person_indices = np.unique(episodes.people, return_inverse=True)
+    lability = np.array([_lability(episodes[episodes.people == person]) for person in people])
     standardise = Standardiser.fit(lability)
     count = min(count, len(np.unique(lability, axis=0)))
-    labels = KMeans(count, n_init=10, random_state=0).fit_predict(standardise(lability))
-    centres = np.array([lability[labels == cluster].mean(axis=0) for cluster in range(count)])
-    return Clusters(standardise, centres), labels[places]
+    clusters = KMeans(count, n_init=10, random_state=0).fit_predict(standardise(lability))
+    centres = np.array([lability[clusters == cluster].mean(axis=0) for cluster in range(count)])
+    return LabilityClusters(standardise, centres), clusters[person_indices]
 
 
 def _lability(own: _Episodes) -> Floats:
-    """The last episode of a day has seen the most signal."""
-    latest = [own.rows[own.days == day][-1, LABILITY] for day in np.unique(own.days)]
-    return np.asarray(np.mean(latest, axis=0))
+    """One person's mean over their days. The last episode of a day has seen the most signal."""
+    per_day = [own.rows[own.days == day][-1, LABILITY_COLUMNS] for day in np.unique(own.days)]
+    return np.asarray(np.mean(per_day, axis=0))
+
+
+def _fit_each_cluster(
+    episodes: _Episodes, episode_clusters: NDArray[np.intp], prior: float | None
+) -> tuple[tuple[Machine, ...], Floats]:
+    """A machine for each cluster, and each episode's probability from a fit that left it out."""
+    machines = []
+    held_out_probabilities = np.empty(len(episode_clusters))
+    for cluster in np.unique(episode_clusters):
+        is_member = episode_clusters == cluster
+        # A cluster that holds only one class cannot train a machine, so it learns from everybody.
+        is_used = is_member if episodes[is_member].has_both_classes else np.ones_like(is_member)
+        used = episodes[is_used]
+        machine, probabilities = fit_machine(
+            used.rows[:, EPISODE_COLUMNS], used.is_upper, used.search_groups(), prior
+        )
+        machines.append(machine)
+        held_out_probabilities[is_member] = probabilities[is_member[is_used]]
+    return tuple(machines), held_out_probabilities

@@ -1,3 +1,5 @@
+"""The metrics against known answers, and against scikit-learn and SciPy."""
+
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.stats import bootstrap
 from sklearn import metrics
 
-from affect_teleop.models.evaluation.classes import Classes
-from affect_teleop.models.evaluation.metrics import Ranking, Scorecard, Truth, scores
-from affect_teleop.models.evaluation.traces import HeldOutEstimates, window_ends_s
+from affect_teleop.models.classes import RatingClasses
+from affect_teleop.models.evaluation.folds import HeldOutEstimates, window_ends_s
+from affect_teleop.models.evaluation.metrics import GroundTruth, Ranking, Scorecard
 from affect_teleop.models.target import Target
 from affect_teleop.signals.labels import Epoch, read_labels
 
@@ -18,29 +20,29 @@ ENGAGEMENT = Target("x", (1, 9), "engaged")
 
 def card_of(stages, target=ENGAGEMENT):
     """Each stage is a person, a rating and an estimate a second; all of them are scored."""
-    traces, start_s = [], 0
+    estimates, start_s = [], 0
     for person, rating, values in stages:
         times_s = start_s + 1.0 + np.arange(len(values))
         epoch = Epoch(person, 1, Path(person), start_s, times_s[-1], "", {"x": rating})
-        traces.append(
+        estimates.append(
             HeldOutEstimates(
                 epoch, rating, np.mean(values), times_s, np.array(values, float), times_s > 0
             )
         )
         start_s = times_s[-1]
-    classes = Classes(target, [trace.rating for trace in traces])
-    truth = Truth(
+    classes = RatingClasses(target, [each.rating for each in estimates])
+    truth = GroundTruth(
         classes,
         tuple(dict.fromkeys(person for person, *_ in stages)),
-        np.full(len(traces), classes.middle_cut),
-        np.full(len(traces), 4.0),
+        np.full(len(estimates), classes.middle_cut),
+        np.full(len(estimates), 4.0),
         is_live=True,
     )
-    return Scorecard(traces, truth)
+    return Scorecard(estimates, truth)
 
 
 def metrics_of(stages, target=ENGAGEMENT):
-    return card_of(stages, target).metrics(np.ones(1))
+    return card_of(stages, target).metrics()
 
 
 def test_rani_and_sarkars_matrix_gives_their_figures():
@@ -92,9 +94,9 @@ def test_a_constant_answer_detects_no_change():
 def test_intervals_resample_people_and_not_windows():
     right, wrong = [(1, [1] * 500), (9, [9] * 500)], [(1, [9] * 500), (9, [1] * 500)]
     stages = [(name, *stage) for name in "abcd" for stage in (right if name < "c" else wrong)]
-    score = scores(card_of(stages), people=4)["balanced_accuracy"]
+    score = card_of(stages).metrics_with_intervals()["balanced_accuracy"]
     assert (score.low, score.value, score.high) == (0, 0.5, 1)
-    assert np.isnan(scores(card_of(stages[:2]), people=1)["balanced_accuracy"].low)
+    assert np.isnan(card_of(stages[:2]).metrics_with_intervals()["balanced_accuracy"].low)
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5), st.integers(0, 3)), max_size=20))
@@ -109,7 +111,7 @@ def test_scores_curves_and_intervals_are_scikit_learns_and_scipys():
     ratings = generator.integers(1, 10, (12, 6))
     said = (ratings[..., None] + generator.normal(0, 3, (12, 6, 5))).clip(1, 9).round(1)
     card = card_of([(str(at[0]), ratings[at], said[at]) for at in np.ndindex(ratings.shape)])
-    found, curves = scores(card, people=12), card.curves()
+    found, curves = card.metrics_with_intervals(), card.curves()
 
     actual, levels = (np.digitize(each, [3.5, 6.5]) for each in (ratings.repeat(5), said.ravel()))
     is_upper = ratings.repeat(5) > 5
