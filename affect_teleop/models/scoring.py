@@ -56,6 +56,7 @@ class Scorer:
         self.baseline = baseline
         self._run = self._predictor.start()
         self._kept_rows.clear()
+        self._held = Predictions.unknown(1, Unknown.NO_ESTIMATE_YET)
         self.baseline_reason = ""
         is_present = np.asarray(np.isfinite(baseline).any(axis=0))
         if self._predictor.lacks_signal(is_present):

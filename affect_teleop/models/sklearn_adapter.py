@@ -44,7 +44,7 @@ class SklearnLearner(Learner):
     No missing value is ever filled in. Examples with a gap are left out of training, and a second
     in which a feature is missing is unknown. So that this stays rare, features are used only as
     far as nine in ten of the examples have all of them. Confidence comes from five-fold
-    cross-validation over people, or over the epochs of one person.
+    cross-validation over people, or over epochs where there are fewer than five people.
 
     Attributes
     ----------
@@ -100,7 +100,9 @@ class SklearnLearner(Learner):
             estimator = self.estimator(options.settings)
             if is_classifier(estimator) and len(np.unique(classes[rows])) < 2:
                 estimator = DummyRegressor()  # a fold may lack a class
-            return _Fitted.fit(estimator, columns[rows], ratings[rows], classes[rows], weights[rows])
+            return _Fitted.fit(
+                estimator, columns[rows], ratings[rows], classes[rows], weights[rows]
+            )
 
         require(
             len(np.unique(classes)) > 1 or not is_classifier(self.estimator(options.settings)),
@@ -286,8 +288,14 @@ class SklearnPredictor(Predictor):
             values[part] = self.fitted.values(columns[part])
             contributions[np.ix_(part, self.used)] = self.fitted.contributions(columns[part])
 
-        watched = changes.swapaxes(1, 2)
-        out_of_range = self.training_range.out_of_range(watched, features, self.importance)
+        # An estimator may extrapolate, so that a feature of little importance decides the estimate
+        # when it is far out of range. Its share in that second's estimate therefore counts too.
+        sizes = np.abs(contributions)
+        own_shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-12)
+        importance = np.maximum(self.importance, own_shares)
+        out_of_range = self.training_range.out_of_range(
+            changes.swapaxes(1, 2), features, importance
+        )
         return (
             Predictions.calibrated(values, self.calibration, name_drivers(contributions, features))
             .withheld(Unknown.SKIN_NOISE, is_skin_noise(rows[:, 0], features))

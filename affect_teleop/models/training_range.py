@@ -52,7 +52,10 @@ class TrainingRange:
     def out_of_range(
         self, watched: Floats, features: Sequence[str], importance: Floats
     ) -> dict[int, str]:
-        """The rows in which features that matter are out of range, with a reason naming one."""
+        """The rows in which features that matter are out of range, with a reason naming one.
+
+        `importance` has a share for each feature, or for each row and feature.
+        """
         is_outside = ((watched < self.lows) | (watched > self.highs)).any(axis=-1)
         importance_outside = is_outside * importance
         rows = np.flatnonzero(importance_outside.sum(axis=1) > _MOST_IMPORTANCE_OUTSIDE)

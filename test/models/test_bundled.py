@@ -20,14 +20,14 @@ def made_by_script(name, *arguments):
 
 def assert_alike(bundled, made, recording, baseline_s):
     """Random trees differ between library versions, so they are compared by what they say."""
-    assert (bundled.aim, bundled.trained_on) == (made.aim, made.trained_on)
+    assert (bundled.output, bundled.trained_on) == (made.output, made.trained_on)
     ours, theirs = bundled.predictor, made.predictor
-    assert (ours.cues, ours.markov) == (theirs.cues, theirs.markov)
+    assert (ours.features, ours.markov) == (theirs.features, theirs.markov)
     assert ours.votes == pytest.approx(theirs.votes, abs=0.02)
     assert ours.state_values == pytest.approx(theirs.state_values, abs=0.2)
-    assert ours.familiar.lows == pytest.approx(theirs.familiar.lows, abs=0.003)
-    assert ours.familiar.highs == pytest.approx(theirs.familiar.highs, abs=0.003)
-    assert ours.calibration.skill == pytest.approx(theirs.calibration.skill, abs=0.02)
+    assert ours.training_range.lows == pytest.approx(theirs.training_range.lows, abs=0.003)
+    assert ours.training_range.highs == pytest.approx(theirs.training_range.highs, abs=0.003)
+    assert ours.calibration.concordance == pytest.approx(theirs.calibration.concordance, abs=0.02)
     for stored, fresh in zip(ours.ensembles, theirs.ensembles, strict=True):
         # These sum up every example, so they move with any change to signals or features.
         assert (np.abs(stored.centres - fresh.centres) < 0.002 * fresh.spreads).all()

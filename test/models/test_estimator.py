@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from affect_teleop.errors import UserError
-from affect_teleop.models.estimator import Estimator
+from affect_teleop.levels import LevelLimits
+from affect_teleop.models.estimator import Estimator, predict
 from affect_teleop.models.model_file import load_model
 from affect_teleop.signals.synthetic import BASELINE_S, synthetic_recording
 from support.models import changed, estimates, spliced, values_between
@@ -95,12 +98,12 @@ def test_lost_sensors_mean_unknown_within_seconds(model, recording, cadence_s):
     assert "eda" in later[0].reason
 
 
-def test_a_baseline_without_signal_is_a_fault(model, recording):
+def test_a_baseline_without_signal_cannot_be_used(model, recording):
     late = changed(recording, model.channels, lambda t, v: np.where(t > 170, v, np.nan))
     estimator = Estimator(model, BASELINE_S)
     last = list(estimator.play(late))[-1]
     assert last.level == "unknown"
-    assert "during the baseline" in last.reason == estimator.baseline_fault
+    assert "during the baseline" in last.reason == estimator.baseline_reason
     assert estimator.baseline_state() is None
 
 
@@ -124,10 +127,33 @@ def test_a_source_without_the_models_channels_is_refused(model):
         model.check_channels(["temp"], "a patch")
 
 
-def test_estimating_needs_no_scikit_learn():
-    code = (
-        "import sys; from affect_teleop.models import estimator, model_file;"
-        "estimator.Estimator(model_file.load_model('starter'), None).advance(5);"
-        "sys.exit('sklearn' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_the_limits_move_the_level_and_leave_the_index(model, recording, whole):
+    moved = predict(model, recording, limits=LevelLimits(low_below=6.0, high_from=7.0))[180:]
+    assert [each.index for each in moved] == [each.index for each in whole[180:]]
+    assert all((each.level == "low") == (each.index < 6) for each in moved)
+    assert any(3.5 < each.index < 6 for each in moved)
+
+
+def test_an_estimate_is_not_held_across_a_new_baseline(model, recording):
+    paced = Estimator(replace(model, cadence_s=100), BASELINE_S)
+    before = feed(paced, recording, [205])[-1]
+    paced.set_baseline((205, 245))
+    after = feed(paced, recording, [260], from_s=205)[-1]
+    assert "unknown" not in (before.level, after.level)
+    assert after.value != before.value
+
+
+def test_running_our_own_methods_loads_no_training_code():
+    paths = [str(path) for path in (Path(__file__).parents[1] / "fixtures/v1/models").iterdir()]
+    code = f"""
+import sys
+import affect_teleop.cli.predict
+from affect_teleop.models.estimator import Estimator
+from affect_teleop.models.model_file import load_model
+for path in {paths}:
+    Estimator(load_model(path), (0, 1)).advance(5)
+print(*sys.modules)
+"""
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    training = re.compile(r"sklearn|affect_teleop\.models\..*(training(_set)?|evaluation)$")
+    assert not [name for name in modules if training.match(name)]

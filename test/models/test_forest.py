@@ -6,35 +6,31 @@ import numpy as np
 import pytest
 
 from affect_teleop.models.forest.predictor import MarkovFilter
+from affect_teleop.models.learner import TrainingOptions
+from affect_teleop.models.target import Target
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
-from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import read_labels
 from support.models import changed, estimates, looped, values_between, with_gap
 
 
 @pytest.fixture(scope="module")
-def wearable(data):
-    return load_training_data(read_labels(data / "affect" / "wearable_stress"), "demand")
-
-
-@pytest.fixture(scope="module")
 def strangers(wearable):
-    return wearable.sittings[1::4]
+    return wearable.recordings[1::4]
 
 
 @pytest.fixture(scope="module")
 def model(wearable, strangers):
-    held_out = [epoch for sitting in strangers for epoch in sitting.epochs]
+    held_out = [epoch for labelled in strangers for epoch in labelled.epochs]
     return fit_model(wearable.without(held_out), TrainingOptions())
 
 
-def scored(model, sittings, change=lambda recording: recording):
+def scored(model, recordings, change=lambda recording: recording):
     """The demand and the estimate of each second from a minute into its epoch."""
     pairs = []
-    for sitting in sittings:
-        estimated = estimates(model, change(sitting.recording), sitting.baseline_s)
-        for epoch in sitting.epochs[1:]:
+    for labelled in recordings:
+        estimated = estimates(model, change(labelled.recording), labelled.baseline_s)
+        for epoch in labelled.epochs[1:]:
             settled = estimated[int(epoch.start_s) + 60 : int(epoch.end_s)]
             pairs += [(epoch.ratings["demand"], each) for each in settled]
     return np.array([demand for demand, _ in pairs]), [each for _, each in pairs]
@@ -69,11 +65,11 @@ def test_it_goes_on_when_a_sensor_drops_out(model, strangers, lost):
 @pytest.mark.parametrize(("demand", "most_wrong"), [(0, 0.15), (1, 0.2)])
 def test_a_lasting_state_does_not_fade(model, strangers, demand, most_wrong):
     wrong = []
-    for sitting in strangers:
-        epochs = [epoch for epoch in sitting.epochs[1:] if epoch.ratings["demand"] == demand]
-        recording = looped(sitting, max(epochs, key=lambda epoch: epoch.end_s - epoch.start_s))
-        rested_s = sitting.baseline_s[1]
-        estimated = estimates(model, recording, sitting.baseline_s)
+    for labelled in strangers:
+        epochs = [epoch for epoch in labelled.epochs[1:] if epoch.ratings["demand"] == demand]
+        recording = looped(labelled, max(epochs, key=lambda epoch: epoch.end_s - epoch.start_s))
+        rested_s = labelled.baseline_s[1]
+        estimated = estimates(model, recording, labelled.baseline_s)
         wrong.append(values_between(estimated, rested_s, rested_s + 1800).round() != demand)
     early, late = np.split(np.array(wrong), 2, axis=1)
     assert np.mean(wrong) <= most_wrong
@@ -81,14 +77,14 @@ def test_a_lasting_state_does_not_fade(model, strangers, demand, most_wrong):
 
 
 def test_a_gap_in_the_signals_never_raises_the_index(model, strangers):
-    for sitting in strangers:
-        starts_s = np.arange(int(sitting.baseline_s[1]) + 60, 1200, 100)
+    for labelled in strangers:
+        starts_s = np.arange(int(labelled.baseline_s[1]) + 60, 1200, 100)
 
         def with_gaps(times_s, values, first_s=starts_s[0]):
             return np.where((times_s >= first_s) & ((times_s - first_s) % 100 < 3), np.nan, values)
 
-        recording = changed(sitting.recording, sitting.recording.signals, with_gaps)
-        estimated = estimates(model, recording, sitting.baseline_s)
+        recording = changed(labelled.recording, labelled.recording.signals, with_gaps)
+        estimated = estimates(model, recording, labelled.baseline_s)
         for start_s in starts_s:
             before = values_between(estimated, start_s - 1, start_s + 3)
             assert not (values_between(estimated, start_s + 3, start_s + 45) > before.max()).any()
@@ -96,20 +92,23 @@ def test_a_gap_in_the_signals_never_raises_the_index(model, strangers):
 
 def test_after_a_gap_no_good_news_is_given_from_the_signal_before_it(model, strangers):
     """A minute of signal is lost as a task gives way to rest."""
-    for sitting in strangers:
-        tasks = [e for e in sitting.epochs if e.ratings["demand"] and e.end_s - e.start_s > 60]
+    for labelled in strangers:
+        tasks = [e for e in labelled.epochs if e.ratings["demand"] and e.end_s - e.start_s > 60]
         lost_s = int(tasks[0].end_s)
-        broken = with_gap(sitting.recording, lost_s, lost_s + 60)
-        after = estimates(model, broken, sitting.baseline_s)[lost_s + 60 : lost_s + 90]
+        broken = with_gap(labelled.recording, lost_s, lost_s + 60)
+        after = estimates(model, broken, labelled.baseline_s)[lost_s + 60 : lost_s + 90]
         assert not any(each.index >= 3.5 for each in after[:20])
         assert after[-1].level != "unknown"
 
 
-def test_self_reported_stress_passes_the_alarms_limit_in_strangers(data):
-    labels = read_labels(data / "affect" / "wearable_stress")
-    rated = load_training_data(labels, "stress", scale=(0, 10))
-    strangers = rated.sittings[1::4]
-    held_out = [epoch for sitting in strangers for epoch in sitting.epochs]
+def test_self_reported_stress_passes_the_alarms_limit_in_strangers(wearable, strangers):
+    epochs = [epoch for each in wearable.recordings for epoch in each.epochs]
+    rated = replace(
+        wearable,
+        target=Target("stress", (0, 10)),
+        epochs=tuple(epoch for epoch in epochs if "stress" in epoch.ratings),
+    )
+    held_out = [epoch for labelled in strangers for epoch in labelled.epochs]
     forest = fit_model(rated.without(held_out), TrainingOptions())
     demands, estimated = scored(forest, strangers)
     is_over = np.array([each.probability > forest.alarm.above for each in estimated])
@@ -127,24 +126,24 @@ def test_neither_motion_nor_drifting_temperature_changes_an_estimate(model, stra
 
 
 def test_the_time_on_the_clock_changes_no_estimate(model, strangers):
-    sitting = strangers[1]
+    labelled = strangers[1]
     signals = {
         name: replace(each, stamps_s=each.between(-1, 1e9)[0] + 3000)
-        for name, each in sitting.recording.signals.items()
+        for name, each in labelled.recording.signals.items()
     }
-    later_s = tuple(time_s + 3000 for time_s in sitting.baseline_s)
-    later = estimates(model, replace(sitting.recording, signals=signals), later_s)
-    original = estimates(model, sitting.recording, sitting.baseline_s)
+    later_s = tuple(time_s + 3000 for time_s in labelled.baseline_s)
+    later = estimates(model, replace(labelled.recording, signals=signals), later_s)
+    original = estimates(model, labelled.recording, labelled.baseline_s)
     assert values_between(later, 3600, 4200) == pytest.approx(values_between(original, 600, 1200))
 
 
 def test_signals_unlike_the_training_data_are_unknown(model, strangers):
     """A pulse of 172 a minute, in somebody who sits."""
-    sitting = strangers[0]
+    labelled = strangers[0]
     wild = changed(
-        sitting.recording, ("ppg",), lambda t, v: np.where(t < 600, v, 50 * np.sin(18 * t))
+        labelled.recording, ("ppg",), lambda t, v: np.where(t < 600, v, 50 * np.sin(18 * t))
     )
-    late = estimates(model, wild, sitting.baseline_s)[660:900]
+    late = estimates(model, wild, labelled.baseline_s)[660:900]
     assert all(each.level == "unknown" and "unlike anything" in each.reason for each in late)
 
 
@@ -163,13 +162,15 @@ def test_a_lone_person_builds_on_the_starter_whichever_way_the_target_points(dat
     model = fit_model(own, TrainingOptions(person="S04"))
     assert len(model.predictor.ensembles) == 2
     starter_alone = replace(model.predictor, votes=model.predictor.votes * [[0], [1]])
-    sitting = own.sittings[0]
+    labelled = own.recordings[0]
     estimated = estimates(
-        replace(model, predictor=starter_alone), sitting.recording, sitting.baseline_s
+        replace(model, predictor=starter_alone), labelled.recording, labelled.baseline_s
     )
     rest, task = (estimated[int(epoch.end_s) - 10] for epoch in epochs[2:4])
     assert (rest.level, task.level) == ("low", "high")
-    assert len(fit_model(own, TrainingOptions(starter=False)).predictor.ensembles) == 1
+    assert (
+        len(fit_model(own, TrainingOptions().with_settings(starter=False)).predictor.ensembles) == 1
+    )
 
 
 def test_the_filter_rides_out_a_blip_and_follows_a_change():

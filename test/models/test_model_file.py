@@ -1,9 +1,19 @@
+"""Model files: damage, versions, and the feature settings that they carry."""
+
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from affect_teleop.errors import UserError
+from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.models.estimator import predict
 from affect_teleop.models.model_file import BUNDLED, load_model, save_model
+from affect_teleop.signals.synthetic import synthetic_recording
+from support.models import with_gap
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def trees(parts):
@@ -19,8 +29,9 @@ DAMAGE = {
     "a short array": lambda parts: trees(parts)["value"].pop(),
     "a missing part": lambda parts: parts["fitted"].pop("calibration"),
     "another type": lambda parts: parts["fitted"].update(markov=[1]),
-    "an unknown feature": lambda parts: parts["fitted"]["cues"][0].update(feature="aura"),
-    "an unknown method": lambda parts: parts.update(method="os"),
+    "no cadence": lambda parts: parts.update(cadence_s=0),
+    "no feature settings": lambda parts: parts.update(version=2),
+    "an impossible setting": lambda parts: parts.update(version=2, feature_settings={"gap_s": -1}),
     "a reversed scale": lambda parts: parts.update(scale=[9, 1]),
     "an unknown direction": lambda parts: parts.update(higher_is="up"),
     "other features": lambda parts: parts["features"].reverse(),
@@ -43,8 +54,42 @@ def test_damage_is_refused(tmp_path, damage):
 
 
 def test_a_newer_version_is_refused_by_name(tmp_path):
-    with pytest.raises(UserError, match="version 2, newer"):
-        load_model(edited(tmp_path, lambda parts: parts.update(version=2)))
+    with pytest.raises(UserError, match="version 3, newer"):
+        load_model(edited(tmp_path, lambda parts: parts.update(version=3)))
+
+
+NEEDS = {
+    "method os": lambda parts: parts.update(method="os"),
+    "feature aura": lambda parts: parts["fitted"]["cues"][0].update(feature="aura"),
+    "feature setting glow": lambda parts: parts.update(version=2, feature_settings={"glow": 1}),
+}
+
+
+@pytest.mark.parametrize("need", NEEDS)
+def test_a_model_that_needs_another_package_says_so(tmp_path, need):
+    with pytest.raises(UserError, match=f"needs the {need}, which is not installed: install"):
+        load_model(edited(tmp_path, NEEDS[need]))
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("v1/models/*")), ids=lambda path: path.name)
+def test_version_1_means_the_default_feature_settings(path):
+    assert load_model(path).feature_settings == FeatureSettings()
+
+
+def test_only_changed_feature_settings_make_a_version_that_the_first_release_refuses(tmp_path):
+    model = replace(load_model("synthetic"), feature_settings=FeatureSettings(mains_hz=50.0))
+    save_model(model, tmp_path / "model.json")
+    stored = json.loads((tmp_path / "model.json").read_text())
+    assert (stored["version"], stored["feature_settings"]) == (2, {"mains_hz": 50})
+
+
+def test_a_model_of_version_2_runs_under_its_feature_settings():
+    model = load_model(FIXTURES / "v2/models/tree.json")
+    assert model.feature_settings == FeatureSettings(min_coverage=0.5)
+    recording = with_gap(synthetic_recording(260, channels=("eda",)), 200, 240)
+    by_default = replace(model, feature_settings=FeatureSettings())
+    assert predict(model, recording)[235].level != "unknown"
+    assert predict(by_default, recording)[235].level == "unknown"
 
 
 @pytest.mark.parametrize("content", [b"", b'{"format": "affect', b"[1]", b"\x80\x04", b"[" * 99999])

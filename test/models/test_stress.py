@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.models.confidence import Alarm, Calibration
+from affect_teleop.models.confidence import Alarm
 from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.models.target import Target
 from affect_teleop.models.training.data import TrainingData
+from affect_teleop.models.training.held_out import fit_calibration
 from affect_teleop.signals.labels import Epoch
 from support.models import starter_as
 
@@ -24,12 +25,12 @@ def calibrated(shares, upper_share=0.5):
     epochs = tuple(Epoch("a", 1, Path(), 0, 1, "", {"stress": float(each)}) for each in ratings)
     data = TrainingData(Target("stress", (0, 1)), (), epochs)
     values = np.repeat([0, 0.5, 1], 200)
-    return Calibration.fit(data, np.arange(600), values, np.ones(600), upper_share=upper_share)
+    return fit_calibration(data, np.arange(600), values, np.ones(600), upper_share=upper_share)
 
 
 @pytest.mark.parametrize("shares", [(0.48, 0.5, 0.52), (0.3, 0.5, 0.7), (0.05, 0.5, 0.95)])
 def test_the_probability_is_the_share_of_held_out_epochs_that_were_stressed(shares):
-    published = calibrated(shares).readings(np.array([0, 0.5, 1]), [()] * 3).probabilities
+    published = calibrated(shares).probability(np.array([0, 0.5, 1]))
     assert published == pytest.approx(shares, abs=0.002)
 
 
@@ -61,30 +62,30 @@ def test_a_model_of_anything_else_may_not_publish_stress(tmp_path, target):
 
 
 @pytest.mark.parametrize("target", ["stress", "anxiety", "perceived_stress", "stress_0_10"])
-def test_a_model_of_stress_may_publish_it_only_with_skill(tmp_path, target):
+def test_a_model_of_stress_may_publish_it_only_if_it_beat_chance(tmp_path, target):
     model = load_model(starter_as(tmp_path, target))
     model.check_role("stress")
-    lucky = replace(model.predictor.calibration, skill=0.5)
+    lucky = replace(model.predictor.calibration, concordance=0.5)
     with pytest.raises(UserError, match="no better than chance"):
         replace(model, predictor=replace(model.predictor, calibration=lucky)).check_role("stress")
 
 
-def stored_by_first_release(tmp_path, chances, skill):
+def stored_by_first_release(tmp_path, chances, concordance):
     parts = json.loads(STORED_TREE.read_text())
     curve = {"knots": [2, 5, 8], "chances": chances}
-    parts["fitted"]["calibration"].update(probability=curve, skill=skill)
+    parts["fitted"]["calibration"].update(probability=curve, skill=concordance)
     (tmp_path / "old.json").write_text(json.dumps(parts | {"target": "stress"}))
     save_model(load_model(tmp_path / "old.json"), tmp_path / "new.json")
     return load_model(tmp_path / "new.json")
 
 
 def test_a_stress_model_of_the_first_release_raises_the_alarms_that_it_did(tmp_path):
-    model = stored_by_first_release(tmp_path, [0.1, 0.5, 0.9], skill=0.7)
+    model = stored_by_first_release(tmp_path, [0.1, 0.5, 0.9], concordance=0.7)
     model.check_role("stress")
     assert model.predictor.calibration.probability.chances.tolist() == [0.1, 0.5, 0.9]
     assert model.alarm == Alarm(0.8, 0.7)
 
 
 def test_the_top_that_the_first_release_raised_without_evidence_is_lowered(tmp_path):
-    model = stored_by_first_release(tmp_path, [0.48, 0.5, 0.9], skill=0.5)
+    model = stored_by_first_release(tmp_path, [0.48, 0.5, 0.9], concordance=0.5)
     assert model.predictor.calibration.probability.chances.tolist() == [0.48, 0.5, 0.5]

@@ -4,16 +4,18 @@ import csv
 import io
 import shutil
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
+from affect_teleop.models.estimator import Estimator
+from affect_teleop.models.learner import TrainingOptions
 from affect_teleop.models.model_file import load_model, save_model
-from affect_teleop.models.scoring import score_sitting
 from affect_teleop.models.training.fit import fit_model, train
 from affect_teleop.models.training.loading import load_training_data
-from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.labels import read_labels, write_labels
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 from support.models import changed, estimates, values_between
@@ -29,6 +31,12 @@ def labels(tmp_path_factory):
 @pytest.fixture(scope="module")
 def rated(labels):
     return load_training_data(labels, "engagement")
+
+
+@pytest.fixture(scope="module")
+def fitted(rated):
+    """Gives a method's model of the whole study, which is fitted only once."""
+    return cache(lambda method: fit_model(rated, TrainingOptions(method)))
 
 
 @pytest.fixture
@@ -102,12 +110,41 @@ def test_a_tree_prints_as_rules(cli, labels, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["forest", "tree"])
-def test_evaluation_scores_the_very_numbers_that_predict_gives(labels, method):
-    data, options = load_training_data(labels, "engagement"), TrainingOptions(method, cadence_s=30)
-    model, sitting = fit_model(data, options), data.sittings[0]
-    live = estimates(model, sitting.recording, sitting.baseline_s)
-    _, scored = score_sitting(model.predictor, sitting, options)
+def test_evaluation_scores_the_very_numbers_that_predict_gives(rated, fitted, method):
+    model, labelled = replace(fitted(method), cadence_s=30), rated.recordings[0]
+    live = estimates(model, labelled.recording, labelled.baseline_s)
+    scored = labelled.predict(model.predictor, cadence_s=30)
     np.testing.assert_array_equal(scored.values, [each.value for each in live])
+
+
+def test_feature_settings_go_from_train_into_every_run_of_the_model(cli, labels, written, tmp_path):
+    """No skin conductance lies in this range, so the model must do without."""
+    epochs, path = of(labels, "S01"), tmp_path / "model.json"
+    words = written(epochs), "--target", "engagement", "--set", "eda_range_us=50,60"
+    assert cli("train", *words, "--cadence", 30, "-o", path)[0] == 0
+    model = load_model(path)
+    assert (model.feature_settings.eda_range_us, model.cadence_s) == ((50, 60), 30)
+    assert not model.can_estimate_from(["eda"])
+    estimator = Estimator(model)
+    list(estimator.play(read_recording(epochs[0].recording)))
+    assert estimator.quality()["eda"] != ""
+    status, _, error = cli("evaluate", *words, "--protocol", "epoch", "--method", "svm")
+    assert (status, "only 0 epochs" in error) == (2, True)
+
+
+def test_predict_can_change_a_feature_setting_and_says_so(cli, labels):
+    words = "--set", "eda_range_us=50,60"
+    status, _, notes = cli("predict", "starter", labels.epochs[0].recording, *words)
+    assert status == 0
+    assert "trained with another eda_range_us" in notes
+
+
+def test_python_trains_from_a_path_with_the_methods_settings(labels, written):
+    path = str(written(of(labels, "S01")))
+    model = train(path, "engagement", starter=True)
+    assert model.trained_on.sources[-1] == "the bundled starter"
+    with pytest.raises(UserError, match="tree has no setting starter"):
+        train(path, "engagement", method="tree", starter=True)
 
 
 def test_a_pool_starts_the_model_and_own_ratings_make_it_personal(labels, written):
@@ -115,10 +152,10 @@ def test_a_pool_starts_the_model_and_own_ratings_make_it_personal(labels, writte
     pool = read_labels(written(of(labels, "S02", "S03", "S04"), "pool.csv"))
     own = read_labels(written(modest[:4]))
     data = load_training_data(own, "boredom", pool=[pool], scale=(1, 9), pool_scale=(1, 9))
-    sitting, errors = data.sittings[0], {}
+    labelled, errors = data.recordings[0], {}
     for person in (None, "S01"):
         model = fit_model(data, TrainingOptions(person=person))
-        estimated = estimates(model, sitting.recording, sitting.baseline_s)
+        estimated = estimates(model, labelled.recording, labelled.baseline_s)
         errors[person] = sum(
             abs(values_between(estimated, each.end_s - 40, each.end_s).mean() - data.rating(each))
             for each in modest[4:]
@@ -128,17 +165,17 @@ def test_a_pool_starts_the_model_and_own_ratings_make_it_personal(labels, writte
 
 def test_a_costlier_missed_alarm_lowers_the_index_whichever_way_the_target_points(labels):
     data = load_training_data(labels, "boredom", higher_is="disengaged")
-    sitting, means = data.sittings[0], []
+    labelled, means = data.recordings[0], []
     for cost in (1, 10):
-        model = fit_model(data, TrainingOptions(missed_alarm_cost=cost))
-        estimated = estimates(model, sitting.recording, sitting.baseline_s)
+        model = fit_model(data, TrainingOptions().with_settings(missed_alarm_cost=cost))
+        estimated = estimates(model, labelled.recording, labelled.baseline_s)
         means.append(np.nanmean([each.index for each in estimated]))
     assert means[1] < means[0] - 0.1
 
 
-def test_no_window_of_a_held_out_epoch_is_learned_from(labels):
-    data = load_training_data(labels, "engagement").only("S01")
-    held, inputs = data.epochs[2], fit_model(data, TrainingOptions("tree")).predictor.inputs
+def test_no_window_of_a_held_out_epoch_is_learned_from(rated, fitted):
+    data = rated.only("S01")
+    held, inputs = data.epochs[2], fitted("tree").predictor.inputs
     ends_s = data.without([held]).examples(inputs).times_s
     assert len(ends_s) > 20
     assert not ((ends_s > held.start_s) & (ends_s - max(inputs.windows_s) < held.end_s)).any()
@@ -150,12 +187,12 @@ def test_a_baseline_in_another_recording_of_the_day_is_used(labels, written, tmp
     epochs = [rest, *(replace(each, recording=copy) for each in tasks)]
     data = load_training_data(read_labels(written(epochs)), "engagement")
     inputs = fit_model(data, TrainingOptions()).predictor.inputs
-    resting, working = data.sittings
-    assert working.rested_in is resting
+    resting, working = data.recordings
+    assert working.baseline_from is resting
     np.testing.assert_array_equal(working.baseline(inputs), resting.baseline(inputs))
 
 
-FAULTS = {
+MISTAKES = {
     "every usable epoch of S01 has mood 4": lambda e: rerated(e, lambda _: {"mood": 4}),
     "only 3 epochs of S01.*--pool": lambda e: e[:4],
     "row 4: the epoch ends at 9000 s, but": lambda e: [*e[:2], replace(e[2], end_s=9000), *e[3:]],
@@ -165,11 +202,11 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("message", FAULTS)
+@pytest.mark.parametrize("message", MISTAKES)
 def test_labels_that_cannot_train_name_the_row_or_the_remedy(labels, written, message):
     epochs = rerated(of(labels, "S01"), lambda given: {"mood": given["engagement"]})
     with pytest.raises(UserError, match=message):
-        train(read_labels(written(FAULTS[message](epochs))), "mood", scale=(1, 9))
+        train(read_labels(written(MISTAKES[message](epochs))), "mood", scale=(1, 9))
 
 
 @pytest.mark.parametrize(
@@ -179,7 +216,14 @@ def test_labels_that_cannot_train_name_the_row_or_the_remedy(labels, written, me
         (["--method", "forrest"], "did you mean forest?"),
         (["--scale", "3:9"], "outside the scale 3:9"),
         (["--cadence", "0"], "cadence"),
-        (["--method", "tree", "--missed-alarm-cost", "5"], "only forest"),
+        (
+            ["--method", "tree", "--missed-alarm-cost", "5"],
+            "--missed-alarm-cost is only for forest",
+        ),
+        (["--missed-alarm-cost", "0"], "must be from 0.01 to 100"),
+        (["--method", "tree", "--pool", "starter"], "tree cannot build on the starter"),
+        (["--prior", "0.3"], "--prior is only for svm-ccp"),
+        (["--set", "mains=50"], "did you mean mains_hz?"),
     ],
 )
 def test_mistaken_options_get_one_line_and_no_file(cli, labels, tmp_path, words, message):
@@ -207,21 +251,21 @@ def test_predict_refuses_an_impossible_baseline(cli, labels, span, message):
 
 
 @pytest.mark.parametrize("method", ["forest", "tree", "gini-tree", "svm"])
-def test_a_model_that_knows_nothing_may_not_drive(labels, written, tmp_path, method):
+def test_a_model_that_knows_nothing_may_not_drive(rated, fitted, tmp_path, method):
     """Half of the people rate the other way round."""
 
-    def trained_as_if_real(epochs):
-        data = load_training_data(read_labels(written(epochs)), "engagement")
-        model = fit_model(replace(data, is_synthetic=False), TrainingOptions(method))
-        save_model(model, tmp_path / "model.json")
+    def saved_as_if_real(model):
+        real = replace(model, trained_on=replace(model.trained_on, is_synthetic=False))
+        save_model(real, tmp_path / "model.json")
         return load_model(tmp_path / "model.json")
 
-    contrary = rerated(of(labels, "S02", "S04"), lambda r: {"engagement": 10 - r["engagement"]})
-    useless = trained_as_if_real([*of(labels, "S01", "S03"), *contrary])
+    contrary = rerated(of(rated, "S02", "S04"), lambda r: {"engagement": 10 - r["engagement"]})
+    muddled = replace(rated, epochs=(*of(rated, "S01", "S03"), *contrary))
+    useless = saved_as_if_real(fit_model(muddled, TrainingOptions(method)))
     assert "no better than chance" in useless.summary
     with pytest.raises(UserError, match="no better than chance"):
         useless.check_role("engagement")
-    trained_as_if_real(labels.epochs).check_role("engagement")
+    saved_as_if_real(fitted(method)).check_role("engagement")
 
 
 @pytest.mark.parametrize(
@@ -232,17 +276,19 @@ def test_a_model_that_knows_nothing_may_not_drive(labels, written, tmp_path, met
         ("svm", "eda", lambda t, v: v.min() + 0.1 * np.sin(4 * t), "unlike"),
     ],
 )
-def test_unfamiliar_signals_are_unknown_to_every_method(rated, method, channel, spoil, reason):
-    model, sitting = fit_model(rated, TrainingOptions(method)), rated.sittings[0]
-    odd = changed(sitting.recording, [channel], lambda t, v: np.where(t < 400, v, spoil(t, v)))
-    estimated = estimates(model, odd, sitting.baseline_s)
+def test_unfamiliar_signals_are_unknown(rated, fitted, method, channel, spoil, reason):
+    model, labelled = fitted(method), rated.recordings[0]
+    odd = changed(labelled.recording, [channel], lambda t, v: np.where(t < 400, v, spoil(t, v)))
+    estimated = estimates(model, odd, labelled.baseline_s)
     assert np.mean([each.level == "unknown" for each in estimated[130:400]]) < 0.1
     assert np.mean([reason in each.reason for each in estimated[540:]]) > 0.9
 
 
 def test_a_change_of_state_is_no_unfamiliar_signal(rated):
-    own, sitting = rated.only("S01"), rated.sittings[0]
-    estimated = estimates(fit_model(own, TrainingOptions()), sitting.recording, sitting.baseline_s)
+    own, labelled = rated.only("S01"), rated.recordings[0]
+    estimated = estimates(
+        fit_model(own, TrainingOptions()), labelled.recording, labelled.baseline_s
+    )
     assert np.mean([each.level == "unknown" for each in estimated[120:]]) < 0.01
 
 
@@ -253,11 +299,10 @@ def test_a_constant_may_not_be_the_stress_model(labels, written):
         train(read_labels(written(shuffled)), "anxiety", method="tree").check_role("stress")
 
 
-def test_a_device_that_repeats_its_last_heart_rate_gives_unknown(labels):
-    data = load_training_data(labels, "engagement")
-    model, sitting = fit_model(data, TrainingOptions()), data.sittings[0]
-    alone = changed(sitting.recording, ["eda"], lambda t, v: np.where(t < 300, v, np.nan))
+def test_a_device_that_repeats_its_last_heart_rate_gives_unknown(rated, fitted):
+    model, labelled = fitted("forest"), rated.recordings[0]
+    alone = changed(labelled.recording, ["eda"], lambda t, v: np.where(t < 300, v, np.nan))
     frozen = changed(alone, ["hr"], lambda t, v: np.interp(t.clip(0, 300), t, v))
-    late = estimates(model, frozen, sitting.baseline_s)[350:]
+    late = estimates(model, frozen, labelled.baseline_s)[350:]
     assert {each.level for each in late} == {"unknown"}
     assert "stuck" in late[0].reason

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from affect_teleop.models.cart.method import Grown, choose_strength
-from affect_teleop.models.training.data import fold_numbers
+from affect_teleop.models.pruned_tree_training import FullTree, choose_strength
+from affect_teleop.models.training.held_out import fold_numbers
 from affect_teleop.models.trees import Tree
 
 RANDOM = np.random.default_rng(0)
@@ -22,13 +22,13 @@ def estimate(tree, columns):
 def test_missing_values_go_the_way_that_was_learned():
     gappy = np.where(RANDOM.random(COLUMNS.shape) < 0.2, np.nan, COLUMNS)
     fitted = DecisionTreeRegressor(max_depth=6, random_state=0).fit(gappy, RATINGS)
-    tree = Tree.of(fitted.tree_, fitted.tree_.value[:, 0])
+    tree = Tree.from_sklearn(fitted.tree_, fitted.tree_.value[:, 0])
     assert estimate(tree, gappy) == pytest.approx(fitted.predict(gappy), abs=1e-5)
 
 
 @pytest.mark.parametrize("strength", [0.9, 0.02, 0.003, 0.001])
 def test_pruning_follows_the_cost_complexity_sequence(strength):
-    ours = Grown.fit(DecisionTreeRegressor, COLUMNS, RATINGS, EVEN).pruned(strength)
+    ours = FullTree.grow(DecisionTreeRegressor, COLUMNS, RATINGS, EVEN).pruned(strength)
     alpha = strength * RATINGS.var()
     theirs = DecisionTreeRegressor(min_samples_leaf=3, random_state=0, ccp_alpha=alpha)
     theirs.fit(COLUMNS, RATINGS)
@@ -38,16 +38,16 @@ def test_pruning_follows_the_cost_complexity_sequence(strength):
 
 def test_cross_validation_keeps_the_step_and_prunes_the_noise():
     strength, _ = choose_strength(DecisionTreeRegressor, COLUMNS, RATINGS, EVEN, np.arange(300) % 5)
-    tree = Grown.fit(DecisionTreeRegressor, COLUMNS, RATINGS, EVEN).pruned(strength)
+    tree = FullTree.grow(DecisionTreeRegressor, COLUMNS, RATINGS, EVEN).pruned(strength)
     assert (len(tree.left), tree.feature[0]) == (3, 2)
 
 
-def test_credits_add_up_to_the_way_from_the_root():
-    tree = Grown.fit(DecisionTreeRegressor, COLUMNS, RATINGS, EVEN).tree
-    heights = tree.value[:, 0]
-    credits = tree.credits(heights, np.arange(4), 4)
-    assert credits.sum(axis=1) == pytest.approx(heights - heights[0])
-    assert np.abs(credits).mean(axis=0).argmax() == 2
+def test_contributions_add_up_to_the_way_from_the_root():
+    tree = FullTree.grow(DecisionTreeRegressor, COLUMNS, RATINGS, EVEN).tree
+    outputs = tree.value[:, 0]
+    contributions = tree.contributions(outputs, np.arange(4), 4)
+    assert contributions.sum(axis=1) == pytest.approx(outputs - outputs[0])
+    assert np.abs(contributions).mean(axis=0).argmax() == 2
 
 
 @pytest.mark.parametrize(("person", "folds_of_a"), [(None, 1), ("a", 3)])

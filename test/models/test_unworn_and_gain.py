@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from affect_teleop.models.estimator import Estimator
+from affect_teleop.models.learner import TrainingOptions
 from affect_teleop.models.model_file import load_model
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
-from affect_teleop.models.training.options import TrainingOptions
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.synthetic import BASELINE_S, REST_INDEX, synthetic_recording
 from affect_teleop.signals.synthetic.study import write_synthetic_study
@@ -24,8 +24,8 @@ CHANNELS = ("ppg", "eda", "resp")
 
 
 @pytest.fixture(scope="module")
-def sittings(data):
-    return load_training_data(read_labels(data / "affect" / "wearable_stress"), "demand").sittings
+def recordings(wearable):
+    return wearable.recordings
 
 
 @pytest.fixture(scope="module")
@@ -42,43 +42,43 @@ def test_predict_says_unknown_of_a_band_on_the_desk(cli, data, path, rest_s):
     assert set(levels[rest_s + 2 :]) == {"unknown"}
 
 
-def test_a_band_taken_off_is_hardly_ever_called_high_or_medium(starter, sittings):
-    (covered,) = (each.recording for each in sittings if each.person == COVERED)
+def test_a_band_taken_off_is_hardly_ever_called_high_or_medium(starter, recordings):
+    (covered,) = (each.recording for each in recordings if each.person == COVERED)
     shares = []
-    for number, sitting in enumerate(sittings[::3], start=1):
-        at_s = rested_s(sitting) + 40 * number
-        recording = taken_off(sitting.recording, at_s, 300, covered, offset_s=300 * number)
-        shares.append(all_is_well(starter, recording, sitting.baseline_s, at_s))
+    for number, labelled in enumerate(recordings[::3], start=1):
+        at_s = rested_s(labelled) + 40 * number
+        recording = taken_off(labelled.recording, at_s, 300, covered, offset_s=300 * number)
+        shares.append(all_is_well(starter, recording, labelled.baseline_s, at_s))
     assert np.mean(shares) <= 0.02
 
 
-def test_the_person_with_the_worst_skin_contact_stays_known(starter, sittings):
-    (sitting,) = (each for each in sittings if each.person == "f13")
-    whose = sitting.recording, sitting.baseline_s, rested_s(sitting)
+def test_the_person_with_the_worst_skin_contact_stays_known(starter, recordings):
+    (labelled,) = (each for each in recordings if each.person == "f13")
+    whose = labelled.recording, labelled.baseline_s, rested_s(labelled)
     assert share_of(["unknown"], starter, *whose) < 0.02
 
 
 @pytest.mark.parametrize(("channel", "gain"), [("ppg", 0.5), ("ppg", 2), ("eda", 2)])
-def test_a_change_of_gain_does_not_wake_a_resting_person(starter, sittings, channel, gain):
+def test_a_change_of_gain_does_not_wake_a_resting_person(starter, recordings, channel, gain):
     added = []
-    for sitting in sittings[::4]:
-        rest, from_s = resting(sitting, 300), rested_s(sitting)
+    for labelled in recordings[::4]:
+        rest, from_s = resting(labelled, 300), rested_s(labelled)
         before, after = (
-            all_is_well(starter, each, sitting.baseline_s, from_s)
+            all_is_well(starter, each, labelled.baseline_s, from_s)
             for each in (rest, with_gain(rest, channel, gain, from_s))
         )
         added.append(after - before)
     assert np.mean(added) <= 0.03
 
 
-def test_a_baseline_from_before_the_band_was_seated_again_gives_the_same_index(starter, sittings):
-    sitting, indices = sittings[2], []
-    first_run = Estimator(starter, sitting.baseline_s)
-    list(first_run.play(resting(sitting, 5)))
+def test_a_baseline_from_before_the_band_was_seated_again_gives_the_same_index(starter, recordings):
+    labelled, indices = recordings[2], []
+    first_run = Estimator(starter, labelled.baseline_s)
+    list(first_run.play(resting(labelled, 5)))
     for gain in (1, 0.4):
         estimator = Estimator(starter, None)
         estimator.restore_baseline(first_run.baseline_state())
-        recording = with_gain(with_gain(resting(sitting, 200), "ppg", gain, 0), "eda", 1 / gain, 0)
+        recording = with_gain(with_gain(resting(labelled, 200), "ppg", gain, 0), "eda", 1 / gain, 0)
         indices.append([each.index for each in estimator.play(recording)][30:])
     assert np.nanmean(np.abs(np.subtract(*indices))) < 0.1
 
@@ -112,7 +112,7 @@ def test_a_stored_forest_still_follows_its_person(models):
 
 def test_a_stored_tree_that_reads_only_gain_asks_to_be_trained_again(models):
     model = models["stored tree"]
-    reliance = np.array([name == "ppg_amp_mean_au" for name in model.features], dtype=float)
-    model = replace(model, predictor=replace(model.predictor, reliance=reliance))
+    importance = np.array([name == "ppg_amp_mean_au" for name in model.features], dtype=float)
+    model = replace(model, predictor=replace(model.predictor, importance=importance))
     last = estimates(model, synthetic_recording(200, channels=CHANNELS), BASELINE_S)[-1]
     assert (last.level, last.reason.endswith("train it again")) == ("unknown", True)

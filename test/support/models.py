@@ -42,11 +42,11 @@ def spliced(recording, spans_s):
     return replace(recording, signals=signals)
 
 
-def looped(sitting, epoch, duration_s=1800):
+def looped(labelled, epoch, duration_s=1800):
     """The recording up to its baseline's end, then this epoch again and again."""
-    span_s = int(epoch.start_s), int(min(epoch.end_s, sitting.recording.duration_s))
+    span_s = int(epoch.start_s), int(min(epoch.end_s, labelled.recording.duration_s))
     count = duration_s // (span_s[1] - span_s[0]) + 1
-    return spliced(sitting.recording, [(0, int(sitting.baseline_s[1])), *[span_s] * count])
+    return spliced(labelled.recording, [(0, int(labelled.baseline_s[1])), *[span_s] * count])
 
 
 def changed(recording, channels, change):
