@@ -6,6 +6,8 @@ Started without a port, it waits for the simulator. It never guesses at a real s
 import math
 import os
 import sys
+import threading
+import time
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,6 +37,7 @@ from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.status import GRIPPER_ACTIONS, BehaviorStatus, RobotStatus
 
 _STATUS_PERIOD_S = 0.1
+_LEAST_STATUS_GAP_S = 0.07  # for a robot that reports more often than that
 _HEALTH_PERIOD_S = 1.0
 # The link's threads may keep the interpreter from an arriving command for at most this long.
 _SWITCH_INTERVAL_S = 1e-4
@@ -51,12 +54,20 @@ class BridgeNode(BaseNode):
         self._is_estopped = False
         self._type_mismatch = ""
         self._logged_link_state = ""
-        self._status_publisher = self.create_publisher(String, RobotStatus.TOPIC, NEWEST)
-        self._status_message = String()
-        self._published_status: RobotStatus | None = None
+        self._senses = SensePublisher(self)
+        self._send_status = self.status_publisher(RobotStatus)
+        self._status_sent_s = -math.inf
+        self._status_lock = threading.Lock()  # the timer and the link's reader both publish it
+        # The status goes out with each report, which wakes nobody a second time. This timer stands
+        # in while there are no reports.
+        self._status_timer = self.every(_STATUS_PERIOD_S, self._publish_status)
         self._link = Link(
-            settings, SensePublisher(self).publish, is_restart=_record_start(settings.state_dir)
+            settings,
+            self._report_callback,
+            self._silence_callback,
+            is_restart=_record_start(settings.state_dir),
         )
+        self._link.start()
 
         # Only its own arbiter knows a launched bridge's prefix. Alone, the bridge obeys anybody.
         prefix = os.environ.get(BRIDGE_PREFIX_VARIABLE, "")
@@ -71,7 +82,6 @@ class BridgeNode(BaseNode):
         self.create_subscription(String, f"{prefix}gripper", self._gripper_callback, LATEST)
         self.create_subscription(Bool, "estop", self._estop_callback, EVENTS)
         self.subscribe_status(BehaviorStatus, self._behavior_callback, LATEST)
-        self.every(_STATUS_PERIOD_S, self._publish_status)
         self.every(_HEALTH_PERIOD_S, self._check_health)
 
     def close(self) -> None:
@@ -106,12 +116,22 @@ class BridgeNode(BaseNode):
             return replace(status, note=self._type_mismatch)
         return status
 
+    def _report_callback(self, report: Report) -> None:
+        self._senses.publish(report)
+        self._status_timer.cancel()
+        self._publish_status()
+
+    def _silence_callback(self) -> None:
+        if self._status_timer.is_canceled():
+            self._status_timer.reset()
+            self._publish_status()
+
     def _publish_status(self) -> None:
-        status = self._status()
-        if status != self._published_status:
-            self._published_status = status
-            self._status_message.data = status.to_json()
-        self._status_publisher.publish(self._status_message)
+        with self._status_lock:
+            now_s = time.monotonic()
+            if now_s - self._status_sent_s >= _LEAST_STATUS_GAP_S:
+                self._status_sent_s = now_s
+                self._send_status(self._status())
 
     def _check_health(self) -> None:
         if not self._link.is_alive:

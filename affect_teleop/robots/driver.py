@@ -153,7 +153,7 @@ class Driver(ABC):
     def upkeep(self, gripper_action: str, now_s: float) -> bytes:
         """Encode whatever else is due, such as a gripper command or a request for odometry.
 
-        This is called at least ten times a second, and after nearly every command.
+        This is called at least ten times a second, and more often while the robot moves.
 
         Parameters
         ----------

@@ -63,6 +63,11 @@ class SafetyGate:
         """When `expire` has to be called, unless a command comes first."""
         return min(self._velocity_expires_s, self._gripper_expires_s)
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether the robot is to stand with its gripper at rest, and no stop is waiting."""
+        return self.velocity == STILL and self.gripper_action == "hold" and not self.owes_stop
+
     def ask_velocity(self, linear_mps: float, angular_radps: float, now_s: float) -> bool:
         """Take a velocity command. NaN or infinity gives False, and does not delay the timeout."""
         if not (math.isfinite(linear_mps) and math.isfinite(angular_radps)):

@@ -31,6 +31,7 @@ from affect_teleop.status import RobotStatus
 _KEEP_ALIVE_S = 0.1  # for a Pioneer at 9600 baud, this keeps the line busy for 19 ms in every 100
 _LEAST_GAP_S = 0.005  # between two writes, as the Pioneer's manual asks
 _CLOCK_MARGIN = 1.01  # so that a UART which runs a little slow collects no backlog
+_OVERDUE_S = 0.11  # robots report ten times a second
 _SILENCE_S = 0.5  # a robot that sends no report for this long counts as lost
 _REOPEN_S = 0.1
 _FAREWELL_PAUSE_S = 0.1
@@ -87,20 +88,29 @@ class _Connection(NamedTuple):
 
 
 class Link:
-    """The connection to one robot, which is made at once and made again whenever it is lost.
+    """The connection to one robot, which is made again whenever it is lost.
 
     Commands are written from the caller's thread, so that they wait for no other. The link has two
     threads of its own. The reader connects, and then blocks on the port. The timekeeper sleeps
     until a deferred command, a keep-alive or a timeout is due.
 
-    `on_report` is called in the reader's thread. `is_restart` says that an earlier bridge has died,
-    and may have left the robot moving.
+    Parameters
+    ----------
+    settings
+        The bridge's settings.
+    on_report
+        Called in the reader's thread with each report, after the gate has acted on it.
+    on_silence
+        Called in the reader's thread while a report is overdue, and when a connection ends.
+    is_restart
+        Whether an earlier bridge has died, and may have left the robot moving.
     """
 
     def __init__(
         self,
         settings: BridgeSettings,
         on_report: Callable[[Report], None],
+        on_silence: Callable[[], None] = lambda: None,
         *,
         is_restart: bool = False,
     ) -> None:
@@ -109,6 +119,7 @@ class Link:
         self._driver: Driver = load_driver(settings.robot)(settings)
         self._driver.may_be_moving = is_restart
         self._on_report = on_report
+        self._on_silence = on_silence
         self._closing = threading.Event()
 
         # The lock guards all that follows, and the driver once it has connected.
@@ -127,6 +138,9 @@ class Link:
             threading.Thread(target=self._keep_open, name="link reader", daemon=True),
             threading.Thread(target=self._keep_time, name="link timekeeper", daemon=True),
         ]
+
+    def start(self) -> None:
+        """Begin to connect."""
         for thread in self._threads:
             thread.start()
 
@@ -138,15 +152,17 @@ class Link:
     def drive(self, linear_mps: float, angular_radps: float) -> bool:
         """Command the wheels. False means that a speed was not a finite number."""
         with self._lock:
+            was_idle = self._gate.is_idle
             is_valid = self._gate.ask_velocity(linear_mps, angular_radps, monotonic())
-            self._transmit()
+            self._transmit_unless_still_idle(was_idle)
         return is_valid
 
     def grip(self, action: str) -> bool:
         """Command the gripper. False means that there is no such action."""
         with self._lock:
+            was_idle = self._gate.is_idle
             is_valid = self._gate.ask_gripper(action, monotonic())
-            self._transmit()
+            self._transmit_unless_still_idle(was_idle)
         return is_valid
 
     def brake(self) -> None:
@@ -191,6 +207,11 @@ class Link:
         for thread in self._threads:
             thread.join()
 
+    def _transmit_unless_still_idle(self, was_idle: bool) -> None:
+        # The keep-alive repeats a standstill anyway, and waking the timekeeper costs time.
+        if not (was_idle and self._gate.is_idle):
+            self._transmit()
+
     def _transmit(self) -> None:
         """Write whatever is due. The caller holds the lock."""
         if self._connection is None:
@@ -232,6 +253,7 @@ class Link:
             except PORT_ERRORS as error:
                 with self._lock:
                     self._lose_connection(error)
+                self._on_silence()
                 self._closing.wait(_REOPEN_S)
 
     def _open_port(self) -> Port:
@@ -251,6 +273,7 @@ class Link:
                 except LinkError as error:
                     with self._lock:
                         self._lose_connection(error)
+                self._on_silence()
         finally:
             with self._lock:
                 self._connection = None
@@ -275,6 +298,8 @@ class Link:
                 heard_s = now_s
                 self._take_report(report, now_s)
                 self._on_report(report)
+            if now_s - heard_s > _OVERDUE_S:
+                self._on_silence()
 
     def _take_report(self, report: Report, now_s: float) -> None:
         with self._lock:

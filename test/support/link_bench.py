@@ -20,6 +20,7 @@ class Bench(contextlib.AbstractContextManager):
         self.on_report = self.reports.append
         values = {**bridge_parameters(robot), "port": str(wire.port), **dict(settings)}
         self.link = Link(updated(BridgeSettings(), values), lambda report: self.on_report(report))
+        self.link.start()
         self._closing = threading.Event()
         self._publisher = threading.Thread(target=self._repeat, daemon=True)
         self._publisher.start()
