@@ -1,24 +1,38 @@
-"""The console node's parameters."""
+"""The console's settings. They are apart from the rest so that the launcher needs no pygame."""
 
 from dataclasses import dataclass
 
-from affect_teleop.errors import require, suggest
+from affect_teleop.settings import Settings, setting
 
 VIEWS = ("experimenter", "participant")
 
 
 @dataclass(frozen=True)
-class ConsoleSettings:
-    view: str = "experimenter"  # `participant` hides the estimate, the signals and the condition
-    width: int = 1280  # of the window when it opens, in pixels
-    height: int = 800
-    timeline_s: float = 120.0  # how far back the timeline reaches
-    joystick: str = "gamepad"  # as launched; with any other value the keys drive nothing
-    participant_window: bool = False  # as launched; the two windows then share the desktop
-    source: str = ""  # as launched; it decides which topics carry the samples
+class ConsoleSettings(Settings):
+    """The console's parameters. The last three only tell it how the other nodes were started."""
 
-    def __post_init__(self) -> None:
-        require(self.view in VIEWS, f"there is no view {self.view}: {suggest(self.view, VIEWS)}")
-        is_sized = 320 <= self.width <= 8192 and 200 <= self.height <= 8192
-        require(is_sized, "the console's width and height must be from 320 × 200 to 8192 pixels")
-        require(10 <= self.timeline_s <= 3600, "timeline_s must be from 10 to 3600")
+    view: str = setting(
+        "experimenter",
+        "whose window it is; the participant's hides the estimate, the signals and the condition",
+        choices=VIEWS,
+    )
+    width: int = setting(1280, "the window's width when it opens, in pixels", bounds=(320, 8192))
+    height: int = setting(800, "the window's height when it opens, in pixels", bounds=(200, 8192))
+    timeline_s: float = setting(120.0, "how far back the timeline reaches", bounds=(10, 3600))
+    joystick: str = setting(
+        "gamepad",
+        "where commands come from; the keys drive only with gamepad",
+        is_launch_argument=True,
+    )
+    participant_window: bool = setting(
+        False, "open a second window, which hides the estimate", is_launch_argument=True
+    )
+    source: str = setting(
+        "",
+        "where physiology comes from, which decides the topics that carry its samples",
+        is_launch_argument=True,
+    )
+
+    @property
+    def is_experimenter(self) -> bool:
+        return self.view == "experimenter"

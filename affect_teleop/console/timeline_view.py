@@ -1,26 +1,36 @@
-"""The engagement index over its three bands, above its confidence and the robot's behaviour."""
+"""Draws the timeline: the engagement index, its confidence, and the robot's behaviour."""
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from dataclasses import dataclass
 from typing import TypeVar
 
 from affect_teleop import palette
 from affect_teleop.console import wording
 from affect_teleop.console.state import ConsoleState, History
-from affect_teleop.status import BehaviorStatus
-from affect_teleop.ui import canvas as widgets
-from affect_teleop.ui.canvas import CENTRE, RIGHT, Box, Canvas, Point, clock
+from affect_teleop.levels import DEFAULT_LIMITS, INDEX_SCALE
+from affect_teleop.ui import widgets
+from affect_teleop.ui.canvas import CENTRE, RIGHT, Box, Canvas, Point
 
 Value = TypeVar("Value")
-Place = Callable[[float], float]  # a time, to its place across the screen
+TimeToX = Callable[[float], float]
 
 _LABEL_WIDTH = 74
 _TICKS = 4
-_INDEX_RANGE = (0.7, 9.3)  # a little beyond the scale, so that its ends stay visible
+# The plot reaches a little beyond the scale, so that a line at either end stays visible.
+_PLOT_BOTTOM = INDEX_SCALE[0] - 0.3
+_PLOT_TOP = INDEX_SCALE[1] + 0.3
+
+
+@dataclass
+class _Bar:
+    behavior: str
+    left: float
+    right: float
 
 
 def draw_timeline(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -> None:
+    """Draw the whole panel. A gap in a line is a time without an estimate."""
     figure, explanation = wording.estimate_summary(state, now_s)
     inside = widgets.card(canvas, box, "Engagement", explanation)
     if state.detail.last and state.detail.last.caveat:
@@ -32,58 +42,64 @@ def draw_timeline(canvas: Canvas, box: Box, state: ConsoleState, now_s: float) -
     behaviors, plot = plot.cut_bottom(17, gap=4)
     confidence, plot = plot.cut_bottom(17, gap=4)
 
-    def place(time_s: float) -> float:
+    def x_of(time_s: float) -> float:
         return plot.right - (now_s - time_s) / state.timeline_s * plot.width
 
     def label(text: str, beside: Box) -> None:
         row = labels._replace(top=beside.top, height=beside.height)
         canvas.text(text, row, 12, palette.MUTED, align=RIGHT)
 
-    for name, band in _draw_bands(canvas, plot, state.behavior.last or BehaviorStatus()):
-        label(name, band)
+    for level, band in _draw_bands(canvas, plot, state).items():
+        label(level, band)
     label("confidence", confidence)
     label("behaviour", behaviors)
     with canvas.clipped(plot._replace(height=axis.top - plot.top)):
-        _draw_index(canvas, plot, state, place)
-        _draw_confidence(canvas, confidence, state, place)
-        _draw_behaviors(canvas, behaviors, state, place)
-    for tick in range(_TICKS + 1):
-        share = tick / _TICKS
-        text = f"−{clock((1 - share) * state.timeline_s)}" if tick < _TICKS else "now"
-        align = share if tick in (0, _TICKS) else CENTRE
-        room = Box(axis.at(share, 0)[0] - 60 * align, axis.top, 60, axis.height)
-        canvas.text(text, room, 11, palette.MUTED, align=align)
+        _draw_index(canvas, plot, state, x_of)
+        _draw_confidence(canvas, confidence, state, x_of)
+        _draw_behaviors(canvas, behaviors, state, x_of)
+    _draw_time_axis(canvas, axis, state.timeline_s)
     number, scale = Box.around((readout.centre[0], plot.centre[1]), readout.width, 62).cut_top(44)
     canvas.text(figure, number, 36, bold=True, align=CENTRE)
     canvas.text("of 1 to 9", scale, 12, palette.MUTED, align=CENTRE)
 
 
-def _height_of(index: float, plot: Box) -> float:
-    least, greatest = _INDEX_RANGE
-    return plot.bottom - (index - least) / (greatest - least) * plot.height
+def _draw_time_axis(canvas: Canvas, axis: Box, span_s: float) -> None:
+    for tick in range(_TICKS + 1):
+        share = tick / _TICKS
+        text = f"−{widgets.format_duration((1 - share) * span_s)}" if tick < _TICKS else "now"
+        align = share if tick in (0, _TICKS) else CENTRE  # the outer labels must not overhang
+        x, _ = axis.at(share, 0)
+        room = Box(x - 60 * align, axis.top, 60, axis.height)
+        canvas.text(text, room, 11, palette.MUTED, align=align)
 
 
-def _draw_bands(canvas: Canvas, plot: Box, policy: BehaviorStatus) -> list[tuple[str, Box]]:
-    bands = []
-    for name, least, greatest, colour in (
-        ("high", policy.high_from, _INDEX_RANGE[1], palette.tint(palette.BLUE, 0.16)),
-        ("medium", policy.low_below, policy.high_from, palette.tint(palette.SKY, 0.07)),
-        ("low", _INDEX_RANGE[0], policy.low_below, palette.tint(palette.AMBER, 0.22)),
+def _y_of(index: float, plot: Box) -> float:
+    return plot.bottom - (index - _PLOT_BOTTOM) / (_PLOT_TOP - _PLOT_BOTTOM) * plot.height
+
+
+def _draw_bands(canvas: Canvas, plot: Box, state: ConsoleState) -> dict[str, Box]:
+    """Draw the three levels between the limits that the arbiter uses, and give each one's box."""
+    limits = state.behavior.last or DEFAULT_LIMITS
+    bands = {}
+    for level, least, greatest, colour in (
+        ("high", limits.high_from, _PLOT_TOP, palette.tint(palette.BLUE, 0.16)),
+        ("medium", limits.low_below, limits.high_from, palette.tint(palette.SKY, 0.07)),
+        ("low", _PLOT_BOTTOM, limits.low_below, palette.tint(palette.AMBER, 0.22)),
     ):
-        top, bottom = _height_of(greatest, plot), _height_of(least, plot)
-        bands.append((name, plot._replace(top=top, height=bottom - top)))
-        canvas.fill(bands[-1][1], colour)
-    for cut in (policy.low_below, policy.high_from):
-        y = _height_of(cut, plot)
+        top, bottom = _y_of(greatest, plot), _y_of(least, plot)
+        bands[level] = plot._replace(top=top, height=bottom - top)
+        canvas.fill(bands[level], colour)
+    for limit in (limits.low_below, limits.high_from):
+        y = _y_of(limit, plot)
         canvas.stroke((plot.left, y), (plot.right, y), palette.FAINT)
-        canvas.text(f"{cut:g}", Box(plot.left + 3, y - 14, 30, 14), 10, palette.MUTED)
+        canvas.text(f"{limit:g}", Box(plot.left + 3, y - 14, 30, 14), 10, palette.MUTED)
     return bands
 
 
 def _unbroken(
-    history: History[Value], number: Callable[[Value], float], place: Place
+    history: History[Value], number: Callable[[Value], float], x_of: TimeToX
 ) -> Iterator[list[Point]]:
-    """Runs of known values, as (place, value). Silence and the unknown are left as gaps."""
+    """Yield each run of known values as (x, value). Silence or an unknown value ends a run."""
     run: list[Point] = []
     before_s = -math.inf
     for time_s, entry in history.points:
@@ -92,42 +108,53 @@ def _unbroken(
             yield run
             run = []
         if math.isfinite(value):
-            run.append((place(time_s), value))
+            run.append((x_of(time_s), value))
         before_s = time_s
     if run:
         yield run
 
 
-def _draw_index(canvas: Canvas, plot: Box, state: ConsoleState, place: Place) -> None:
-    for run in _unbroken(state.index, float, place):
-        points = [(x, _height_of(index, plot)) for x, index in run]
+def _draw_index(canvas: Canvas, plot: Box, state: ConsoleState, x_of: TimeToX) -> None:
+    for run in _unbroken(state.index, float, x_of):
+        points = [(x, _y_of(index, plot)) for x, index in run]
         if len(points) > 1:
             canvas.line(points, palette.INK, width=2)
         canvas.disc(points[-1], 3, palette.INK)
 
 
-def _draw_confidence(canvas: Canvas, strip: Box, state: ConsoleState, place: Place) -> None:
+def _draw_confidence(canvas: Canvas, strip: Box, state: ConsoleState, x_of: TimeToX) -> None:
     canvas.fill(strip, palette.PAGE)
-    for run in _unbroken(state.detail, lambda detail: detail.confidence, place):
+    for run in _unbroken(state.detail, lambda detail: detail.confidence, x_of):
         top = [(x, strip.bottom - 1 - share * (strip.height - 1)) for x, share in run]
         base = [(run[-1][0], strip.bottom - 1), (run[0][0], strip.bottom - 1)]
         canvas.polygon([*top, *base], palette.FAINT)
 
 
-def _draw_behaviors(canvas: Canvas, strip: Box, state: ConsoleState, place: Place) -> None:
+def _draw_behaviors(canvas: Canvas, strip: Box, state: ConsoleState, x_of: TimeToX) -> None:
+    """Draw a labelled bar for each stretch of one behaviour. Silence leaves a gap."""
     canvas.fill(strip, palette.PAGE)
-    names = list(wording.BEHAVIOR_COLOURS)
-    codes = {name: float(code) for code, name in enumerate(names)}
-    for run in _unbroken(state.behavior, lambda each: codes.get(each.behavior, math.nan), place):
-        left = run[0][0]
-        for code, points in groupby(run, key=lambda point: point[1]):
-            name, right = names[int(code)], list(points)[-1][0]
-            left = max(left, strip.left)
-            if right > left:
-                stretch = strip._replace(left=left, width=right - left)
-                colour = wording.BEHAVIOR_COLOURS[name]
-                canvas.fill(stretch, colour)
-                fits = canvas.text_width(name, 11) + 4 < stretch.width
-                text = name if fits else wording.SYMBOLS[name] if stretch.width > 12 else ""
-                canvas.text(text, stretch, 11, palette.ink_on(colour), align=CENTRE)
-            left = right
+    bars: list[_Bar] = []
+    before_s = -math.inf
+    for time_s, status in state.behavior.points:
+        x = x_of(time_s)
+        if time_s - before_s > state.behavior.max_gap_s:
+            bars.append(_Bar(status.behavior, x, x))
+        elif status.behavior != bars[-1].behavior:
+            bars.append(_Bar(status.behavior, bars[-1].right, x))
+        else:
+            bars[-1].right = x
+        before_s = time_s
+    for bar in bars:
+        left = max(bar.left, strip.left)
+        if bar.right > left and bar.behavior in wording.BEHAVIOR_COLOURS:
+            _draw_bar(canvas, strip._replace(left=left, width=bar.right - left), bar.behavior)
+
+
+def _draw_bar(canvas: Canvas, box: Box, behavior: str) -> None:
+    colour = wording.BEHAVIOR_COLOURS[behavior]
+    canvas.fill(box, colour)
+    if canvas.text_width(behavior, 11) + 4 < box.width:
+        canvas.text(behavior, box, 11, palette.ink_on(colour), align=CENTRE)
+    elif box.width > 12:
+        symbol = wording.BEHAVIOR_SYMBOLS[behavior]
+        canvas.text(symbol, box, 11, palette.ink_on(colour), align=CENTRE)

@@ -1,13 +1,13 @@
-"""What the panels say about the state, apart from how it is drawn."""
+"""What the console's panels say, apart from how it is drawn."""
 
 import math
 from dataclasses import dataclass
 
 from affect_teleop import palette
-from affect_teleop.console.state import ConsoleState
+from affect_teleop.console.state import ConsoleState, EstimateDetail
 from affect_teleop.palette import Colour
 from affect_teleop.status import RobotStatus
-from affect_teleop.ui.canvas import clock, sentence
+from affect_teleop.ui.widgets import capitalised, format_duration
 
 BEHAVIOR_COLOURS = {
     "follow": palette.BLUE,
@@ -15,7 +15,7 @@ BEHAVIOR_COLOURS = {
     "slow": palette.AMBER,
     "stop": palette.RED,
 }
-SYMBOLS = {"follow": "▶", "announce": "♪", "slow": "▼", "stop": "■"}
+BEHAVIOR_SYMBOLS = {"follow": "▶", "announce": "♪", "slow": "▼", "stop": "■"}
 _DEVICES = {"gamepad": "gamepad", "keys": "keyboard", "joy": "joy topic", "script": "script"}
 _GO_ON = "Let go of the controls, then press Enter or the gamepad's A."
 _RESET = "Let go of the controls, then hold Enter or the gamepad's A for 2 s."
@@ -23,6 +23,8 @@ _RESET = "Let go of the controls, then hold Enter or the gamepad's A for 2 s."
 
 @dataclass(frozen=True)
 class Headline:
+    """The state of the drive in a word or two, with its reason and what to do about it."""
+
     title: str
     colour: Colour
     reason: str = ""
@@ -30,66 +32,83 @@ class Headline:
 
 
 @dataclass(frozen=True)
-class Fact:
+class RobotFact:
+    """One line of the panel about the robot."""
+
     name: str
     value: str
-    is_fault: bool = False
+    is_problem: bool = False
 
 
 def headline(state: ConsoleState, now_s: float, *, is_experimenter: bool) -> Headline:
-    """The participant learns only what they must act on, in the same words in every condition."""
-    status, robot = state.behavior.fresh(now_s), state.robot.fresh(now_s)
+    """The most important thing to say about the drive now.
+
+    The participant learns only what they must act on, in the same words in every condition.
+    """
+    status = state.behavior.fresh(now_s)
+    robot = state.robot.fresh(now_s)
+    if state.behavior.last is None:
+        return Headline(
+            "?  NOTHING HEARD YET",
+            palette.MUTED,
+            "Waiting for the robot's controller, the arbiter node.",
+            "It must run in this console's namespace. The demo's is /sim.",
+        )
     if status is None:
         return Headline("?  NO STATUS", palette.MUTED, "The robot's controller is not reporting.")
     if status.is_estopped:
         return Headline("✕  EMERGENCY STOP", palette.RED, _RESET)
     if state.robot.last and not (robot and robot.is_connected):
         note = robot.note if robot else ""
-        return Headline("✕  NO LINK", palette.RED, sentence(note or "the robot is not reporting"))
+        return Headline("✕  NO LINK", palette.RED, capitalised(note or "the robot is not reporting"))
     is_waiting = status.behavior == "stop" and status.needs_acknowledgement
-    advice = _GO_ON if is_waiting else sentence(status.guard)
+    advice = _GO_ON if is_waiting else capitalised(status.guard)
     if not is_experimenter:
         if status.behavior == "stop":
             return Headline("■  STOPPED", palette.RED, advice)
         return Headline("▶  DRIVING", palette.BLUE, advice)
-    title = f"{SYMBOLS.get(status.behavior, '?')}  {status.behavior.upper()}"
+    title = f"{BEHAVIOR_SYMBOLS.get(status.behavior, '?')}  {status.behavior.upper()}"
     colour = BEHAVIOR_COLOURS.get(status.behavior, palette.MUTED)
-    return Headline(title, colour, sentence(status.reason), advice)
+    return Headline(title, colour, capitalised(status.reason), advice)
 
 
-def robot_facts(state: ConsoleState, now_s: float) -> list[Fact]:
+def robot_facts(state: ConsoleState, now_s: float) -> list[RobotFact]:
+    """The lines of the panel about the robot."""
     robot = state.robot.fresh(now_s)
     if robot is None:
-        link = Fact("Link", "no status", is_fault=state.robot.last is not None)
+        link = RobotFact("Link", "no status", is_problem=state.robot.last is not None)
     else:
         value = robot.note or ("connected" if robot.is_connected else "down")
-        link = Fact("Link", value, is_fault=bool(robot.note) or not robot.is_connected)
+        link = RobotFact("Link", value, is_problem=bool(robot.note) or not robot.is_connected)
     # The last readings of a robot that has gone say nothing about it now.
     known = robot if robot and robot.is_connected else RobotStatus()
     battery = "unknown" if known.battery_v is None else f"{known.battery_v:.1f} V"
-    gripper = [word for word in dict.fromkeys((known.gripper, known.lift)) if word != "unknown"]
-    gripper += ["holding a load"] if known.has_load else []
+    words = [known.gripper] if known.gripper == known.lift else [known.gripper, known.lift]
+    gripper = [word for word in words if word != "unknown"]
+    if known.has_load:
+        gripper.append("holding a load")
     return [
         _driver(state, now_s),
         link,
-        Fact("Battery", battery),
-        Fact("Gripper", ", ".join(gripper) or "unknown"),
+        RobotFact("Battery", battery),
+        RobotFact("Gripper", ", ".join(gripper) or "unknown"),
     ]
 
 
-def _driver(state: ConsoleState, now_s: float) -> Fact:
+def _driver(state: ConsoleState, now_s: float) -> RobotFact:
     operator = state.operator.fresh(now_s)
     if operator is None:
-        return Fact("Driver", "no status", is_fault=state.operator.last is not None)
+        return RobotFact("Driver", "no status", is_problem=state.operator.last is not None)
     device = _DEVICES.get(operator.device, operator.device or "nobody")
     if operator.note:
-        return Fact("Driver", operator.note, is_fault=True)
-    return Fact("Driver", "script; any driving key takes over" if device == "script" else device)
+        return RobotFact("Driver", operator.note, is_problem=True)
+    return RobotFact("Driver", "script; any driving key takes over" if device == "script" else device)
 
 
 def estimate_summary(state: ConsoleState, now_s: float) -> tuple[str, str]:
     """The index as a figure, and a line on what lies behind it."""
-    index, detail = state.index.fresh(now_s), state.detail.fresh(now_s)
+    index = state.index.fresh(now_s)
+    detail = state.detail.fresh(now_s)
     if index is None:
         silent_s = now_s - state.index.received_s
         return "?", f"No estimate for {silent_s:.0f} s" if state.index.points else "No estimate yet"
@@ -109,30 +128,31 @@ def estimate_summary(state: ConsoleState, now_s: float) -> tuple[str, str]:
 
 
 def badges(state: ConsoleState, now_s: float) -> list[tuple[str, Colour]]:
-    """Those about the source stay once they were earned, however old."""
-    source, detail = state.physiology.last, state.detail.last
-    label = source.label if source else detail.source if detail else ""
-    candidates = (
-        (
-            "SYNTHETIC",
-            palette.AMBER,
-            (source and source.synthetic) or (detail and detail.is_synthetic),
-        ),
-        ("REPLAY", palette.AMBER, label.lower().startswith("replay")),
-        ("NOT ADAPTING", palette.INK, state.behavior.last and not state.behavior.last.adapt),
-        # Only a recorded drive has trials.
-        ("✕ NOT RECORDING", palette.RED, state.trial.last and not state.is_recording.fresh(now_s)),
-    )
-    return [(text, colour) for text, colour, applies in candidates if applies]
+    """The warnings for the header. Those about the source stay, however long it has been silent."""
+    source = state.physiology.last
+    detail = state.detail.last or EstimateDetail()
+    label = source.label if source else detail.source
+    found = []
+    if detail.is_synthetic or (source and source.synthetic):
+        found.append(("SYNTHETIC", palette.AMBER))
+    if label.lower().startswith("replay"):
+        found.append(("REPLAY", palette.AMBER))
+    if state.behavior.last and not state.behavior.last.adapt:
+        found.append(("NOT ADAPTING", palette.INK))
+    is_recorded_drive = state.trial.last is not None  # no other drive has trials
+    if is_recorded_drive and not state.is_recording.fresh(now_s):
+        found.append(("✕ NOT RECORDING", palette.RED))
+    return found
 
 
 def trial_summary(state: ConsoleState, now_s: float, *, is_experimenter: bool) -> str:
+    """The header's line about the trial. The participant is not told the condition."""
     trial = state.trial.fresh(now_s)
     if trial is None:
         return "Trial: no status" if state.trial.last else ""
     number = f"Trial {trial.trial}" + (f" of {trial.trial_count}" if trial.trial_count else "")
     if trial.is_running:
-        parts = [number, "" if trial.left_s is None else f"{clock(trial.left_s)} left"]
+        parts = [number, "" if trial.left_s is None else f"{format_duration(trial.left_s)} left"]
     else:
         parts = [f"{number} is over" if trial.trial else "No trial yet"]
     if is_experimenter:

@@ -1,4 +1,4 @@
-"""The operator's window."""
+"""The console node: shows the run's topics in a window, and publishes what its keys ask for."""
 
 import math
 import time
@@ -9,14 +9,14 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import Odometry
 from std_msgs.msg import Float32, String
 
-from affect_teleop.console.app import Console
-from affect_teleop.console.screen import FRAME_RATE_HZ
+from affect_teleop.console.app import FRAME_RATE_HZ, Console
 from affect_teleop.console.settings import ConsoleSettings
 from affect_teleop.console.state import EstimateDetail
 from affect_teleop.features.monitor import QualityMonitor
 from affect_teleop.nodes.base import EVENTS, LATEST, SENSOR, BaseNode
 from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.samples import subscribe_samples
+from affect_teleop.robots.report import Pose
 from affect_teleop.signals.recording import Floats
 from affect_teleop.status import (
     BehaviorStatus,
@@ -35,12 +35,14 @@ from affect_teleop.status import (
 _INPUT_RATE_HZ = 60
 
 
-def _now(callback: Callable[..., None]) -> Callable[..., None]:
-    """The callback, with the time as its last argument."""
+def _stamped(callback: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a callback so that it is also given the time of the call, as its last argument."""
     return lambda *values: callback(*values, time.monotonic())
 
 
 class ConsoleNode(BaseNode):
+    """Feeds a `Console` from the topics. Closing the window ends the node."""
+
     def __init__(self) -> None:
         super().__init__("console")
         settings = self.declare_settings(ConsoleSettings())
@@ -52,28 +54,28 @@ class ConsoleNode(BaseNode):
         self._console = Console(settings, lambda status: self._senders[type(status)](status))
         self._state = self._console.state
         self._subscribe_robot()
-        if settings.view == "experimenter":
+        if settings.is_experimenter:
             self._subscribe_physiology(settings.source)
             self.create_subscription(DiagnosticArray, "/diagnostics", self._health_callback, SENSOR)
         self.every(1 / _INPUT_RATE_HZ, self._read_input)
-        self.every(1 / FRAME_RATE_HZ, _now(self._console.draw))
-        self.every(1.0, self._report)
+        self.every(1 / FRAME_RATE_HZ, _stamped(self._console.draw))
+        self.every(1.0, self._report_frame_rate)
 
     def _subscribe_robot(self) -> None:
         state = self._state
-        self.subscribe_status(BehaviorStatus, _now(state.behavior.put), LATEST)
-        self.subscribe_status(OperatorStatus, _now(state.operator.put), LATEST)
-        self.subscribe_status(RobotStatus, _now(state.robot.put), LATEST)
-        self.subscribe_status(SourceStatus, _now(state.physiology.put), LATEST)
-        self.subscribe_status(TrialStatus, _now(state.trial.put), LATEST)
-        self.subscribe_status(WorldStatus, _now(state.put_world), LATEST)
+        self.subscribe_status(BehaviorStatus, _stamped(state.behavior.put), LATEST)
+        self.subscribe_status(OperatorStatus, _stamped(state.operator.put), LATEST)
+        self.subscribe_status(RobotStatus, _stamped(state.robot.put), LATEST)
+        self.subscribe_status(SourceStatus, _stamped(state.physiology.put), LATEST)
+        self.subscribe_status(TrialStatus, _stamped(state.trial.put), LATEST)
+        self.subscribe_status(WorldStatus, _stamped(state.put_world), LATEST)
         self.create_subscription(Odometry, "odom", self._odometry_callback, LATEST)
         self._subscribe_data(String, "speech", state.caption.put)
 
     def _subscribe_physiology(self, source: str) -> None:
-        self._watch = QualityMonitor()
-        self._state.own_faults = self._watch.faults
-        self.subscribe_status(QualityStatus, _now(self._state.quality.put), LATEST)
+        self._quality_monitor = QualityMonitor()
+        self._state.own_quality = self._quality_monitor.faults
+        self.subscribe_status(QualityStatus, _stamped(self._state.quality.put), LATEST)
         self._subscribe_data(Float32, "engagement", self._state.put_index)
         self._subscribe_data(Float32, "stress", self._state.stress.put)
         self.create_subscription(
@@ -83,10 +85,13 @@ class ConsoleNode(BaseNode):
 
     def _samples_callback(self, channel: str, times_s: Floats, values: Floats) -> None:
         self._state.traces.push(channel, times_s, values, time.monotonic())
-        self._watch.push(channel, times_s, values)
+        self._quality_monitor.push(channel, times_s, values)
 
     def _subscribe_data(self, kind: Any, topic: str, put: Callable[[Any, float], None]) -> None:
-        self.create_subscription(kind, topic, lambda message: _now(put)(message.data), SENSOR)
+        def receive(message: Any) -> None:
+            put(message.data, time.monotonic())
+
+        self.create_subscription(kind, topic, receive, SENSOR)
 
     def _detail_callback(self, message: Any) -> None:
         for status in message.status:
@@ -99,15 +104,16 @@ class ConsoleNode(BaseNode):
                 self._state.is_recording.put(status.level == DiagnosticStatus.OK, time.monotonic())
 
     def _odometry_callback(self, message: Any) -> None:
-        position, turn = message.pose.pose.position, message.pose.pose.orientation
-        pose = position.x, position.y, 2 * math.atan2(turn.z, turn.w)
+        position = message.pose.pose.position
+        quaternion = message.pose.pose.orientation
+        pose = Pose(position.x, position.y, 2 * math.atan2(quaternion.z, quaternion.w))
         self._state.put_odometry(pose, time.monotonic())
 
     def _read_input(self) -> None:
         self._console.read_input(time.monotonic())
         self.is_finished = self._console.interaction.is_closed
 
-    def _report(self) -> None:
+    def _report_frame_rate(self) -> None:
         rate_hz = self._console.frame_rate_hz()
         is_smooth = rate_hz >= FRAME_RATE_HZ / 2
         level = DiagnosticStatus.OK if is_smooth else DiagnosticStatus.WARN
@@ -119,6 +125,7 @@ class ConsoleNode(BaseNode):
 
 
 def main() -> None:
+    """Run the console node."""
     run_node(ConsoleNode)
 
 

@@ -1,4 +1,4 @@
-"""Keyboard and gamepad events as the same few gestures.
+"""Turns keyboard and gamepad events into the same few gestures, for menus and ratings.
 
 A gamepad is read through SDL's mapping, so one that SDL does not know makes no gesture.
 """
@@ -7,11 +7,15 @@ from enum import Enum, auto
 
 from affect_teleop.sdl import pygame
 
-_PUSHED, _RELEASED = 0.6, 0.3  # apart, so that a trembling stick counts once
 _FULL_AXIS = 32767
+# These two lie apart so that a trembling stick makes only one gesture.
+_PUSHED = 0.6 * _FULL_AXIS
+_RELEASED = 0.3 * _FULL_AXIS
 
 
 class Gesture(Enum):
+    """What the user asks for, with whichever device."""
+
     LEFT = auto()
     RIGHT = auto()
     UP = auto()
@@ -45,45 +49,61 @@ def latin_key(event: pygame.event.Event) -> int:
     is_foreign_letter = event.key > pygame.K_DELETE and (
         pygame.KSCAN_A <= event.scancode <= pygame.KSCAN_Z
     )
-    key: int = pygame.K_a + event.scancode - pygame.KSCAN_A if is_foreign_letter else event.key
-    return key
+    if is_foreign_letter:
+        return int(pygame.K_a + event.scancode - pygame.KSCAN_A)
+    return int(event.key)
 
 
 class Navigation:
-    """One reads all of a window's events, so that a stick held since before begins nothing."""
+    """Follows which keys, buttons and sticks are held.
+
+    Give it every event of a window, also while no gesture is wanted. A stick that has been held
+    since before a prompt then begins no gesture in it.
+    """
 
     def __init__(self) -> None:
         self._held: dict[tuple[str, int], Gesture] = {}  # by the key, button or axis that holds it
 
     def is_held(self, gesture: Gesture) -> bool:
+        """Whether any key, button or stick holds this gesture now."""
         return gesture in self._held.values()
 
     def read(self, event: pygame.event.Event) -> Gesture | None:
-        """The gesture that this event begins."""
-        if event.type in (pygame.KEYDOWN, pygame.KEYUP):
-            is_down = event.type == pygame.KEYDOWN
-            return self._hold(("key", event.key), _KEYS.get(event.key) if is_down else None)
-        if event.type in (pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP):
-            is_down = event.type == pygame.CONTROLLERBUTTONDOWN
-            gesture = _BUTTONS.get(event.button) if is_down else None
-            # A D-pad that rolls into a corner must not also skip the question or move the choice.
-            is_corner = any(
-                kind == "button" and held is not Gesture.CONFIRM
-                for (kind, _), held in self._held.items()
-            )
-            begun = self._hold(("button", event.button), gesture)
-            return None if is_corner and begun is not Gesture.CONFIRM else begun
+        """Take in an event, and give the gesture that it begins, if any."""
+        if event.type == pygame.KEYDOWN:
+            return self._hold(("key", event.key), _KEYS.get(event.key))
+        if event.type == pygame.CONTROLLERBUTTONDOWN:
+            return self._press_button(event.button)
         if event.type == pygame.CONTROLLERAXISMOTION and event.axis in _AXES:
-            if abs(event.value) >= _PUSHED * _FULL_AXIS:
-                return self._hold(("axis", event.axis), _AXES[event.axis][event.value > 0])
-            if abs(event.value) <= _RELEASED * _FULL_AXIS:
-                return self._hold(("axis", event.axis), None)
-        if event.type in (pygame.WINDOWFOCUSLOST, pygame.CONTROLLERDEVICEREMOVED):
+            return self._move_axis(event.axis, event.value)
+        if event.type == pygame.KEYUP:
+            self._held.pop(("key", event.key), None)
+        elif event.type == pygame.CONTROLLERBUTTONUP:
+            self._held.pop(("button", event.button), None)
+        elif event.type in (pygame.WINDOWFOCUSLOST, pygame.CONTROLLERDEVICEREMOVED):
             self._held.clear()
         return None
 
+    def _press_button(self, button: int) -> Gesture | None:
+        # A D-pad that rolls into a corner must not also skip the question or move the choice.
+        is_dpad_held = any(
+            kind == "button" and held is not Gesture.CONFIRM
+            for (kind, _), held in self._held.items()
+        )
+        begun = self._hold(("button", button), _BUTTONS.get(button))
+        return None if is_dpad_held and begun is not Gesture.CONFIRM else begun
+
+    def _move_axis(self, axis: int, value: int) -> Gesture | None:
+        if abs(value) >= _PUSHED:
+            negative, positive = _AXES[axis]
+            return self._hold(("axis", axis), positive if value > 0 else negative)
+        if abs(value) <= _RELEASED:
+            self._held.pop(("axis", axis), None)
+        return None
+
     def _hold(self, control: tuple[str, int], gesture: Gesture | None) -> Gesture | None:
-        before = self._held.pop(control, None)
-        if gesture is not None:
-            self._held[control] = gesture
-        return gesture if gesture is not before else None
+        """Record that this control holds the gesture, and give the gesture if that is new."""
+        if gesture is None or self._held.get(control) is gesture:
+            return None
+        self._held[control] = gesture
+        return gesture

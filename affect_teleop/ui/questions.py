@@ -1,4 +1,7 @@
-"""The five self-reports of Rani and Sarkar, and their scale. Light: it imports no pygame."""
+"""The five self-reports of Rani and Sarkar, and their scale.
+
+They are apart from `rating` so that code without a window can use them without loading pygame.
+"""
 
 SCALE = range(1, 10)
 QUESTIONS = {

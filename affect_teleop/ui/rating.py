@@ -1,38 +1,44 @@
-"""One question on the scale from 1 to 9, answered by keyboard or gamepad."""
+"""The prompt that asks one question on the scale from 1 to 9, by keyboard or gamepad."""
 
 from dataclasses import dataclass
 
 from affect_teleop import palette
 from affect_teleop.sdl import pygame
-from affect_teleop.ui import canvas as widgets
+from affect_teleop.ui import widgets
 from affect_teleop.ui.canvas import CENTRE, RIGHT, Box, Canvas
 from affect_teleop.ui.navigation import Gesture
 from affect_teleop.ui.questions import QUESTIONS, SCALE
 
-IGNORE_INPUT_S = 0.8  # after a game or a drive, whose last presses must not choose an answer
+# A prompt ignores input for this long at first, because those presses were meant for the task.
+IGNORE_INPUT_S = 0.8
 DEAF_S = IGNORE_INPUT_S  # MOVED
 _MIDDLE = 5
 _STEPS = {Gesture.LEFT: -1, Gesture.RIGHT: 1}
-# By position, since some layouts need Shift for digits.
+# Digits are known by their keys' positions, because some layouts need Shift for them.
 _DIGITS = {getattr(pygame, f"KSCAN_{row}{value}"): value for row in ("", "KP_") for value in SCALE}
 _HELP = [("1–9", "or"), ("← →", "choose"), ("↓", "skip"), ("Enter", "confirm")]
 
 
 @dataclass(frozen=True)
 class RatingChoice:
+    """What the user has chosen for one question."""
+
     question: str
     value: int | None  # None when skipped
 
 
 class RatingPrompt:
-    """Nothing is chosen at first: a default would anchor the answer, or be confirmed by mistake."""
+    """One question, and the choice that the user has made so far.
+
+    Nothing is chosen at first, because a default would anchor the rating or be confirmed in error.
+    """
 
     def __init__(self, question: str) -> None:
         self.question = question
         self._choice: RatingChoice | None = None
 
     def handle(self, event: pygame.event.Event, gesture: Gesture | None) -> RatingChoice | None:
-        """The answer, once it is confirmed."""
+        """Take in an event and its gesture, and give the choice if they confirm it."""
         value = self._choice.value if self._choice else None
         if event.type == pygame.KEYDOWN and event.scancode in _DIGITS:
             self._choose(_DIGITS[event.scancode])
@@ -49,6 +55,7 @@ class RatingPrompt:
         self._choice = RatingChoice(self.question, value)
 
     def draw(self, canvas: Canvas, area: Box, heading: str) -> None:
+        """Draw the prompt in the middle of this area."""
         inside = widgets.card(canvas, Box.around(area.centre, 760, 400)).inset(26, 14)
         row, inside = inside.cut_top(24, gap=6)
         canvas.text(heading, row, 15, palette.MUTED, align=CENTRE)

@@ -6,10 +6,11 @@ from affect_teleop.console import wording
 from affect_teleop.console.settings import ConsoleSettings
 from affect_teleop.console.state import ConsoleState, EstimateDetail
 from affect_teleop.errors import UserError
+from affect_teleop.robots.report import Pose
 from affect_teleop.sdl import pygame
 from affect_teleop.signals.synthetic import LAB_CHANNELS
 from affect_teleop.status import QualityStatus, RobotStatus, SourceStatus, TrialStatus
-from affect_teleop.ui import canvas as text
+from affect_teleop.ui import canvas
 from support.console import SONAR, Drive, pixels, tap
 
 
@@ -17,8 +18,8 @@ from support.console import SONAR, Drive, pixels, tap
 def words(monkeypatch):
     """Draws a console until every panel has had its turn, and gives the text on it."""
     drawn = []
-    wrap = text.wrap
-    monkeypatch.setattr(text, "wrap", lambda line, *room: drawn.append(line) or wrap(line, *room))
+    wrap = canvas.wrap
+    monkeypatch.setattr(canvas, "wrap", lambda line, *room: drawn.append(line) or wrap(line, *room))
 
     def draw(console, now_s):
         drawn.clear()
@@ -41,6 +42,13 @@ def test_the_experimenter_sees_the_estimate_and_what_follows_from_it(open_consol
         *("2.4", "confidence 81%", "SLOW", "Engagement is low", "stops in 7 s", "SYNTHETIC"),
         *("Demand stands in for it.", "Slowing down.", "12.6 V", "keyboard", "holding a load"),
     ):
+        assert part in shown
+
+
+@pytest.mark.parametrize("view", ["experimenter", "participant"])
+def test_a_console_alone_says_that_it_has_heard_nothing(open_console, words, view):
+    shown = words(open_console(view=view), 0.0)
+    for part in ("NOTHING HEARD YET", "No position from the robot yet", "Nothing is listening"):
         assert part in shown
 
 
@@ -90,7 +98,7 @@ def test_channels_that_no_model_uses_or_that_never_came_have_a_quality_too(open_
     console = open_console()
     drive = Drive(console.state)
     drive.go(2)
-    console.state.own_faults = {"temp": "not a skin temperature", "eda": ""}
+    console.state.own_quality = {"temp": "not a skin temperature", "eda": ""}
     faults = {"eda": "off the skin", "ecg": "no stream matches ECG"}
     console.state.quality.put(QualityStatus(faults), drive.now_s)
     console.state.physiology.put(SourceStatus(faults={"hr": "its clock jumped"}), drive.now_s)
@@ -114,7 +122,7 @@ def test_a_robot_that_is_silent_or_unplugged_is_not_said_to_drive(open_console, 
 def test_a_robot_that_is_gone_keeps_no_readings():
     state = ConsoleState(120)
     state.robot.put(RobotStatus(is_connected=False, battery_v=12.6, gripper="open"), 0.0)
-    assert [(fact.value, fact.is_fault) for fact in wording.robot_facts(state, 0.0)[1:]] == [
+    assert [(fact.value, fact.is_problem) for fact in wording.robot_facts(state, 0.0)[1:]] == [
         ("down", True),
         ("unknown", False),
         ("unknown", False),
@@ -157,7 +165,7 @@ def test_the_participant_cannot_tell_conditions_apart(open_console, words, view,
 
 def test_a_real_robot_is_drawn_by_its_odometry_and_sonar(open_console, words):
     console = open_console()
-    console.state.put_odometry((40.0, -7.0, 1.0), 0.0)
+    console.state.put_odometry(Pose(40.0, -7.0, 1.0), 0.0)
     assert "ODOMETRY AND SONAR" in words(console, 0.0)
     robot = {"name": "Pioneer", "is_connected": True}
     console.state.robot.put(RobotStatus(**robot, sonar=[[0.0, 0.0, 0.0, None]]), 0.0)
