@@ -48,19 +48,17 @@ def headline(state: ConsoleState, now_s: float, *, is_experimenter: bool) -> Hea
     status = state.behavior.fresh(now_s)
     robot = state.robot.fresh(now_s)
     if state.behavior.last is None:
-        return Headline(
-            "?  NOTHING HEARD YET",
-            palette.MUTED,
-            "Waiting for the robot's controller, the arbiter node.",
-            "It must run in this console's namespace. The demo's is /sim.",
-        )
+        reason = "Waiting for an arbiter node in this console's namespace. The demo's is /sim."
+        return Headline("?  NOTHING HEARD YET", palette.MUTED, reason)
     if status is None:
         return Headline("?  NO STATUS", palette.MUTED, "The robot's controller is not reporting.")
     if status.is_estopped:
         return Headline("✕  EMERGENCY STOP", palette.RED, _RESET)
     if state.robot.last and not (robot and robot.is_connected):
         note = robot.note if robot else ""
-        return Headline("✕  NO LINK", palette.RED, capitalised(note or "the robot is not reporting"))
+        return Headline(
+            "✕  NO LINK", palette.RED, capitalised(note or "the robot is not reporting")
+        )
     is_waiting = status.behavior == "stop" and status.needs_acknowledgement
     advice = _GO_ON if is_waiting else capitalised(status.guard)
     if not is_experimenter:
@@ -102,7 +100,9 @@ def _driver(state: ConsoleState, now_s: float) -> RobotFact:
     device = _DEVICES.get(operator.device, operator.device or "nobody")
     if operator.note:
         return RobotFact("Driver", operator.note, is_problem=True)
-    return RobotFact("Driver", "script; any driving key takes over" if device == "script" else device)
+    return RobotFact(
+        "Driver", "script; any driving key takes over" if device == "script" else device
+    )
 
 
 def estimate_summary(state: ConsoleState, now_s: float) -> tuple[str, str]:

@@ -102,7 +102,9 @@ def _draw_grid(canvas: Canvas, view: _MapView) -> None:
         canvas.stroke((box.left, y), (box.right, y), palette.PAGE)
 
 
-def _draw_drop_zone(canvas: Canvas, view: _MapView, x1: float, y1: float, x2: float, y2: float) -> None:
+def _draw_drop_zone(
+    canvas: Canvas, view: _MapView, x1: float, y1: float, x2: float, y2: float
+) -> None:
     zone = Box(*view.point(x1, y2), (x2 - x1) * view.scale, (y2 - y1) * view.scale)
     canvas.fill(zone, palette.tint(palette.GREEN, 0.12))
     canvas.outline(zone, palette.GREEN)
@@ -139,7 +141,9 @@ def _draw_can(canvas: Canvas, view: _MapView, centre: Point) -> None:
     canvas.figure([(outline + centre, palette.INK), (0.75 * outline + centre, palette.AMBER)])
 
 
-def _draw_robot(canvas: Canvas, view: _MapView, pose: Pose, robot: RobotStatus, colour: Colour) -> None:
+def _draw_robot(
+    canvas: Canvas, view: _MapView, pose: Pose, robot: RobotStatus, colour: Colour
+) -> None:
     gap_m = {"closed": 0.04, "moving": 0.07}.get(robot.gripper, 0.1)
     tip_m = GRIP_REACH_M + 0.05
     outer_m = gap_m + 0.03

@@ -19,7 +19,7 @@ from std_msgs.msg import Bool, String
 
 from affect_teleop.errors import require
 from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE
-from affect_teleop.nodes.base import EVENTS, KEPT, LATEST, NEWEST, BaseNode
+from affect_teleop.nodes.base import EVENTS, KEPT, LATEST, BaseNode
 from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.frames import TFMessage, fill_pose, frame_name
 from affect_teleop.nodes.velocity import subscribe_velocity, type_mismatch

@@ -3,11 +3,12 @@
 A screen is laid out by cutting the canvas's `Box` into smaller ones, and then drawing in each.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -250,3 +251,8 @@ def _shortened(line: str, font: pygame.font.Font, width_px: int) -> str:
     return line
 
 
+def __getattr__(name: str) -> Any:  # MOVED: to ui.widgets
+    if name.startswith("__"):
+        raise AttributeError(name)
+    name = {"clock": "format_duration", "sentence": "capitalised"}.get(name, name)
+    return getattr(import_module("affect_teleop.ui.widgets"), name)

@@ -20,8 +20,6 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-
-
 def card(canvas: Canvas, box: Box, title: str = "", aside: str = "") -> Box:
     """Draw a white panel with an optional heading, and give the room inside it."""
     canvas.fill(box, palette.CARD, radius=8)
