@@ -69,7 +69,7 @@ def chart(
     """
     # Matplotlib derives the ids of clip paths from this salt. With the description as the salt,
     # they are the same on every run, and differ from those of the page's other charts.
-    style = _STYLE | {"svg.hashsalt": description}
+    style: dict[Any, Any] = _STYLE | {"svg.hashsalt": description}
     document = io.StringIO()
     with matplotlib.rc_context(style), warnings.catch_warnings():
         # The browser draws the text, so it does not matter what Matplotlib's own font lacks.

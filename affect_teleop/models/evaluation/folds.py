@@ -139,7 +139,8 @@ class HeldOutEstimates:
 
 def window_ends_s(epoch: Epoch) -> Floats:
     """The whole seconds at which the epoch's scored windows end. A short epoch has none."""
-    return np.floor(np.arange(epoch.start_s + WINDOW_S, epoch.end_s + 1e-6, WINDOW_STEP_S))
+    ends_s: Floats = np.arange(epoch.start_s + WINDOW_S, epoch.end_s + 1e-6, WINDOW_STEP_S)
+    return np.floor(ends_s)
 
 
 def live_estimates(

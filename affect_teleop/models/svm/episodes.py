@@ -267,6 +267,7 @@ class EpisodeProcessor(Processor):
     gives = _FEATURES
 
     def __init__(self, context: ProcessorContext) -> None:
+        super().__init__(context)
         self._smoother = EdaSmoother()
         self._range_and_lability = RangeAndLability()
         self._earlier = EdaSeconds.missing(EPISODE_S - 1)
