@@ -1,7 +1,8 @@
-"""What nodes tell each other beyond the standard messages.
+"""What our nodes tell each other beyond ROS's standard messages.
 
 Each class travels as one JSON object in a `std_msgs/String` on its `TOPIC`, so that there is no
-interface package to compile. Unknown numbers are null.
+interface package to compile. The fields are the object's keys, and an unknown number is null.
+Recorded drives hold these messages, so a field that is added needs a default.
 """
 
 import json
@@ -17,93 +18,115 @@ AnyStatus = TypeVar("AnyStatus", bound="Status")
 
 @dataclass(frozen=True)
 class Status:
+    """The base of the messages that travel as JSON."""
+
     TOPIC: ClassVar[str]
 
     def to_json(self) -> str:
+        """The text to publish as the `data` of a `std_msgs/String`."""
         return json.dumps(vars(self))
 
     @classmethod
     def from_json(cls: type[AnyStatus], text: str, *, is_whole: bool = False) -> AnyStatus:
-        """Raises ValueError. Unless `is_whole`, a missing field takes its default."""
+        """Read a message. Keys that the class does not have are ignored.
+
+        Parameters
+        ----------
+        text
+            The `data` of a `std_msgs/String`.
+        is_whole
+            Whether every field must be there. Otherwise a missing one takes its default.
+
+        Raises
+        ------
+        ValueError
+            If the text is not JSON, or a value is missing or has the wrong type.
+        """
         return from_json(cls, json.loads(text), needs_all_fields=is_whole)
 
 
 @dataclass(frozen=True)
 class Controls(Status):
-    """The state of one input device. Axes run from -1 to 1."""
+    """The state of one input device. Axes run from -1 to 1, and a button is true while held."""
 
     forward: float = 0.0
     left: float = 0.0
     lift: float = 0.0
-    enable: bool = False
+    enable: bool = False  # the dead-man button
     acknowledge: bool = False
     estop: bool = False
-    close: bool = False
+    close: bool = False  # the gripper
     open: bool = False
 
 
 @dataclass(frozen=True)
 class KeyControls(Controls):
+    """The console's keyboard, as an input device."""
+
     TOPIC = "console/controls"
 
 
 @dataclass(frozen=True)
 class ScriptedControls(Controls):
+    """The simulator's scripted driver, as an input device."""
+
     TOPIC = "simulator/controls"
 
 
 @dataclass(frozen=True)
 class OperatorStatus(Status):
+    """What the joystick node says about the operator's device."""
+
     TOPIC = "operator/status"
 
-    device: str = ""  # gamepad, keys, joy, script, or empty when there is none
+    device: str = ""  # gamepad, keys, joy or script, or empty if there is none
     is_centred: bool = False
     is_estop_held: bool = False
     note: str = ""  # why the device cannot drive, or empty
-    heartbeat_s: float | None = None  # the arbiter's latest heartbeat, echoed
-    sender: str = ""  # changes whenever the emergency button may have gone unread
+    heartbeat_s: float | None = None  # the arbiter's latest heartbeat, echoed to show the delay
+    sender: str = ""  # changes whenever a press of the emergency button may have been missed
     max_linear_mps: float | None = None  # what a full stick asks for
     max_angular_radps: float | None = None
 
 
 @dataclass(frozen=True)
 class JoystickMessage(OperatorStatus):
-    """All that a launched joystick node tells its arbiter, on a topic of their own run."""
+    """The status and the command in one, as a launched joystick node sends them to its arbiter.
+
+    It travels on a hidden topic, whose name only the nodes of that run know.
+    """
 
     linear_mps: float = 0.0
     angular_radps: float = 0.0
-    gripper: str = ""  # empty leaves the gripper to what it is doing
-    acknowledges: bool = False
-    resets: bool = False
+    gripper: str = ""  # one of GRIPPER_ACTIONS, or empty to let the gripper carry on
+    acknowledges: bool = False  # the acknowledge button has just been pressed
+    resets: bool = False  # it has been held long enough to clear an emergency stop
 
 
 @dataclass(frozen=True)
 class BehaviorStatus(Status):
+    """What the arbiter lets the robot do now, and why."""
+
     TOPIC = "behavior/detail"
 
-    behavior: str = "stop"
+    behavior: str = "stop"  # follow, announce, slow or stop
     reason: str = ""
-    level: str = "unknown"  # low, medium, high or unknown, as the policy holds it
-    speed_share: float = 0.0  # of full speed, allowed now
-    stop_in_s: float | None = None
-    guard: str = ""  # what outranks engagement now, in words, or empty
+    level: str = "unknown"  # the policy's level of engagement: low, medium, high or unknown
+    speed_share: float = 0.0  # the share of full speed that is allowed
+    stop_in_s: float | None = None  # the countdown, while the robot is on its way to a stop
+    guard: str = ""  # in words, a limit that outranks engagement, such as an obstacle; or empty
     is_estopped: bool = False
-    needs_acknowledgement: bool = True
+    needs_acknowledgement: bool = True  # the robot waits for the operator's button
     warnings: int = 0  # how many have been spoken
-    adapt: bool = True
-    low_below: float = 3.5
+    adapt: bool = True  # false if the robot ignores engagement
+    low_below: float = 3.5  # the limits between the levels, on the engagement index
     high_from: float = 6.5
 
 
 @dataclass(frozen=True)
-class QualityStatus(Status):
-    TOPIC = "physiology/quality"
-
-    faults: dict[str, str] = field(default_factory=dict)  # per channel; empty text is good signal
-
-
-@dataclass(frozen=True)
 class RobotStatus(Status):
+    """What the bridge knows about the robot."""
+
     TOPIC = "robot/status"
 
     name: str = ""
@@ -113,29 +136,29 @@ class RobotStatus(Status):
     gripper: str = "unknown"  # open, closed, moving or unknown
     lift: str = "unknown"  # up, down, moving or unknown
     has_load: bool | None = None
-    # Per sonar: x_m, y_m and bearing_rad on the robot, then range_m (null for no echo).
+    # For each sonar: its x_m, y_m and bearing_rad on the robot, then range_m, or null for no echo.
     sonar: list[list[float | None]] = field(default_factory=list)
-    # Why the robot itself will not move now, with the remedy, or empty. A zero command clears a
+    # Why the robot itself refuses to move, with the remedy, or empty. A zero command clears a
     # stall, so that the robot can back away.
     fault: str = ""
-    # The speeds that it can really reach: the least of the bridge's caps and the model's own.
+    # The speeds that it can reach: the lower of the bridge's limits and the robot's own.
     max_linear_mps: float | None = None
     max_angular_radps: float | None = None
-    has_sonar: bool = False  # it is known to have working sonar, so `range` is to be expected
-    bumper: str = ""  # front, rear, both or empty
+    has_sonar: bool = False  # it is known to have working sonar, so `range` is expected
+    bumper: str = ""  # which is pressed: front, rear or both, or empty
 
 
 @dataclass(frozen=True)
 class WorldStatus(Status):
-    """The simulator's ground truth, in metres and radians."""
+    """The simulator's ground truth and score, in metres and radians."""
 
     TOPIC = "simulator/world"
 
-    pose: list[float] = field(default_factory=list)  # x, y, heading
-    walls: list[list[float]] = field(default_factory=list)  # x1, y1, x2, y2 each
-    cans: list[list[float]] = field(default_factory=list)  # x, y each
-    held_can: int | None = None
-    drop_zone: list[float] = field(default_factory=list)  # least x and y, greatest x and y
+    pose: list[float] = field(default_factory=list)  # the robot's x, y and heading
+    walls: list[list[float]] = field(default_factory=list)  # x1, y1, x2 and y2 of each
+    cans: list[list[float]] = field(default_factory=list)  # x and y of each
+    held_can: int | None = None  # its index in `cans`
+    drop_zone: list[float] = field(default_factory=list)  # least x and y, then greatest x and y
     cans_delivered: int = 0
     collisions: int = 0
     elapsed_s: float = 0.0
@@ -143,81 +166,78 @@ class WorldStatus(Status):
 
 @dataclass(frozen=True)
 class TrialStatus(Status):
-    """Sent on each change, and at least twice a second."""
+    """The state of a recorded drive's trials. It is sent on each change, and twice a second."""
 
     TOPIC = "trial/status"
 
     person: str = ""
     condition: str = ""  # never shown to the participant
-    trial: int = 0  # the one running, or else the last one; 0 before this drive's first
-    trial_count: int | None = None  # where the study plans a number of them
+    trial: int = 0  # the one that is running, or else the last one; 0 before this drive's first
+    trial_count: int | None = None  # if the study plans a number of them
     is_running: bool = False
     left_s: float | None = None  # until the time limit
     note: str = ""  # for the experimenter: the last marker, or what comes next
-    prompt: int = 0  # counts the rating prompts
-    questions: list[str] = field(default_factory=list)  # still unanswered; empty with no prompt up
+    prompt: int = 0  # the number of the latest request for ratings
+    questions: list[str] = field(default_factory=list)  # those of it that are still unanswered
 
 
 @dataclass(frozen=True)
 class TrialCommand(Status):
-    """One key press of the experimenter."""
+    """One command of the experimenter."""
 
     TOPIC = "trial/command"
 
-    action: str = ""  # start, end, marker, or rate (ask for ratings now)
+    action: str = ""  # start, end, marker, or rate, which asks for ratings now
     text: str = ""  # a marker's note, as typed
 
 
 @dataclass(frozen=True)
 class RatingAnswer(Status):
-    """Sent as each answer is given. Two windows that hear one gamepad both send it."""
+    """The participant's answer to one question. Two windows that hear one gamepad both send it."""
 
     TOPIC = "trial/answer"
 
-    prompt: int = 0
+    prompt: int = 0  # as in `TrialStatus`
     question: str = ""
-    value: int | None = None  # 1 to 9; null when skipped
-
-
-def sample_topic(channel: str, source: str = "") -> str:
-    """Where samples travel on the clock that estimates and baselines are timed by.
-
-    With the source `topics`, `physiology/<channel>` belongs to other publishers and their clocks.
-    """
-    return f"physiology/aligned/{channel}" if source == "topics" else f"physiology/{channel}"
+    value: int | None = None  # from 1 to 9, or null if the question was skipped
 
 
 @dataclass(frozen=True)
 class SourceStatus(Status):
-    """Follows each batch of samples. DDS orders nothing between topics, hence `marks`."""
+    """What the physiology node reads, and how far it has got. It follows each batch of samples.
+
+    Its times are on the clock of the samples. The guided baseline is reported only while the
+    engagement node shares the physiology node's process, as it does in a launched run.
+    """
 
     TOPIC = "physiology/status"
 
-    label: str = ""
+    label: str = ""  # such as "replay of S01.zip"
     synthetic: bool = False
-    phase: str = "waiting"  # waiting, baseline, running or ended
-    baseline_s: list[float] | None = None
+    phase: str = "waiting"  # waiting (for good signal), baseline, running or ended
+    baseline_s: list[float] | None = None  # the rest's start and end; tentative during a prompt
     prompt: str = ""  # what the operator should do now, or empty
     is_live: bool = False  # there is an operator, who can be asked to rest
-    is_guided: bool = False  # the source has no baseline, so `baseline_s` is the listener's
-    until_s: float = 0.0  # all samples before this time have been sent
-    marks: dict[str, list[float]] = field(default_factory=dict)  # each message's first, last time
-    is_behind: bool = False  # the next batch waits for an answer to this one
-    current_from_s: float = 0.0  # what lies before it is being caught up with
-    unbroken_from_s: float = 0.0
-    faults: dict[str, str] = field(default_factory=dict)
-    sent_s: float = 0.0  # on the monotonic clock, which the two nodes share
-    listener_id: str = ""  # the engagement node that the batch is meant for
+    until_s: float = 0.0  # all samples before this time have been published
+    unbroken_from_s: float = 0.0  # the latest jump of a sender's clock, which no window may span
+    faults: dict[str, str] = field(default_factory=dict)  # the channels not to be trusted, and why
+    source: str = ""  # the setting of that name, which decides the `sample_topic`
+    retakes: int = 0  # how many baselines `engagement/retake_baseline` has dropped
 
 
 @dataclass(frozen=True)
-class ListenerStatus(Status):
-    """The engagement node's answer, which paces a burst and brings the guided baseline's prompt."""
+class QualityStatus(Status):
+    """The signal quality of the channels that the models read. It is sent once a second."""
 
-    TOPIC = "engagement/progress"
+    TOPIC = "physiology/quality"
 
-    id: str = ""  # tells a restarted node from the one before
-    until_s: float | None = 0.0  # how far it has taken samples in; None when any start will do
-    baseline_s: list[float] | None = None
-    prompt: str = ""
-    lead_s: float = 0.0  # from the baseline's end to the first estimate that can be known
+    faults: dict[str, str] = field(default_factory=dict)  # why each is unusable, or "" if good
+
+
+def sample_topic(channel: str, source: str = "") -> str:
+    """The topic that has a channel's samples on the clock of the estimates and the baseline.
+
+    With the source `topics`, `physiology/<channel>` belongs to other publishers and their clocks,
+    so the physiology node publishes on `physiology/aligned/<channel>`.
+    """
+    return f"physiology/aligned/{channel}" if source == "topics" else f"physiology/{channel}"

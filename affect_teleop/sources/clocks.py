@@ -1,267 +1,315 @@
-"""One rising clock for live channels, whatever their senders' clocks do.
+"""Gives live samples their times, whatever the senders' clocks do.
 
-Turns the stamps of a regular stream into the times at which its samples were taken.
+There are two steps. A `SampleClock` evens out the stamps of one stream, since many senders stamp a
+sample when they send it and not when it was taken. The `Timeline` then puts all channels on one
+clock that only rises, and notices senders that are silent or late.
 """
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
-from affect_teleop.signals.bursts import LONGEST_WAIT_S, SHORTEST_GAP_S, find_bursts
 from affect_teleop.signals.recording import Floats
-from affect_teleop.sources.source import Samples
+from affect_teleop.signals.timing import (
+    JUMP_BACK_S,
+    LONGEST_WAIT_S,
+    SHORTEST_GAP_S,
+    find_bursts,
+    find_jumps,
+)
+from affect_teleop.sources.source import ChannelSamples, join_samples
 
-_RATE_TOLERANCE = 0.03  # a declared rate that is further from the measured one is wrong
-JUMP_BACK_S = 1.0  # stamps that step back by less are jitter
-_MEASURE_S = 3.0
-_MOST_HELD = 200_000
+_RATE_TOLERANCE = 0.03  # a declared rate that is further than this from the measured one is wrong
+_MEASURE_S = 3.0  # a stream's rate is measured over this long, before its first samples pass
+_MOST_HELD_SAMPLES = 200_000
 _SETTLE_S = 10.0  # a timing error is worked off over this long
-_TRUST_S = 30.0  # a declared rate that holds up weighs as much as a measurement this long
+_TRUST_S = 30.0  # a declared rate that proves right weighs as much as a measurement this long
+_EVEN_STEP_SHARE = 0.9  # in evenly stamped samples, no step is shorter than this share of a period
+
+
+def is_same_rate(declared_hz: float, measured_hz: float) -> bool:
+    """Whether the two agree as well as a device's clock can be expected to."""
+    return abs(declared_hz / measured_hz - 1) < _RATE_TOLERANCE
 
 
 class SampleClock:
-    """Evenly spaced stamps pass as they are, gaps and jumps included.
+    """Turns the stamps of a regular stream into the times at which its samples were taken.
 
-    Stamps of sending or arrival come in bunches. Those samples are spaced by count, at the measured
-    rate. When count and stamps disagree, samples are held back: either the rest of a burst comes,
-    or samples were lost and the rate is measured afresh after the gap.
+    Evenly spaced stamps pass as they are, with their gaps and jumps. Stamps of sending or arrival
+    come in bursts, and those samples are spaced evenly at the measured rate. When the count of
+    samples and their stamps disagree, the samples are held back. Either the rest of a burst then
+    comes, or samples were lost and the rate is measured afresh after the gap.
     """
 
     def __init__(self, declared_hz: float = 0.0) -> None:
         self._declared_hz = declared_hz
-        self._stamps = np.empty(0)
-        self._rows: list[Floats] = []
-        self._is_even = False
-        self._last_s = self._period_s = self._span_s = self._count = 0.0
+        self._held_stamps_s = np.empty(0)
+        self._held_rows: list[Floats] = []
+        self._has_even_stamps = False
+        self._last_time_s = 0.0
+        # The period is the mean over so many seconds and samples. It is 0 until it is measured.
+        self._period_s = 0.0
+        self._measured_s = 0.0
+        self._measured_count = 0.0
 
     @property
     def rate_hz(self) -> float | None:
-        """As measured so far."""
+        """The rate as measured so far."""
         return 1 / self._period_s if self._period_s else None
 
-    def time(self, stamps: Floats, rows: Floats) -> tuple[Floats, Floats]:
-        """Times and rows of the samples that can be timed by now."""
-        if len(self._stamps) > _MOST_HELD:  # as from a sender whose stamps stand still
-            self._stamps, self._rows = np.empty(0), []
-        self._stamps = np.concatenate([self._stamps, stamps])
-        self._rows.append(rows)
-        times_s = self._follow() if self._period_s else None
+    def time(self, stamps_s: Floats, rows: Floats) -> tuple[Floats, Floats]:
+        """Add samples, and give the times and rows of those that can be timed by now."""
+        if len(self._held_stamps_s) > _MOST_HELD_SAMPLES:  # the sender's stamps stand still
+            self._drop_held()
+        self._held_stamps_s = np.concatenate([self._held_stamps_s, stamps_s])
+        self._held_rows.append(rows)
+        times_s = self._continue_stretch() if self._period_s else None
         if times_s is None:
-            times_s = self._measure()
+            times_s = self._start_stretch()
         if times_s is None:
-            return stamps[:0], rows[:0]
-        held = np.concatenate(self._rows)
-        self._stamps, self._rows, self._last_s = np.empty(0), [], times_s[-1]
-        return times_s, held
+            return stamps_s[:0], rows[:0]
+        timed_rows = np.concatenate(self._held_rows)
+        self._drop_held()
+        self._last_time_s = times_s[-1]
+        return times_s, timed_rows
 
-    def _follow(self) -> Floats | None:
-        stamps = self._stamps
-        if self._is_even:
-            steps_s = np.diff(stamps, prepend=self._last_s)
-            if np.all((steps_s > 0.9 * self._period_s) | (steps_s < -JUMP_BACK_S)):
-                return stamps
-            self._is_even = False
-        span_s = len(stamps) * self._period_s
-        error_s = stamps[-1] - self._last_s - span_s
+    def _drop_held(self) -> None:
+        self._held_stamps_s = np.empty(0)
+        self._held_rows = []
+
+    def _continue_stretch(self) -> Floats | None:
+        """The times of the held samples, or None if they do not follow on from the last."""
+        stamps_s = self._held_stamps_s
+        if self._has_even_stamps:
+            steps_s = np.diff(stamps_s, prepend=self._last_time_s)
+            if np.all((steps_s > _EVEN_STEP_SHARE * self._period_s) | (steps_s < -JUMP_BACK_S)):
+                return stamps_s
+            self._has_even_stamps = False
+        duration_s = len(stamps_s) * self._period_s
+        error_s = stamps_s[-1] - self._last_time_s - duration_s
         if abs(error_s) > SHORTEST_GAP_S + self._period_s:
             return None
-        span_s += error_s * min(span_s / _SETTLE_S, 1.0)
-        self._span_s += span_s
-        self._count += len(stamps)
-        self._period_s = self._span_s / self._count
-        return np.linspace(self._last_s, self._last_s + span_s, len(stamps) + 1)[1:]
+        duration_s += error_s * min(duration_s / _SETTLE_S, 1.0)
+        self._measured_s += duration_s
+        self._measured_count += len(stamps_s)
+        self._period_s = self._measured_s / self._measured_count
+        return np.linspace(self._last_time_s, self._last_time_s + duration_s, len(stamps_s) + 1)[1:]
 
-    def _measure(self) -> Floats | None:
-        """Starts an unbroken stretch, once enough of it is there."""
-        steps_s = np.diff(self._stamps)
-        breaks = np.flatnonzero((steps_s < -JUMP_BACK_S) | (steps_s > LONGEST_WAIT_S))
-        if len(breaks):
-            self._stamps, steps_s = self._stamps[breaks[-1] + 1 :], steps_s[breaks[-1] + 1 :]
-            self._rows = [np.concatenate(self._rows)[-len(self._stamps) :]]
-        stamps = self._stamps
-        if stamps[-1] - stamps[0] < _MEASURE_S:
+    def _start_stretch(self) -> Floats | None:
+        """Measure the rate from the held samples and time them, or give None if they are few."""
+        jumps = find_jumps(self._held_stamps_s, ahead_s=LONGEST_WAIT_S)
+        if len(jumps):
+            self._held_stamps_s = self._held_stamps_s[jumps[-1] :]
+            self._held_rows = [np.concatenate(self._held_rows)[jumps[-1] :]]
+        stamps_s = self._held_stamps_s
+        if stamps_s[-1] - stamps_s[0] < _MEASURE_S:
             return None
+        steps_s = np.diff(stamps_s)
         usual_s = np.median(steps_s)
-        self._is_even = bool(usual_s > steps_s.mean() / 2 and steps_s.min() > 0.9 * usual_s)
-        if self._is_even:
-            self._believe(steps_s[steps_s < 1.5 * usual_s].mean(), for_s=_TRUST_S)
-            return stamps
-        if (bursts := find_bursts(stamps)) is None:
+        self._has_even_stamps = bool(
+            usual_s > steps_s.mean() / 2 and steps_s.min() > _EVEN_STEP_SHARE * usual_s
+        )
+        if self._has_even_stamps:
+            steps_without_gaps_s = steps_s[steps_s < 1.5 * usual_s]
+            self._set_period(steps_without_gaps_s.mean(), weight_s=_TRUST_S)
+            return stamps_s
+        bursts = find_bursts(stamps_s)
+        if bursts is None:
             return None
         if is_same_rate(self._declared_hz, 1 / bursts.period_s):
-            self._believe(1 / self._declared_hz, for_s=_TRUST_S)
+            self._set_period(1 / self._declared_hz, weight_s=_TRUST_S)
         else:
-            self._believe(bursts.period_s, for_s=_MEASURE_S)
+            self._set_period(bursts.period_s, weight_s=_MEASURE_S)
         return bursts.times_s(self._period_s)
 
-    def _believe(self, period_s: float, *, for_s: float) -> None:
-        self._period_s, self._span_s, self._count = period_s, for_s, for_s / period_s
+    def _set_period(self, period_s: float, *, weight_s: float) -> None:
+        self._period_s = period_s
+        self._measured_s = weight_s
+        self._measured_count = weight_s / period_s
 
 
-def is_same_rate(declared_hz: float, measured_hz: float) -> bool:
-    return abs(declared_hz / measured_hz - 1) < _RATE_TOLERANCE
+# Beat intervals stop for minutes on a wrist that moves, so their silence is no fault.
+BEAT_CHANNEL = "ibi"
+LATE_FAULT = "samples arrive late: check the radio link, or restart the sender"
+_SILENT_FAULT = "the sender is silent or has no values: check it, and the battery"
+_LONGEST_PERIOD_S = 2.5  # of the slowest sensor
 
 
-EVENT_CHANNEL = "ibi"  # silent for minutes on a wrist that moves
-LATE = "samples arrive late: check the radio link, or restart the sender"
-_SLOWEST_STEP_S = 2.5
-_REALTIME_JUMP_S = 5.0
-_ANY_SPEED_JUMP_S = 600.0
-_RESEND_S = 2.0
-_TOPIC_LATE_S = 10.0
-_DRIFT = 1e-3  # of a device's clock against ours; crystals are ten times better
-_TOPIC_DRIFT = 0.1  # a program that replays by sleeping runs slow
+@dataclass(frozen=True)
+class ClockRules:
+    """What can be expected of the clocks of one kind of sender."""
+
+    is_realtime: bool  # whether its stamps must keep up with the wall clock, without any pause
+    jump_s: float  # a longer step ahead is a jump of the clock, and a shorter one is a gap
+    drift: float  # the share by which its clock may run slow
+    late_s: float = math.inf  # how far it may fall behind, unless it is realtime
+    resend_s: float = 0.0  # how long a lost message may take to come again
+
+
+DEVICE_CLOCK = ClockRules(is_realtime=True, jump_s=5.0, drift=1e-3)  # a crystal is ten times better
+# A publisher may play a file at any speed, with the file's times.
+TOPIC_CLOCK = ClockRules(is_realtime=False, jump_s=600.0, drift=0.1, resend_s=2.0)
 
 
 @dataclass
-class _Track:
-    offset_s: float  # the sender's clock minus ours
-    last_s: float = -math.inf
-    heard_s: float = -math.inf
-    step_s: float = _SLOWEST_STEP_S
-    shortest_step_s: float = math.inf
-    anchor: tuple[float, float] | None = None  # an arrival, and the sample time that it brought
+class _ChannelClock:
+    """What the timeline knows of one channel. Times are on the timeline, arrivals on our clock."""
+
+    offset_s: float  # the sender's stamp minus the time
+    last_time_s: float = -math.inf
+    last_arrival_s: float = -math.inf  # of a sample that had a value
+    period_s: float = _LONGEST_PERIOD_S
+    shortest_period_s: float = math.inf
+    promptest: tuple[float, float] | None = None  # the arrival and time of the least late sample
 
     @property
-    def whole_until_s(self) -> float:
-        """The next sample cannot be earlier."""
-        is_known = math.isfinite(self.shortest_step_s)
-        return self.last_s + (0.9 * self.shortest_step_s if is_known else 0.0)
+    def complete_until_s(self) -> float:
+        """The next sample cannot be earlier than this."""
+        if math.isinf(self.shortest_period_s):
+            return self.last_time_s
+        return self.last_time_s + _EVEN_STEP_SHARE * self.shortest_period_s
 
     def lateness_s(self, now_s: float, drift: float) -> float:
-        arrived_s, time_s = self.anchor or (now_s, self.last_s)
-        return (now_s - arrived_s) * (1 - drift) - (self.last_s - time_s)
+        """How much later than the promptest sample the last one is."""
+        arrival_s, time_s = self.promptest or (now_s, self.last_time_s)
+        return (now_s - arrival_s) * (1 - drift) - (self.last_time_s - time_s)
 
 
 class Timeline:
-    """Time moves with the samples, so a sender may run at any speed.
+    """Puts the samples of all channels on one clock that only rises.
 
-    Channels that share a clock stay aligned to the microsecond. With `is_realtime`, a sender that
-    falls behind the wall clock is late, and smaller steps ahead count as jumps. A sender whose
-    stamps began at the present Unix time can be late too, by running far slower than they say.
+    Time moves with the samples, so a sender may run at any speed that its `ClockRules` allow.
+    Channels that share a clock stay aligned to the microsecond. When a sender's clock jumps, its
+    samples are put at the present.
+
+    Attributes
+    ----------
+    until_s
+        No sample from before this time will be given any more.
+    latest_s
+        The time of the latest sample of any channel.
+    unbroken_from_s
+        The time of the latest jump, or else of the start.
     """
 
-    def __init__(
-        self,
-        silence_s: float,
-        *,
-        is_realtime: bool,
-        is_unix_time: bool = False,
-        start_s: float = 0.0,
-    ) -> None:
-        self.until_s = self.unbroken_from_s = start_s
+    def __init__(self, rules: ClockRules, silence_s: float, start_s: float = 0.0) -> None:
+        self.until_s = start_s
         self.latest_s = start_s
+        self.unbroken_from_s = start_s
+        self._rules = rules
         self._silence_s = silence_s
-        self._is_realtime = is_realtime
-        self._topic_late_s = _TOPIC_LATE_S if is_unix_time else math.inf
-        self._drift = _DRIFT if is_realtime else _TOPIC_DRIFT
-        self._jump_s = _REALTIME_JUMP_S if is_realtime else _ANY_SPEED_JUMP_S
-        self._tracks: dict[str, _Track] = {}
-        self._offsets_s: list[float] = []  # of the clocks in use, the newest first
-        self._latest_heard_s = math.inf
-        self._whole_until_s = start_s
-        self._untaken: dict[str, list[tuple[Floats, Floats]]] = defaultdict(list)
+        self._clocks: dict[str, _ChannelClock] = {}
+        self._offsets_s: list[float] = []  # of the senders' clocks in use, the newest first
+        self._latest_arrival_s = math.inf
+        self._complete_until_s = start_s  # as of the last `take`
+        self._untaken: list[ChannelSamples] = []
 
     @property
     def channels(self) -> set[str]:
-        return set(self._tracks)
+        return set(self._clocks)
 
     def set_origin(self, origin_stamp_s: float, first_stamp_s: float) -> None:
-        """Before any sample: the stamp that stands for the timeline's start, and the earliest."""
-        self._offsets_s = [origin_stamp_s - self.until_s]
-        self.until_s = self.latest_s = first_stamp_s - self._offsets_s[0]
+        """Before any sample is added, give the stamp that stands for `start_s`, and the first."""
+        offset_s = origin_stamp_s - self.until_s
+        self._offsets_s = [offset_s]
+        self.until_s = self.latest_s = first_stamp_s - offset_s
 
-    def add(self, channel: str, stamps: Floats, values: Floats, now_s: float) -> None:
-        steps_s = np.diff(stamps)
-        cuts = 1 + np.flatnonzero((steps_s < -JUMP_BACK_S) | (steps_s > self._jump_s))
-        for piece in zip(np.split(stamps, cuts), np.split(values, cuts), strict=True):
+    def add(self, channel: str, stamps_s: Floats, values: Floats, now_s: float) -> None:
+        """Add samples that have just arrived."""
+        jumps = find_jumps(stamps_s, ahead_s=self._rules.jump_s)
+        for piece in zip(np.split(stamps_s, jumps), np.split(values, jumps), strict=True):
             self._add_unbroken(channel, *piece, now_s)
 
     def reconnect(self, channel: str) -> None:
-        """Its sender started again, so how late the one before ran says nothing."""
-        if channel in self._tracks:
-            self._tracks[channel].anchor = None
+        """Forget how prompt the channel was, because another sender has taken it over."""
+        if channel in self._clocks:
+            self._clocks[channel].promptest = None
 
-    def take(self, now_s: float) -> Samples:
-        """The samples added since the last call. Moves `until_s` on."""
-        # Topics wait longer, for a message that DDS has dropped and will send again.
-        given_up = self.faults(now_s if self._is_realtime else now_s - _RESEND_S)
-        regular = [name for name in self._tracks if name != EVENT_CHANNEL]
-        pacers = [self._tracks[name] for name in regular or self._tracks if name not in given_up]
-        whole_until_s = min((track.whole_until_s for track in pacers), default=self._whole_until_s)
-        # One read behind, which gives events that were sent along with these samples time to come.
-        self.until_s = max(self.until_s, min(whole_until_s, self._whole_until_s))
-        self._whole_until_s = whole_until_s
-        untaken, self._untaken = self._untaken, defaultdict(list)
-        return {name: joined(pieces) for name, pieces in untaken.items()}
+    def take(self, now_s: float) -> ChannelSamples:
+        """Give the samples that were added since the last call, and move `until_s` on."""
+        given_up = self.faults(now_s - self._rules.resend_s)
+        regular = [channel for channel in self._clocks if channel != BEAT_CHANNEL]
+        awaited = [channel for channel in regular or self._clocks if channel not in given_up]
+        complete_until_s = min(
+            (self._clocks[channel].complete_until_s for channel in awaited),
+            default=self._complete_until_s,
+        )
+        # Staying one read behind leaves time for beats that were sent along with these samples.
+        self.until_s = max(self.until_s, min(complete_until_s, self._complete_until_s))
+        self._complete_until_s = complete_until_s
+        untaken, self._untaken = self._untaken, []
+        return join_samples(untaken)
 
     def faults(self, now_s: float) -> dict[str, str]:
+        """The channels that are silent or late."""
         faults = {}
-        for name, track in self._tracks.items():
-            if name == EVENT_CHANNEL:
+        for channel, clock in self._clocks.items():
+            if channel == BEAT_CHANNEL:
                 continue
-            silence_s = self._allowed_silence_s(track)
-            late_s = silence_s if self._is_realtime else self._topic_late_s
-            if now_s - track.heard_s > silence_s:
-                faults[name] = "the sender is silent or has no values: check it, and the battery"
-            elif track.lateness_s(now_s, self._drift) > late_s:
-                faults[name] = LATE
+            silence_s = self._allowed_silence_s(clock)
+            late_s = silence_s if self._rules.is_realtime else self._rules.late_s
+            if now_s - clock.last_arrival_s > silence_s:
+                faults[channel] = _SILENT_FAULT
+            elif clock.lateness_s(now_s, self._rules.drift) > late_s:
+                faults[channel] = LATE_FAULT
         return faults
 
-    def _allowed_silence_s(self, track: _Track) -> float:
-        return self._silence_s + track.step_s
+    def _allowed_silence_s(self, clock: _ChannelClock) -> float:
+        return self._silence_s + clock.period_s
 
-    def _add_unbroken(self, channel: str, stamps: Floats, values: Floats, now_s: float) -> None:
-        track = self._track(channel, stamps, now_s)
-        # Rounded, since at Unix time's size a float is a fraction of a microsecond out.
-        times_s = np.round(stamps - track.offset_s, 6) if track.offset_s else stamps
-        before_s = np.maximum.accumulate(np.concatenate([[track.last_s], times_s[:-1]]))
-        is_new = times_s > before_s
+    def _add_unbroken(self, channel: str, stamps_s: Floats, values: Floats, now_s: float) -> None:
+        clock = self._fitting_clock(channel, stamps_s, now_s)
+        # Times are rounded because a float the size of Unix time is up to 0.1 µs out.
+        times_s = np.round(stamps_s - clock.offset_s, 6) if clock.offset_s else stamps_s
+        previous_s = np.maximum.accumulate(np.concatenate([[clock.last_time_s], times_s[:-1]]))
+        is_new = times_s > previous_s
         if not is_new.any():
             return
-        steps_s = (times_s - before_s)[is_new]
-        track.last_s = float(times_s[is_new][-1])
-        is_resumed = now_s - track.heard_s > self._allowed_silence_s(track)
-        has_paused = is_resumed and not self._is_realtime  # as a replay on topics may
-        if np.isfinite(values[is_new]).any():
-            track.heard_s = now_s
-        # From the promptest arrival, or the allowance for drift would add up to seconds an hour.
-        if track.anchor is None or has_paused or track.lateness_s(now_s, self._drift) < 0:
-            track.anchor = now_s, track.last_s
-        track.step_s = min(float(steps_s[-2:].min()), _SLOWEST_STEP_S)
-        if channel != EVENT_CHANNEL:
-            track.shortest_step_s = min(track.shortest_step_s, float(steps_s.min()))
-        if track.last_s > self.latest_s:
-            self.latest_s, self._latest_heard_s = track.last_s, now_s
-        is_new &= times_s >= self.until_s
-        self._untaken[channel].append((times_s[is_new], values[is_new]))
+        steps_s = (times_s - previous_s)[is_new]
+        times_s, values = times_s[is_new], values[is_new]
+        clock.last_time_s = float(times_s[-1])
+        self._note_arrival(clock, now_s, has_values=bool(np.isfinite(values).any()))
+        # The shorter of the last two steps is taken, since one of them may be a gap.
+        clock.period_s = min(float(steps_s[-2:].min()), _LONGEST_PERIOD_S)
+        if channel != BEAT_CHANNEL:
+            clock.shortest_period_s = min(clock.shortest_period_s, float(steps_s.min()))
+        is_in_time = times_s >= self.until_s
+        self._untaken.append({channel: (times_s[is_in_time], values[is_in_time])})
 
-    def _track(self, channel: str, stamps: Floats, now_s: float) -> _Track:
-        """The channel's track, on a clock that puts these stamps at about the present."""
-        old = self._tracks.get(channel)
-        present_s = self.latest_s + max(now_s - self._latest_heard_s, 0.0)
-        earliest_s = old.last_s - JUMP_BACK_S if old else self.until_s - self._jump_s
+    def _note_arrival(self, clock: _ChannelClock, now_s: float, *, has_values: bool) -> None:
+        was_silent = now_s - clock.last_arrival_s > self._allowed_silence_s(clock)
+        has_paused = was_silent and not self._rules.is_realtime  # as a replay on topics may
+        # Lateness counts from the promptest sample and not from the first, or else the allowance
+        # for drift would add up to several seconds an hour.
+        if clock.promptest is None or has_paused or clock.lateness_s(now_s, self._rules.drift) < 0:
+            clock.promptest = now_s, clock.last_time_s
+        if has_values:
+            clock.last_arrival_s = now_s
+        if clock.last_time_s > self.latest_s:
+            self.latest_s = clock.last_time_s
+            self._latest_arrival_s = now_s
+
+    def _fitting_clock(self, channel: str, stamps_s: Floats, now_s: float) -> _ChannelClock:
+        """The channel's clock, with an offset that puts these stamps at about the present."""
+        old = self._clocks.get(channel)
+        present_s = self.latest_s + max(now_s - self._latest_arrival_s, 0.0)
+        earliest_s = old.last_time_s - JUMP_BACK_S if old else self.until_s - self._rules.jump_s
 
         def fits(offset_s: float) -> bool:
-            return bool(earliest_s <= stamps[0] - offset_s <= present_s + self._jump_s)
+            return bool(earliest_s <= stamps_s[0] - offset_s <= present_s + self._rules.jump_s)
 
         if old and fits(old.offset_s):
             return old
+        # Another channel's offset is preferred, which keeps the channels of one sender aligned.
         offset_s = next(filter(fits, self._offsets_s), None)
         if offset_s is None:
             # No sample is from the future, so the last one marks the present.
-            start_s = max(present_s - (stamps[-1] - stamps[0]), self.latest_s + 1e-3)
-            offset_s = float(stamps[0] - start_s)
-            in_use = {track.offset_s for track in self._tracks.values() if track is not old}
+            start_s = max(present_s - (stamps_s[-1] - stamps_s[0]), self.latest_s + 1e-3)
+            offset_s = float(stamps_s[0] - start_s)
+            in_use = {clock.offset_s for clock in self._clocks.values() if clock is not old}
             self._offsets_s = [offset_s, *in_use]
         if old:
-            self.unbroken_from_s = max(self.unbroken_from_s, float(stamps[0] - offset_s))
-        self._tracks[channel] = _Track(offset_s, old.last_s if old else -math.inf)
-        return self._tracks[channel]
-
-
-def joined(pieces: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
-    times_s, values = zip(*pieces, strict=True)
-    return np.concatenate(times_s), np.concatenate(values)
+            self.unbroken_from_s = max(self.unbroken_from_s, float(stamps_s[0] - offset_s))
+        self._clocks[channel] = _ChannelClock(offset_s, old.last_time_s if old else -math.inf)
+        return self._clocks[channel]

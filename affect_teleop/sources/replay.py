@@ -1,11 +1,12 @@
-"""Plays a tape: at once up to the baseline's end, and from there on time.
+"""The sources that play their signals: a recording, and the synthetic operator.
 
-What can be played: a recording, or the synthetic operator.
+Both give everything up to the baseline's end as fast as it is read, so that nobody waits for a rest
+that is not theirs. From there on they run on time.
 """
 
 import math
+from abc import ABC, abstractmethod
 from functools import partial
-from typing import Protocol
 
 from affect_teleop.signals.channels import CHANNELS
 from affect_teleop.signals.recording import Recording, Span
@@ -15,109 +16,152 @@ from affect_teleop.signals.synthetic import (
     WEARABLE_CHANNELS,
     SyntheticOperator,
 )
-from affect_teleop.sources.source import SLICE_SAMPLES, Batch, Origin, Samples, Stopwatch
+from affect_teleop.sources.source import (
+    SLICE_SAMPLES,
+    ChannelOrigin,
+    ChannelSamples,
+    SampleBatch,
+    Stopwatch,
+)
 
+_BACKLOG_AFTER_S = 1.0  # samples that were due longer ago than this, by the wall clock, are old
+# For this long after the baseline, even the shortest window still holds some of it, and no estimate
+# is known. The synthetic operator hurries through that too.
+_FIRST_ESTIMATE_AFTER_S = 11.0
 _SKIP_STEP_S = 10.0
 
 
-class Tape(Protocol):
+class PlayedSource(ABC):
+    """Keeps the pace for a subclass, which only has to give the samples between two times."""
+
+    is_live = False
     label: str
     is_synthetic: bool
     baseline_s: Span | None
-    end_s: float
-    recording: Recording | None
-    notes: tuple[str, ...]
-    rates_hz: dict[str, float | None]
 
-    def between(self, from_s: float, until_s: float) -> Samples: ...
-
-
-class RecordingTape:
-    def __init__(self, recording: Recording, baseline_s: Span | None) -> None:
-        self.recording: Recording | None = recording
-        self._signals = recording.signals
-        self.is_synthetic = recording.is_synthetic
-        self.label = f"replay of {'synthetic ' * self.is_synthetic}{recording.name}"
-        self.baseline_s = baseline_s or recording.baseline_s
-        self.notes = recording.notes
-        self.end_s = recording.end_s
-        self.rates_hz = {name: signal.rate_hz for name, signal in recording.signals.items()}
-
-    def between(self, from_s: float, until_s: float) -> Samples:
-        return {name: signal.between(from_s, until_s) for name, signal in self._signals.items()}
-
-
-class SyntheticTape:
-    label = "synthetic operator"
-    is_synthetic = True
-    notes: tuple[str, ...] = ()
-    end_s = math.inf
-    recording: Recording | None = None
-
-    def __init__(self, seed: int, kit: str, baseline_s: Span | None) -> None:
-        self.baseline_s: Span | None = baseline_s or BASELINE_S
-        channels = LAB_CHANNELS if kit == "laboratory" else WEARABLE_CHANNELS
-        self._make_operator = partial(SyntheticOperator, seed, channels=channels)
-        self._operator = self._make_operator()
-        self._read_s = 0.0
-        self.rates_hz = self._operator.rates_hz
-
-    def between(self, from_s: float, until_s: float) -> Samples:
-        if from_s < self._read_s:
-            self._operator, self._read_s = self._make_operator(), 0.0
-        while self._read_s < from_s:  # in steps, to keep memory flat
-            self._read_s = min(self._read_s + _SKIP_STEP_S, from_s)
-            self._operator.read(self._read_s)
-        self._read_s = until_s
-        return self._operator.read(until_s)
-
-
-_CURRENT_S = 1.0  # of the wall clock: what was due longer ago is being caught up with
-
-
-class ReplaySource:
-    is_live = False
-
-    def __init__(self, tape: Tape, speed: float, stopwatch: Stopwatch) -> None:
-        self.label = tape.label
-        self.is_synthetic = tape.is_synthetic
-        self.baseline_s = tape.baseline_s
-        self.channels = tuple(tape.rates_hz)
-        self._notes = tape.notes
-        self._tape = tape
+    def __init__(
+        self,
+        rates_hz: dict[str, float | None],
+        *,
+        on_time_from_s: float,
+        end_s: float,
+        speed: float,
+        stopwatch: Stopwatch | None,
+        notes: tuple[str, ...] = (),
+    ) -> None:
+        self.channels = tuple(rates_hz)
+        self._rates_hz = rates_hz
+        self._on_time_from_s = on_time_from_s
+        self._end_s = end_s
         self._speed = speed
-        self._stopwatch = stopwatch
-        self.resume(0.0, 0.0)
-        total_hz = sum(rate_hz or 1.0 for rate_hz in tape.rates_hz.values())
-        self._slice_s = SLICE_SAMPLES / total_hz
+        self._stopwatch = stopwatch or Stopwatch()
+        self._notes = notes
+        total_hz = sum(rate_hz or 1.0 for rate_hz in rates_hz.values())  # beats come at about 1 Hz
+        self._slice_s = SLICE_SAMPLES / (total_hz or 1.0)
+        # None stands for the present. A restarted source goes on from there, as a sensor would.
+        self._position_s = None if self._stopwatch.is_running else 0.0
 
-    def resume(self, from_s: float | None, lead_s: float) -> None:
-        self._position_s: float | None = from_s
-        rested_s = self.baseline_s[1] if self.baseline_s else 0.0
-        # A replay keeps the pace at which it was recorded from the baseline's end on.
-        self._start_s = min(rested_s, self._tape.end_s) + (0 if self._tape.recording else lead_s)
+    @abstractmethod
+    def _samples_between(self, from_s: float, until_s: float) -> ChannelSamples: ...
 
-    def read(self, now_s: float) -> Batch:
-        if self._position_s is None or self._position_s >= self._start_s:
+    def read(self, now_s: float) -> SampleBatch:
+        if self._position_s is not None and self._position_s >= self._on_time_from_s:
             self._stopwatch.start(now_s)
-        # From the start each time, never from the last read, so that nothing adds up to a drift.
+        # What is due is counted from the start and never from the last read, so it cannot drift.
         elapsed_s = self._stopwatch.elapsed_s(now_s)
-        due_s = min(self._start_s + elapsed_s * self._speed, self._tape.end_s)
+        due_s = min(self._time_after_s(elapsed_s), self._end_s)
         from_s = due_s if self._position_s is None else self._position_s
-        self._position_s = until_s = max(from_s, min(due_s, from_s + self._slice_s))
+        until_s = max(from_s, min(due_s, from_s + self._slice_s))
+        self._position_s = until_s
         notes, self._notes = self._notes, ()
-        return Batch(
-            self._tape.between(from_s, until_s),
+        return SampleBatch(
+            self._samples_between(from_s, until_s),
             until_s,
-            has_ended=until_s >= self._tape.end_s,
-            is_behind=until_s < due_s or from_s < self._start_s,
-            current_from_s=self._start_s + max(elapsed_s - _CURRENT_S, 0) * self._speed,
+            has_ended=until_s >= self._end_s,
+            is_behind=until_s < due_s or from_s < self._on_time_from_s,
+            current_from_s=self._time_after_s(max(elapsed_s - _BACKLOG_AFTER_S, 0.0)),
             notes=notes,
         )
 
-    def origins(self) -> dict[str, Origin]:
-        rates_hz = self._tape.rates_hz
-        return {name: Origin("", rates_hz[name], CHANNELS[name].unit) for name in rates_hz}
+    def _time_after_s(self, elapsed_s: float) -> float:
+        return self._on_time_from_s + elapsed_s * self._speed
+
+    def rewind(self) -> None:
+        self._position_s = 0.0
+
+    def origins(self) -> dict[str, ChannelOrigin]:
+        return {
+            channel: ChannelOrigin("", rate_hz, CHANNELS[channel].unit)
+            for channel, rate_hz in self._rates_hz.items()
+        }
 
     def close(self) -> None:
-        pass
+        self._stopwatch.close()
+
+
+class ReplaySource(PlayedSource):
+    """Plays a recording. Without a baseline, given or its own, all of it is played on time."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        baseline_s: Span | None = None,
+        speed: float = 1.0,
+        stopwatch: Stopwatch | None = None,
+    ) -> None:
+        self.recording = recording
+        self.is_synthetic = recording.is_synthetic
+        self.label = f"replay of {'synthetic ' if self.is_synthetic else ''}{recording.name}"
+        self.baseline_s = baseline_s or recording.baseline_s
+        rest_end_s = self.baseline_s[1] if self.baseline_s else 0.0
+        super().__init__(
+            {channel: signal.rate_hz for channel, signal in recording.signals.items()},
+            on_time_from_s=min(rest_end_s, recording.end_s),
+            end_s=recording.end_s,
+            speed=speed,
+            stopwatch=stopwatch,
+            notes=recording.notes,
+        )
+
+    def _samples_between(self, from_s: float, until_s: float) -> ChannelSamples:
+        signals = self.recording.signals
+        return {channel: signal.between(from_s, until_s) for channel, signal in signals.items()}
+
+
+class SyntheticSource(PlayedSource):
+    """Plays the synthetic operator, without end. `sensors` is `wearable` or `laboratory`."""
+
+    label = "synthetic operator"
+    is_synthetic = True
+
+    def __init__(
+        self,
+        seed: int,
+        sensors: str,
+        baseline_s: Span | None = None,
+        speed: float = 1.0,
+        stopwatch: Stopwatch | None = None,
+    ) -> None:
+        channels = LAB_CHANNELS if sensors == "laboratory" else WEARABLE_CHANNELS
+        self._new_operator = partial(SyntheticOperator, seed, channels=channels)
+        self._operator = self._new_operator()
+        self._generated_s = 0.0
+        self.baseline_s = baseline_s or BASELINE_S
+        super().__init__(
+            self._operator.rates_hz,
+            on_time_from_s=self.baseline_s[1] + _FIRST_ESTIMATE_AFTER_S,
+            end_s=math.inf,
+            speed=speed,
+            stopwatch=stopwatch,
+        )
+
+    def _samples_between(self, from_s: float, until_s: float) -> ChannelSamples:
+        if from_s < self._generated_s:
+            self._operator = self._new_operator()
+            self._generated_s = 0.0
+        # The operator cannot skip. What nobody wants is made in small steps, to save memory.
+        while self._generated_s < from_s:
+            self._generated_s = min(self._generated_s + _SKIP_STEP_S, from_s)
+            self._operator.read(self._generated_s)
+        self._generated_s = until_s
+        return self._operator.read(until_s)

@@ -1,7 +1,4 @@
-"""The physiology node's parameters.
-
-Named sets of source parameters, one for each known sensor.
-"""
+"""The physiology node's settings, and the presets that fill them in for known sensors."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,57 +6,112 @@ from pathlib import Path
 import yaml
 
 from affect_teleop.errors import UserError, require, suggest
-from affect_teleop.readers.options import ReadOptions, parse_assignments
-from affect_teleop.settings import flatten, updated
+from affect_teleop.readers.options import ReadOptions
+from affect_teleop.settings import Settings, flatten, setting, updated
+from affect_teleop.signals.selection import parse_assignments
 
 PLAYED_SOURCES = ("synthetic", "replay")
 LIVE_SOURCES = ("lsl", "topics", "serial")
-MAX_SPEED = 1000.0
-_LAUNCH_ARGUMENTS = {
-    "--channel": "channels",
-    "--unit": "units",
-    "--rate": "rate",
-    "--stream": "stream",
-    "--sensor-port": "sensor_port",
-    "--sensor-host": "sensor_host",
-    "--baseline": "baseline",
-}
-
-
-def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    require(value in choices, f"{name} cannot be {value!r}: {suggest(value, choices)}")
+PRESET_FOLDER = Path(__file__).parents[1] / "config" / "sensors"
 
 
 @dataclass(frozen=True)
-class SourceSettings:
-    source: str = ""  # synthetic, replay, lsl, topics or serial; empty follows recording or sensor
-    recording: str = ""  # the file or folder to replay
-    speed: float = 1.0  # of replay and of the synthetic operator
-    baseline: str = ""  # the resting stretch, A:B in seconds; empty: its own, or a guided one
-    sensor: str = ""  # a preset in config/sensors, or the path of one
-    stream: str = ""  # look only at streams with this name, type or source_id
-    channels: tuple[str, ...] = ()  # NAME=SOURCE each: what feeds our channel
-    units: tuple[str, ...] = ()  # NAME=UNIT each, where the source does not say or is wrong
-    rate: float = 0.0  # in Hz, where the source does not say; 0 is not given
-    synthetic_channels: str = "wearable"  # or laboratory
-    seed: int = 0  # of the synthetic operator
-    sensor_port: str = ""  # the serial sensor's device or pyserial URL
-    sensor_baud: int = 115200
-    sensor_host: str = ""  # another computer that sends LSL streams, or several with commas
-    silence_s: float = 1.5  # a live channel that is overdue by this long is stale
-    network: str = "local"  # lan lets LSL search the whole network, if no sensor_host is named
-    state_dir: str = ""  # what must survive a restart of the node
+class SourceSettings(Settings):
+    """Which source to read, and what it does not say about itself."""
 
-    def __post_init__(self) -> None:
-        if self.source:
-            require_choice("source", self.source, (*PLAYED_SOURCES, *LIVE_SOURCES, "none"))
-        require_choice("synthetic_channels", self.synthetic_channels, ("wearable", "laboratory"))
-        require_choice("network", self.network, ("local", "lan"))
-        require(0 < self.speed <= MAX_SPEED, f"speed must be above 0 and at most {MAX_SPEED:g}")
-        require(self.rate >= 0, "rate must be above 0 Hz")
-        require(self.seed >= 0, "seed must be 0 or more")
-        require(self.sensor_baud > 0, "sensor_baud must be above 0")
-        require(0.2 <= self.silence_s <= 10, "silence_s must be from 0.2 to 10")
+    source: str = setting(
+        "",
+        "where physiology comes from; unless given, it follows from recording, sensor or "
+        "sensor_host, and is otherwise synthetic",
+        choices=(*PLAYED_SOURCES, *LIVE_SOURCES, "none"),
+        unset="",
+        is_launch_argument=True,
+    )
+    recording: str = setting(
+        "", "a file or folder to replay", metavar="PATH", is_launch_argument=True
+    )
+    speed: float = setting(
+        1.0,
+        "how fast a replay or the synthetic operator runs, as a multiple of real time",
+        bounds=(0.001, 1000.0),
+        is_launch_argument=True,
+    )
+    baseline: str = setting(
+        "",
+        "the resting stretch, as A:B in seconds; unless given, a recording's own or a guided one",
+        is_launch_argument=True,
+    )
+    sensor: str = setting(
+        "",
+        "a preset from config/sensors, or the path of one",
+        metavar="NAME",
+        is_launch_argument=True,
+    )
+    stream: str = setting(
+        "", "look only at streams with this name, type or source_id", is_launch_argument=True
+    )
+    channels: tuple[str, ...] = setting(
+        (),
+        "the column that feeds one of our channels, as eda=GSR, ecg=2 or temp=none",
+        metavar="NAME=SOURCE",
+        is_launch_argument=True,
+    )
+    units: tuple[str, ...] = setting(
+        (),
+        "a channel's unit, where the source gives none or a wrong one, as eda=kohm",
+        metavar="NAME=UNIT",
+        is_launch_argument=True,
+    )
+    rate: float = setting(
+        0.0,
+        "the sampling rate in Hz, where the source does not give it",
+        bounds=(0.0, 1e6),
+        metavar="HZ",
+        is_launch_argument=True,
+    )
+    reader: str = setting(
+        "", "the reader of the recording, where its format is not recognised", metavar="NAME"
+    )
+    reader_settings: tuple[str, ...] = setting(
+        (), "a setting of the recording's reader", metavar="NAME.SETTING=VALUE"
+    )
+    synthetic_channels: str = setting(
+        "wearable",
+        "the synthetic operator's sensors: a wristband's, or nine channels at 1000 Hz",
+        choices=("wearable", "laboratory"),
+        is_launch_argument=True,
+    )
+    seed: int = setting(0, "which synthetic operator", bounds=(0, float("inf")))
+    sensor_port: str = setting(
+        "", "the serial sensor's device or pyserial URL", metavar="DEVICE", is_launch_argument=True
+    )
+    sensor_baud: int = setting(
+        115200,
+        "the serial sensor's baud rate",
+        bounds=(1, 100_000_000),
+        metavar="BAUD",
+        is_launch_argument=True,
+    )
+    sensor_host: str = setting(
+        "",
+        "another computer that sends LSL streams, or several with commas",
+        metavar="HOST",
+        is_launch_argument=True,
+    )
+    silence_s: float = setting(
+        1.5, "a live channel that is overdue by this long counts as silent", bounds=(0.2, 10.0)
+    )
+    network: str = setting(
+        "local",
+        "lan looks for senders on the whole network, unless sensor_host names them",
+        choices=("local", "lan"),
+        is_launch_argument=True,
+    )
+    state_dir: str = setting(
+        "", "the folder for what must survive a restart of the node", is_set_by_launcher=True
+    )
+
+    def check(self) -> None:
         require(
             self.source != "replay" or bool(self.recording),
             "source replay has nothing to play: name a recording",
@@ -73,33 +125,33 @@ class SourceSettings:
             f"sensor_host names a computer that sends LSL, but the source is "
             f"{self.source or 'a recording'}: drop one",
         )
-        self.read_options()
+        self.read_options()  # which refuses a malformed channel or unit
 
     def read_options(self) -> ReadOptions:
-        channels = parse_assignments(self.channels, "channels")
-        return ReadOptions(channels, parse_assignments(self.units, "units"), self.rate or None)
-
-
-def in_launch_words(message: str) -> str:
-    """Remedies name a command's options; a launch has arguments for the same."""
-    for option, argument in _LAUNCH_ARGUMENTS.items():
-        message = message.replace(f"{option} ", f"{argument}:=")
-    return message
-
-
-PRESET_FOLDER = Path(__file__).parents[1] / "config" / "sensors"
+        """The settings that the readers of files share with live sources, in the readers' form."""
+        return ReadOptions(
+            channels=self.channels,
+            units=self.units,
+            rate=self.rate or None,
+            reader=self.reader,
+            reader_settings=self.reader_settings,
+        )
 
 
 def preset_names() -> list[str]:
+    """The names of the presets that come with the package."""
     return sorted(path.stem for path in PRESET_FOLDER.glob("*.yaml"))
 
 
 def resolved(settings: SourceSettings) -> SourceSettings:
-    """With the preset's values wherever the user gave none, and `source` always named."""
+    """The settings with `source` named, and the preset's values wherever the user gave none."""
     if settings.sensor:
         settings = _with_preset(settings)
-    implied = "replay" if settings.recording else "lsl" if settings.sensor_host else "synthetic"
-    return replace(settings, source=settings.source or implied)
+    if settings.source:
+        return settings
+    if settings.recording:
+        return replace(settings, source="replay")
+    return replace(settings, source="lsl" if settings.sensor_host else "synthetic")
 
 
 def _with_preset(settings: SourceSettings) -> SourceSettings:
@@ -110,15 +162,17 @@ def _with_preset(settings: SourceSettings) -> SourceSettings:
     )
     defaults = flatten(SourceSettings())
     given = {name: value for name, value in flatten(settings).items() if value != defaults[name]}
+    # These two are merged by channel, so that changing one channel keeps the preset's others.
     for name in ("channels", "units"):
-        merged = getattr(preset.read_options(), name) | getattr(settings.read_options(), name)
+        merged = parse_assignments(getattr(preset, name), name)
+        merged |= parse_assignments(getattr(settings, name), name)
         given[name] = [f"{channel}={text}" for channel, text in merged.items()]
     return updated(preset, given)
 
 
 def _read_preset(sensor: str) -> SourceSettings:
-    is_named = sensor.lower() in preset_names()
-    path = PRESET_FOLDER / f"{sensor.lower()}.yaml" if is_named else Path(sensor).expanduser()
+    is_bundled = sensor.lower() in preset_names()
+    path = PRESET_FOLDER / f"{sensor.lower()}.yaml" if is_bundled else Path(sensor).expanduser()
     require(path.is_file(), f"there is no sensor {sensor}: {suggest(sensor, preset_names())}")
     try:
         values = yaml.safe_load(path.read_bytes())

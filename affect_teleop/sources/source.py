@@ -1,38 +1,78 @@
-"""What every source of samples offers.
+"""What every source offers: batches of samples, timed from the source's start."""
 
-Time since a start that a restarted node still knows.
-"""
-
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
+from affect_teleop.restart_state import RestartState
 from affect_teleop.signals.recording import Floats, Span
-from affect_teleop.storage import write_private
+from affect_teleop.status import SourceStatus
 
-Samples = dict[str, tuple[Floats, Floats]]  # per channel: times in s, and values in our units
+# For each channel, the times in seconds and the values in our units.
+ChannelSamples = dict[str, tuple[Floats, Floats]]
 
-SLICE_SAMPLES = 5000  # 80 kB, which a default socket buffer takes whole
+# The most samples to send at once. They take 80 kB, which fits a default socket buffer.
+SLICE_SAMPLES = 5000
 
 
 @dataclass(frozen=True)
-class Batch:
-    """The samples since the last read. Times only ever rise, and count from the source's start."""
+class SampleBatch:
+    """The samples that have come since the last read, and what is known about them.
 
-    samples: Samples
-    until_s: float  # no sample before this time is still to come
+    In a batch from a `Source`, times only rise, and count from the source's start. A batch from a
+    `Transport` still has its senders' timestamps, and only `samples`, `faults` and `notes` are set.
+
+    Attributes
+    ----------
+    samples
+        The times and values of each channel that has any.
+    until_s
+        No sample from before this time is still to come.
+    has_ended
+        Whether a replay has reached its end.
+    is_behind
+        Whether more samples are due already, so that the reader should soon read again.
+    current_from_s
+        Samples before this time are a backlog, and say nothing about the operator's present state.
+    unbroken_from_s
+        The time of the latest jump of a sender's clock. No feature window may span it.
+    faults
+        The channels that cannot be trusted now, each with its cause and remedy.
+    notes
+        News for the user. Each note is given only once.
+    """
+
+    samples: ChannelSamples
+    until_s: float = 0.0
     has_ended: bool = False
-    is_behind: bool = False  # more is due already, so read again as soon as this is dealt with
-    current_from_s: float = 0.0  # what lies before it is being caught up with
-    unbroken_from_s: float = 0.0  # the latest jump of a sender's clock; no window may span it
-    faults: dict[str, str] = field(default_factory=dict)  # channels not to be trusted now, and why
-    notes: tuple[str, ...] = ()  # news for the user, each given once
+    is_behind: bool = False
+    current_from_s: float = 0.0
+    unbroken_from_s: float = 0.0
+    faults: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+Batch = SampleBatch  # MOVED
+
+
+def join_samples(parts: Iterable[ChannelSamples]) -> ChannelSamples:
+    """Put the parts one after another, channel by channel."""
+    pieces: dict[str, list[tuple[Floats, Floats]]] = {}
+    for part in parts:
+        for channel, piece in part.items():
+            pieces.setdefault(channel, []).append(piece)
+    joined = {}
+    for channel, channel_pieces in pieces.items():
+        times_s, values = zip(*channel_pieces, strict=True)
+        joined[channel] = np.concatenate(times_s), np.concatenate(values)
+    return joined
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Where a channel comes from, and what is declared about it."""
+class ChannelOrigin:
+    """The stream and column that a channel comes from, and the rate and unit declared for it."""
 
     name: str = ""
     rate_hz: float | None = None
@@ -40,40 +80,102 @@ class Origin:
 
 
 class Source(Protocol):
-    label: str
+    """Sensors, a replay or the synthetic operator."""
+
+    label: str  # what the console and the reports call it
     is_synthetic: bool
-    is_live: bool
+    is_live: bool  # whether there is an operator, who can be asked to rest
     channels: tuple[str, ...]  # those that it may send
-    baseline_s: Span | None  # None where the operator has yet to be asked to rest
+    baseline_s: Span | None  # None if the operator has yet to be asked to rest
 
-    def read(self, now_s: float) -> Batch:
-        """Never blocks. `now_s` is `time.monotonic()`; call about ten times a second."""
+    def read(self, now_s: float) -> SampleBatch:
+        """Give the new samples without blocking. `now_s` is `time.monotonic()`.
 
-    def resume(self, from_s: float | None, lead_s: float) -> None:
-        """The reader wants what can be had from this time on; None is from the present.
-
-        It can estimate from `lead_s` after the baseline, which a synthetic operator skips to.
+        Call this about ten times a second.
         """
 
-    def origins(self) -> dict[str, Origin]: ...
+    def rewind(self) -> None:
+        """Play from the beginning, although a restart would skip to the present, if possible."""
 
-    def close(self) -> None: ...
+    def origins(self) -> dict[str, ChannelOrigin]:
+        """Where each channel comes from."""
+
+    def close(self) -> None:
+        """Release the devices and threads."""
+
+
+@dataclass(frozen=True)
+class BaselineProgress:
+    """How far the engagement node has got with the resting baseline."""
+
+    span_s: Span | None = None  # the rest that is under way, or that gave the baseline
+    prompt: str = ""  # what the operator should do now, or empty
+    is_taken: bool = False
+    retakes: int = 0  # how many baselines the user has had replaced
+
+
+def source_status(
+    kind: str, source: Source, batch: SampleBatch, baseline: BaselineProgress | None
+) -> SourceStatus:
+    """The `physiology/status` that follows a batch.
+
+    `kind` is the setting `source`. `baseline` is None if no engagement node shares the process.
+    """
+    if baseline is None:
+        span_s = source.baseline_s
+        baseline = BaselineProgress(span_s, is_taken=bool(span_s and batch.until_s >= span_s[1]))
+    if batch.has_ended:
+        phase = "ended"
+    elif baseline.is_taken:
+        phase = "running"
+    else:
+        phase = "baseline" if baseline.span_s else "waiting"
+    return SourceStatus(
+        label=source.label,
+        synthetic=source.is_synthetic,
+        phase=phase,
+        baseline_s=list(baseline.span_s) if baseline.span_s else None,
+        prompt=baseline.prompt,
+        is_live=source.is_live,
+        until_s=batch.until_s,
+        unbroken_from_s=batch.unbroken_from_s,
+        faults=batch.faults,
+        source=kind,
+        retakes=baseline.retakes,
+    )
+
+
+@dataclass(frozen=True)
+class _StopwatchState:
+    started_s: float  # on the monotonic clock, which all processes of a computer share
 
 
 class Stopwatch:
-    def __init__(self, state_dir: str = "") -> None:
-        self._file = Path(state_dir, "source_started_s") if state_dir else None
-        self._started_s: float | None = None
-        if self._file and self._file.exists():
-            self._started_s = float(self._file.read_text())
+    """The time since a source started. It runs on while a killed process is being restarted."""
+
+    def __init__(self, state_dir: str = "", name: str = "stopwatch") -> None:
+        self._state = RestartState(_StopwatchState, state_dir, name)
+        previous = self._state.previous
+        self._started_s = previous.started_s if previous else None
+
+    @property
+    def is_running(self) -> bool:
+        return self._started_s is not None
 
     def start(self, now_s: float) -> None:
-        """Only the first call counts."""
-        if self._started_s is None:
-            self._started_s = now_s
-            if self._file:
-                with suppress(OSError):  # a full disk must not stop the signals
-                    write_private(self._file, repr(now_s))
+        """Start from zero, unless the stopwatch is running already."""
+        if not self.is_running:
+            self.set(0.0, now_s)
+
+    def set(self, elapsed_s: float, now_s: float) -> None:
+        """Make it show this time now."""
+        self._started_s = now_s - elapsed_s
+        self._state.keep(_StopwatchState(self._started_s))
 
     def elapsed_s(self, now_s: float) -> float:
+        """The time since the start, or 0 before it."""
         return 0.0 if self._started_s is None else now_s - self._started_s
+
+    def close(self) -> None:
+        """Wait until the start is on disk."""
+        self._state.close()

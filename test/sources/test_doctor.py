@@ -9,16 +9,15 @@ from affect_teleop.models.model_file import load_model
 from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.synthetic import synthetic_recording
 from affect_teleop.signals.synthetic.operator import Artefact
-from affect_teleop.sources.replay import RecordingTape, ReplaySource
-from affect_teleop.sources.source import Origin, Stopwatch
+from affect_teleop.sources.replay import ReplaySource
+from affect_teleop.sources.source import ChannelOrigin
 
 
 def test_a_loose_sensor_gets_a_remedy_and_costs_the_model_its_features():
     loose = Artefact("lead_off", 0, 60, channels=("eda",))
-    tape = RecordingTape(synthetic_recording(60, artefacts=[loose]), None)
-    checks = listen(ReplaySource(tape, 1.0, Stopwatch()), 15)
-    assert [name for name, check in checks.items() if check.fault] == ["eda"]
-    assert "check that the sensor sits" in checks["eda"].fault
+    checks = listen(ReplaySource(synthetic_recording(60, artefacts=[loose])), 15)
+    assert [name for name, check in checks.items() if check.reason] == ["eda"]
+    assert "check that the sensor sits" in checks["eda"].reason
     assert checks["ppg"].measured_hz == 64
     assert "  poor eda: eda_" in model_report(load_model("starter"), checks)[0]
 
@@ -28,12 +27,12 @@ def test_an_ecg_in_the_wrong_unit_gets_that_remedy(data, factor):
     recording = read_recording(data / "signals/mitdb/100.hea")
     ecg = recording.signals["ecg"]
     wrong = replace(recording, signals={"ecg": replace(ecg, values=ecg.values * factor)})
-    checks = listen(ReplaySource(RecordingTape(wrong, None), 1.0, Stopwatch()), 15)
-    assert "--unit ecg=" in checks["ecg"].fault
+    checks = listen(ReplaySource(wrong), 15)
+    assert "--unit ecg=" in checks["ecg"].reason
 
 
 def test_a_rate_that_is_wrong_or_too_low_is_named():
-    checks = {"ppg": ChannelCheck(Origin("band/1", 64), measured_hz=10)}
+    checks = {"ppg": ChannelCheck(ChannelOrigin("band/1", 64), measured_hz=10)}
     assert "declared rate is wrong" in channels_report(checks)
     text, is_usable = model_report(load_model("starter"), checks)
     assert "ppg under" in text

@@ -21,10 +21,10 @@ def test_a_stream_that_is_late_from_the_start_is_at_fault_until_it_catches_up():
 
     def deliver(age_s):
         outlet.push_sample([7, 400], pylsl.local_clock() - age_s)
-        return feed.poll(time.monotonic())
+        return transport.poll(time.monotonic())
 
-    with closing(LslTransport(SourceSettings(stream=source_id))) as feed:
-        first = wait_until(lambda: (delivery := deliver(30)).chunks and delivery)
-        channel, _, values = first.chunks[0]
+    with closing(LslTransport(SourceSettings(stream=source_id))) as transport:
+        first = wait_until(lambda: (batch := deliver(30)).samples and batch)
+        [(channel, (_, values))] = first.samples.items()
         assert (channel, values[-1], "late" in first.faults["eda"]) == ("eda", 2.5, True)
         wait_until(lambda: not deliver(0).faults)

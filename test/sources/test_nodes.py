@@ -9,14 +9,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import Bool, Float32, Float64MultiArray
+from std_srvs.srv import Trigger
 
+from affect_teleop.behavior.operator_state import StressLimits
+from affect_teleop.models.confidence import Alarm
 from affect_teleop.nodes.base import KEPT
+from affect_teleop.nodes.samples import KEPT_SAMPLES
 from affect_teleop.readers.read import read_recording
-from affect_teleop.status import ListenerStatus, QualityStatus, SourceStatus
+from affect_teleop.status import QualityStatus
 from support.live import s01
+from support.models import starter_as
 from support.ros import wait_until
 
 pytestmark = pytest.mark.realtime
@@ -24,25 +30,36 @@ pytestmark = pytest.mark.realtime
 OUTLET = Path(__file__).parents[1] / "support" / "live_outlet.py"
 
 
+MODULES = [f"affect_teleop.nodes.{name}" for name in ("container", "physiology", "engagement")]
+
+
 class Nodes:
-    def __init__(self, ros, source, model="starter", **physiology):
+    """Listens to the two nodes, and can start them in one process as the launcher does."""
+
+    def __init__(self, ros):
         self.numbers = ros.listen(Float32, "engagement")
         self.qualities = ros.listen_status(QualityStatus)
-        self._details = ros.listen(DiagnosticArray, "engagement/detail")
-        answers = ros.listen_status(ListenerStatus)
-        shared = {"source": source, "state_dir": ros.folder}
-        self._parameters = {
-            "physiology": shared | physiology,
-            "engagement": shared | {"model": model},
-        }
+        self._details = ros.listen(DiagnosticArray, "engagement/detail", KEPT_SAMPLES)
         self._ros = ros
-        self.processes = {}
-        for name in self._parameters:
-            self.start(name)
-        wait_until(lambda: answers, 60, "the nodes to meet")
+        self._file = ros.folder / "both.yaml"
 
-    def start(self, name):
-        self.processes[name] = self._ros.start_node(name, **self._parameters[name])
+    def start(self, **parameters):
+        parameters["state_dir"] = str(self._ros.folder)
+        self._file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
+        self.restart()
+        wait_until(lambda: self.numbers, 60, "the nodes")
+        return self
+
+    def restart(self):
+        words = sys.executable, "-m", *MODULES, "--ros-args", "--params-file", self._file
+        self.process = self._ros.start(*words)
+
+    def retake_baseline(self):
+        client = self._ros.node.create_client(Trigger, "engagement/retake_baseline")
+        wait_until(client.service_is_ready, what="the service")
+        reply = client.call_async(Trigger.Request())
+        wait_until(reply.done, what="the reply")
+        return reply.result()
 
     def details(self, latest=0):
         messages = self._details[-latest:]
@@ -85,36 +102,60 @@ def assert_agree(live, expected, tolerance=0.0):
     np.testing.assert_allclose(list(live.values()), wanted, rtol=0, atol=tolerance)
 
 
-def test_replay_equals_predict_through_a_restart_and_ends(ros, data, predict):
+def test_the_fastest_replay_equals_predict_publishes_every_sample_and_ends(ros, data, predict):
     ended = ros.listen(Bool, "engagement/ended", KEPT)
-    nodes = Nodes(ros, "replay", recording=s01(data), baseline="1463:1770", speed=40.0)
-    nodes.wait_until_known()
-    nodes.processes["physiology"].kill()
-    nodes.start("physiology")
+    pulse = ros.listen(Float64MultiArray, "physiology/ppg", KEPT_SAMPLES)
+    nodes = Nodes(ros).start(recording=str(s01(data)), baseline="1463:1770", speed=1000.0)
     expected = predict("1463:1770")
     wait_until(lambda: ended and nodes.time_s == max(expected), 60, "the end")
     assert_agree(nodes.indices(1770), expected)
+    count = len(read_recording(s01(data)).signals["ppg"].values)
+    wait_until(lambda: sum(len(each.data) for each in pulse) == 2 * count, what="every sample")
     wait_until(lambda: math.isnan(nodes.numbers[-1].data))
-    assert nodes.details(1)[0]["source"] == "replay of S01.zip"
+    last = nodes.details(1)[0]
+    assert (last["source"], last["model"]) == ("replay of S01.zip", "starter (the bundled default)")
+    reply = nodes.retake_baseline()
+    assert (reply.success, "no live operator" in reply.message) == (False, True)
 
 
-def test_a_killed_engagement_node_carries_on_with_the_synthetic_operator(ros):
+def test_a_killed_process_carries_on_with_its_baseline(ros):
     diagnostics = ros.listen(DiagnosticArray, "/diagnostics")
-    nodes = Nodes(ros, "synthetic", "synthetic", speed=10.0, synthetic_channels="laboratory")
+    nodes = Nodes(ros).start(speed=10.0)
     nodes.wait_until_known()
-    nodes.processes["engagement"].kill()
-    before_s = nodes.time_s
-    nodes.goes_unknown_and_comes_back(lambda: nodes.start("engagement"))
+    wait_until(lambda: (ros.folder / "baseline.json").exists() and nodes.time_s > 195)
+    nodes.process.kill()
+    nodes.process.wait()
+    after_s = nodes.time_s + 2
+    nodes.restart()
+    wait_until(lambda: np.isfinite(list(nodes.indices(after_s).values())).any(), 60, "a number")
+    assert math.isnan(next(iter(nodes.indices(after_s).values())))
     times_s = [float(each["time_s"]) for each in nodes.details()]
     assert times_s == sorted(set(times_s))
-    assert times_s[-1] > before_s
+    assert "baseline is taken" not in nodes.process.output
     assert {each["synthetic"] for each in nodes.details()} == {"True"}
     wait_until(lambda: nodes.qualities and nodes.qualities[-1].faults.get("eda") == "")
-    wait_until(lambda: diagnostics[-1].status[0].message == "estimating")
+    wait_until(lambda: diagnostics and diagnostics[-1].status[0].message == "estimating")
 
 
-def test_topics_in_unix_time_equal_predict(ros, data, predict):
-    nodes = Nodes(ros, "topics", baseline="371:618")
+def test_each_node_runs_alone_on_its_defaults_and_they_find_each_other(ros):
+    nodes = Nodes(ros)
+    physiology, engagement = ros.start_node("physiology"), ros.start_node("engagement")
+    nodes.wait_until_known()
+    last = wait_until(lambda: nodes.details(1))[0]
+    assert (last["model"], last["synthetic"]) == ("synthetic (the bundled default)", "True")
+    assert "synthetic operator with the model synthetic" in engagement.output
+    physiology.kill()
+    wait_until(lambda: math.isnan(nodes.numbers[-1].data), what="NaN")
+
+
+def test_engagement_alone_equals_predict_on_anybodys_topics_and_retakes(
+    ros, data, predict, tmp_path
+):
+    nodes = Nodes(ros)
+    limits = ros.listen_status(StressLimits)
+    stress_model = starter_as(tmp_path, "stress", Alarm(0.66, 0.6))
+    engagement = ros.start_node("engagement", baseline="371:618", stress_model=stress_model)
+    wait_until(lambda: nodes.numbers, 60, "the node")
     signals = read_recording(s01(data)).signals
     publishers = {
         name: ros.publisher(Float64MultiArray, f"physiology/{name}", 1000) for name in signals
@@ -127,21 +168,26 @@ def test_topics_in_unix_time_equal_predict(ros, data, predict):
             publishers[name].publish(Float64MultiArray(data=rows.ravel().tolist()))
         time.sleep(0.03)
     wait_until(lambda: nodes.time_s >= 799)
+    reply = nodes.retake_baseline()
+    assert (reply.success, "rest for" in reply.message) == (True, True)
+    wait_until(lambda: "retaking the baseline" in engagement.output)
     assert_agree(nodes.indices(618), predict("371:618"))
+    assert nodes.details(1)[0]["model"] == "starter (the bundled default)"
+    assert set(limits) == {StressLimits(above=0.66, below=0.6)}
 
 
 def test_bare_and_best_effort_topics_are_taken_in(ros):
-    statuses = ros.listen_status(SourceStatus)
+    aligned = [ros.listen(Float64MultiArray, f"physiology/aligned/{x}") for x in ("eda", "temp")]
     converted = ros.listen(Float64MultiArray, "physiology/eda")
-    Nodes(ros, "topics")
+    ros.start_node("physiology", source="topics")
     ros.repeat(Float32, "biosensors/shimmer3_gsr/gsr", lambda: Float32(data=400.0), 50)
     temp = ros.node.create_publisher(Float64MultiArray, "physiology/temp", qos_profile_sensor_data)
 
     def both_have_come():
         temp.publish(Float64MultiArray(data=[time.time(), 33.0]))
-        return {"eda", "temp"} <= {name for status in statuses for name in status.marks}
+        return all(aligned)
 
-    wait_until(both_have_come)
+    wait_until(both_have_come, 60)
     time_s, value = wait_until(lambda: converted)[-1].data[-2:]
     assert (time_s, value) == (pytest.approx(time.time(), abs=10), 2.5)
 
@@ -160,7 +206,7 @@ def outlet(ros):
 
 
 def test_lsl_agrees_with_predict_and_recovers_from_every_fault(ros, data, predict, outlet):
-    nodes = Nodes(ros, "lsl", stream=outlet.source_id, baseline="0:120")
+    nodes = Nodes(ros).start(source="lsl", stream=outlet.source_id, baseline="0:120")
     senders = [outlet(s01(data), "--speed", 30)]
     wait_until(lambda: nodes.time_s > 240, 60, "four minutes of signal")
     assert_agree(nodes.indices(120), predict("0:120"), tolerance=1e-6)
@@ -174,7 +220,7 @@ def test_lsl_agrees_with_predict_and_recovers_from_every_fault(ros, data, predic
     times_s = [float(each["time_s"]) for each in nodes.details()]
     assert times_s == sorted(set(times_s))
     assert times_s[-1] < 3600
-    assert nodes.processes["physiology"].output.count("clock jumped") >= 2
+    assert nodes.process.output.count("clock jumped") >= 2
 
 
 def test_doctor_measures_a_stream_that_is_stamped_in_bursts(cli, data, outlet):

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from affect_teleop.readers.read import read_recording
-from affect_teleop.sources.live import FreezeWatch, LiveSource
+from affect_teleop.sources.live import FrozenChannels, LiveSource
 from affect_teleop.sources.settings import SourceSettings
-from affect_teleop.sources.source import Stopwatch
 from affect_teleop.sources.topics import TopicTransport
 from support.live import s01
 
@@ -19,12 +18,12 @@ def beats(data):
 
 def read_live(stamps, values):
     """The intervals that a live source passes on, and its last batch."""
-    feed = TopicTransport(SourceSettings(), publish=None)
-    source = LiveSource(feed, None, 1.5, Stopwatch())
+    transport = TopicTransport(SourceSettings())
+    source = LiveSource(transport, None, 1.5)
     passed = []
     for now_s in range(int(stamps[-1]) + 1):
         is_due = np.floor(stamps) == now_s
-        feed.add_stamped("ibi", stamps[is_due], values[is_due])
+        transport.add_stamped("ibi", stamps[is_due], values[is_due])
         batch = source.read(now_s)
         passed += list(batch.samples.get("ibi", ((), ()))[1])
     return passed, batch
@@ -61,7 +60,7 @@ def test_a_resampled_curve_is_refused():
 
 
 def test_only_what_stops_along_with_the_pulse_is_frozen():
-    watch = FreezeWatch()
+    frozen = FrozenChannels()
     for second in range(20):
         times_s = second + np.arange(4) / 4
         values = {
@@ -69,6 +68,6 @@ def test_only_what_stops_along_with_the_pulse_is_frozen():
             "eda": np.minimum(times_s, 5),
             "temp": np.minimum(times_s, 6.5),  # a coarse sensor, which has moved since
         }
-        samples = watch.without_frozen({name: (times_s, each) for name, each in values.items()})
+        samples = frozen.blanked({name: (times_s, each) for name, each in values.items()})
         missing = {name for name, (_, each) in samples.items() if np.isnan(each).all()}
-        assert missing == set(watch.faults) == ({"ppg", "eda"} if second >= 7 else set())
+        assert missing == set(frozen.faults) == ({"ppg", "eda"} if second >= 7 else set())

@@ -1,4 +1,4 @@
-"""What `doctor` finds on this computer. Nothing here needs ROS, a display or sound."""
+"""What `doctor` finds on this computer. It works without ROS, a display or sound."""
 
 import os
 import shutil
@@ -12,53 +12,57 @@ from serial.tools.list_ports import comports
 from affect_teleop.errors import UserError, install_advice
 from affect_teleop.sdl import pygame, start_mixer
 from affect_teleop.sources.lsl import StreamFinder, load_pylsl
-from affect_teleop.sources.streams import Stream, Wire
+from affect_teleop.sources.streams import Stream, columns_of
 
-_LOOK_S = 1.5
+_SEARCH_S = 1.5
 _ROS_PROBE = "import rclpy.utilities as u; print(u.get_rmw_implementation_identifier())"
+_TITLE_WIDTH = 14
 
 
-def report(gamepads: list[str], streams: list[str]) -> str:
+def report(gamepad_lines: list[str], stream_lines: list[str]) -> str:
+    """The findings about ROS, gamepads, serial ports, sound and LSL streams."""
     findings = {
         "ROS": [_ros()],
-        "Gamepads": gamepads,
+        "Gamepads": gamepad_lines,
         "Serial ports": _serial_ports(),
         "Sound": [_sound()],
-        "LSL streams": streams,
+        "LSL streams": stream_lines,
     }
+    next_line = "\n" + " " * _TITLE_WIDTH
     return "\n".join(
-        f"{'' if place else title:14}{line}"
-        for title, lines in findings.items()
-        for place, line in enumerate(lines)
+        title.ljust(_TITLE_WIDTH) + next_line.join(lines) for title, lines in findings.items()
     )
 
 
 def find_streams(network: str) -> tuple[list[Stream], list[str]]:
-    """The streams in sight, and lines about them."""
+    """The LSL streams in sight, and the lines that report them."""
     try:
         pylsl = load_pylsl(network)
     except UserError as error:
         return [], [str(error)]
     with closing(StreamFinder(pylsl, is_wanted=lambda _: False)) as finder:
-        time.sleep(_LOOK_S)
+        time.sleep(_SEARCH_S)
         streams = [connection.stream for connection in finder.connections.values()]
-    wider = "" if network == "lan" else " on this computer; --sensor-host HOST looks at another"
-    return streams, sorted(map(_stream_line, streams)) or [f"none{wider}"]
+    if streams:
+        return streams, sorted(map(_stream_line, streams))
+    if network == "lan":
+        return [], ["none"]
+    return [], ["none on this computer; --sensor-host HOST looks at another"]
 
 
 def _stream_line(stream: Stream) -> str:
-    wires = [Wire(stream, index) for index in range(len(stream.columns))]
-    columns = ", ".join(
-        f"#{wire.index + 1} {wire.column.label or 'unlabelled'}"
-        + (f" = {wire.guess()}" if wire.guess() else "")
-        for wire in wires
-    )
+    columns = []
+    for column in columns_of(stream):
+        text = f"#{column.index + 1} {column.label or 'unlabelled'}"
+        channel = column.guess()
+        columns.append(f"{text} = {channel}" if channel else text)
     rate = f"{stream.rate_hz:g} Hz" if stream.rate_hz else "no rate"
-    return f"{stream.name} (type:{stream.type}, source_id:{stream.source_id}), {rate}: {columns}"
+    identity = f"{stream.name} (type:{stream.type}, source_id:{stream.source_id})"
+    return f"{identity}, {rate}: {', '.join(columns)}"
 
 
 def _ros() -> str:
-    # In another process, since importing ROS from its wheels starts Python over.
+    # This runs in another process, because importing ROS from its wheels restarts Python.
     probe = subprocess.run([sys.executable, "-c", _ROS_PROBE], capture_output=True, text=True)
     if probe.returncode:
         return f"missing: source an installation, or {install_advice('ros')}"
@@ -66,11 +70,12 @@ def _ros() -> str:
 
 
 def _serial_ports() -> list[str]:
-    return [
-        f"{port.device}: {port.description}"
-        + ("" if os.access(port.device, os.R_OK | os.W_OK) else "; to use it, join group dialout")
-        for port in sorted(comports())
-    ] or ["none"]
+    lines = []
+    for port in sorted(comports()):
+        is_accessible = os.access(port.device, os.R_OK | os.W_OK)
+        advice = "" if is_accessible else "; to use it, join group dialout"
+        lines.append(f"{port.device}: {port.description}{advice}")
+    return lines or ["none"]
 
 
 def _sound() -> str:
@@ -79,4 +84,4 @@ def _sound() -> str:
     except (pygame.error, NotImplementedError):
         return "no device, so speech is shown but not heard"
     pygame.mixer.quit()
-    return "ready" + ("" if shutil.which("espeak-ng") else "; your own phrases need espeak-ng")
+    return "ready" if shutil.which("espeak-ng") else "ready; your own phrases need espeak-ng"

@@ -1,6 +1,7 @@
-"""Baselines on disk: this launch's, for a restarted node, and each person's of today.
+"""Each person's baseline of today, kept on disk so that they need rest only once a day.
 
-An ID names a person only within one study, so a study keeps its people's baselines itself.
+A pseudonym names a person only within one study, so a study keeps its people's baselines in its own
+folder. Those of people outside any study are kept in the user's state folder.
 """
 
 import hashlib
@@ -15,23 +16,29 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from affect_teleop.errors import require
+from affect_teleop.json_data import from_json
+from affect_teleop.settings import spell
 from affect_teleop.signals.labels import person_key
 from affect_teleop.storage import finished_path, write_private
 
 FORMAT = "affect_teleop baseline"
 VERSION = 1
+# The quoted pseudonym, then a digest of the setup. Quoting leaves no @, slash or wildcard.
 _FILE_NAME = re.compile(r"([^@]+)@[0-9a-f]{12}\.json")
+
+# For each model's role, the resting value of each feature, or None where it had too little signal.
+RestingValues = dict[str, dict[str, float | None]]
 
 
 @dataclass(frozen=True)
-class Baseline:
-    states: dict[str, dict[str, Any]]  # by the model's role
-    span_s: list[float] | None = None  # on this launch's clock
-    person: str = ""
-    day: str = ""
+class _BaselineFile:
+    states: RestingValues
+    person: str
+    day: str
 
 
 def baseline_folder(study: Path | None = None) -> Path:
+    """Where the baselines of a study's people are kept, or those of people outside any study."""
     if study:
         return study / "baselines"
     home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
@@ -39,69 +46,77 @@ def baseline_folder(study: Path | None = None) -> Path:
 
 
 def stored_baselines(person: str) -> list[Path]:
-    """The files and drafts outside any study that hold a baseline under this ID."""
+    """The files and drafts outside any study that hold a baseline under this pseudonym."""
     owners = {path: baseline_owner(path) for path in sorted(baseline_folder().glob("*"))}
     key = person_key(person)
     return [path for path, owner in owners.items() if owner and person_key(owner) == key]
 
 
 def baseline_owner(path: Path) -> str:
-    """Empty if the name is not that of a stored baseline, or of its draft."""
+    """The pseudonym in the name of a stored baseline or its draft. It is empty for other files."""
     name = _FILE_NAME.fullmatch(finished_path(path).name)
     return unquote(name[1]) if name else ""
 
 
-def _file_prefix(person: str) -> str:
-    return f"{quote(person, safe='')}@"  # quoting leaves no @, slash or wildcard in the name
+class DailyBaseline:
+    """One person's baseline of today. Without a pseudonym, nothing is stored or found.
+
+    `setup` describes the sensors and features, since the resting values of others do not compare.
+    `study` is the study's folder, or empty.
+    """
+
+    def __init__(self, person: str, study: str, setup: str) -> None:
+        self._person = person
+        digest = hashlib.sha256(setup.encode()).hexdigest()[:12]
+        folder = baseline_folder(Path(study) if study else None)
+        self._path = folder / f"{quote(person, safe='')}@{digest}.json"
+
+    def load(self) -> RestingValues | None:
+        """The resting values, or None if they are missing, damaged or of another day."""
+        if not self._person:
+            return None
+        try:
+            data = json.loads(self._path.read_bytes())
+            require(
+                data["version"] <= VERSION,
+                f"{self._path} has format version {data['version']}, newer than the {VERSION} that "
+                "this release reads: update affect_teleop, or give "
+                f"{spell('reuse_baseline', 'false')}",
+            )
+            stored = from_json(_BaselineFile, data)
+        except (OSError, ValueError, TypeError, KeyError):
+            return None  # the baseline can be taken again
+        is_theirs_of_today = stored.person == self._person and stored.day == str(date.today())
+        return stored.states if is_theirs_of_today else None
+
+    def save(self, values: RestingValues) -> None:
+        """Store the values. On a full disk the drive goes on, and a later one takes its own."""
+        if self._person:
+            stored = asdict(_BaselineFile(values, self._person, str(date.today())))
+            with suppress(OSError):
+                write_private(
+                    self._path, json.dumps({"format": FORMAT, "version": VERSION} | stored)
+                )
+
+    def discard(self) -> None:
+        """Remove the stored values, so that no later run uses them."""
+        if self._person:
+            with suppress(OSError):
+                self._path.unlink()
+
+
+@dataclass(frozen=True)  # MOVED: from here to the end
+class Baseline:
+    states: Any
 
 
 class BaselineStore:
     def __init__(self, state_dir: str, person: str, study: str = "") -> None:
-        self._launch_file = Path(state_dir, "baseline.json") if state_dir else None
-        self._person = person
-        self._folder = baseline_folder(Path(study) if study else None)
-
-    def of_this_launch(self) -> Baseline | None:
-        return _read(self._launch_file) if self._launch_file else None
-
-    def keep_for_this_launch(self, baseline: Baseline) -> None:
-        if self._launch_file:
-            _write(self._launch_file, baseline)
+        self._person, self._study = person, study
 
     def of_today(self, setup: str) -> Baseline | None:
-        """`setup` names the sensors and features: resting values of others would not compare."""
-        stored = _read(self._persons_file(setup)) if self._person else None
-        is_theirs = stored and (stored.person, stored.day) == (self._person, str(date.today()))
-        return stored if is_theirs else None
+        values = DailyBaseline(self._person, self._study, setup).load()
+        return None if values is None else Baseline(values)
 
     def keep_for_today(self, setup: str, baseline: Baseline) -> None:
-        if self._person:
-            stored = Baseline(baseline.states, None, self._person, str(date.today()))
-            _write(self._persons_file(setup), stored)
-
-    def _persons_file(self, setup: str) -> Path:
-        digest = hashlib.sha256(setup.encode()).hexdigest()[:12]
-        return self._folder / f"{_file_prefix(self._person)}{digest}.json"
-
-
-def _write(path: Path, baseline: Baseline) -> None:
-    with suppress(OSError):  # on a full disk the drive goes on, and a later one takes its own
-        write_private(path, json.dumps({"format": FORMAT, "version": VERSION} | asdict(baseline)))
-
-
-def _read(path: Path) -> Baseline | None:
-    """None for a missing or damaged file, since the baseline can be taken again."""
-    try:
-        parts = json.loads(path.read_bytes())
-        require(
-            parts["version"] <= VERSION,
-            f"{path} has format version {parts['version']}, newer than the {VERSION} that this "
-            "release reads: update affect_teleop, or set reuse_baseline to false",
-        )
-        states = {
-            role: {name: float(value) for name, value in state.items() if value is not None}
-            for role, state in parts["states"].items()
-        }
-        return Baseline(states, parts["span_s"], parts["person"], parts["day"])
-    except (OSError, ValueError, TypeError, KeyError, AttributeError):
-        return None
+        DailyBaseline(self._person, self._study, setup).save(baseline.states)

@@ -1,64 +1,73 @@
-"""Whether models and a source can work together, known before anything moves.
+"""Loads a run's models, and finds out before anything moves whether they suit its source."""
 
-Replay that rests where `predict` does, and is refused only where that is.
-"""
-
-from collections.abc import Collection
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
-from affect_teleop.errors import UserError, require
-from affect_teleop.models.baseline import check_baseline, default_baseline
+from affect_teleop.models.baseline import OPENING_STRETCH_S
 from affect_teleop.models.live.settings import ENGAGEMENT, STRESS, EngagementSettings
 from affect_teleop.models.model import Model
 from affect_teleop.models.model_file import load_model
-from affect_teleop.readers.read import read_recording
-from affect_teleop.signals.channels import CHANNELS
-from affect_teleop.sources.opening import check_live, given_baseline, load_tape
-from affect_teleop.sources.replay import RecordingTape
-from affect_teleop.sources.settings import LIVE_SOURCES, SourceSettings, in_launch_words, resolved
+from affect_teleop.settings import spelling
+from affect_teleop.signals.recording import Recording, Span, parse_span
+from affect_teleop.sources.opening import check_live_source, open_source
+from affect_teleop.sources.replay import ReplaySource
+from affect_teleop.sources.settings import LIVE_SOURCES, SourceSettings, resolved
 
 
-def open_replay(settings: SourceSettings, needed: Collection[str] | None = None) -> RecordingTape:
-    """The launch checks the `needed` channels. The node then plays all that it can read."""
-    options = replace(settings.read_options(), wanted=needed, optional=() if needed else CHANNELS)
-    recording = read_recording(Path(settings.recording), options)
-    return RecordingTape(recording, given_baseline(settings) or default_baseline(recording))
+def engagement_model_name(settings: EngagementSettings, *, is_synthetic: bool) -> str:
+    """The model that the user named, or else the bundled one for synthetic or for real signals."""
+    return settings.model or ("synthetic" if is_synthetic else "starter")
 
 
-def load_models(settings: EngagementSettings) -> dict[str, Model]:
-    """By role."""
-    require(bool(settings.model), "name a model: a file, or the bundled starter or synthetic")
-    models = {}
-    for role, name in ((ENGAGEMENT, settings.model), (STRESS, settings.stress_model)):
-        if name:
-            models[role] = load_model(name)
-            models[role].check_role(role)
+def load_models(settings: EngagementSettings, *, is_synthetic: bool) -> dict[str, Model]:
+    """The engagement model and any stress model, by role. `is_synthetic` describes the signals."""
+    names = {ENGAGEMENT: engagement_model_name(settings, is_synthetic=is_synthetic)}
+    if settings.stress_model:
+        names[STRESS] = settings.stress_model
+    models = {role: load_model(name) for role, name in names.items()}
+    for role, model in models.items():
+        model.check_role(role)
     return models
 
 
 def check(engagement: EngagementSettings, source: SourceSettings) -> None:
-    """Raises UserError, worded for launch arguments."""
-    try:
-        _check(engagement, resolved(source))
-    except UserError as error:
-        raise UserError(in_launch_words(str(error))) from error
+    """Raise a `UserError`, worded for launch arguments, if the two nodes could not work together.
+
+    A recording is refused only where `predict` would refuse it.
+    """
+    with spelling("launch"):
+        # The check must not leave a started stopwatch for the node to find.
+        source = replace(resolved(source), state_dir="")
+        models = list(load_models(engagement, is_synthetic=source.source == "synthetic").values())
+        if source.source in LIVE_SOURCES:
+            _check_live(models, source, engagement.rest_s)
+        else:
+            _check_played(models, source)
 
 
-def _check(engagement: EngagementSettings, source: SourceSettings) -> None:
-    models = load_models(engagement).values()
-    if source.source in LIVE_SOURCES:
-        check_live(source)
-        span_s = given_baseline(source) or ((0.0, engagement.rest_s) if engagement.rest_s else None)
-        recording = None
-    else:
-        engines = [model.predictor.inputs.open_engine() for model in models]
-        needed = {channel for engine in engines for channel in engine.channels}
-        tape = load_tape(source, partial(open_replay, needed=needed))
+def _check_live(models: list[Model], source: SourceSettings, rest_s: float) -> None:
+    check_live_source(source)
+    if source.baseline:
+        check_baseline_span(models, parse_span(source.baseline))
+    if rest_s:
+        check_baseline_span(models, (0.0, rest_s))
+
+
+def _check_played(models: list[Model], settings: SourceSettings) -> None:
+    needed = {channel for model in models for channel in model.open_engine().channels}
+    source = open_source(settings, default_baseline_s=OPENING_STRETCH_S, needed_channels=needed)
+    with closing(source):
         for model in models:
-            model.check_channels(tape.rates_hz, tape.label)
-        span_s, recording = tape.baseline_s, tape.recording
+            model.check_channels(source.channels, source.label)
+        assert source.baseline_s is not None
+        recording = source.recording if isinstance(source, ReplaySource) else None
+        check_baseline_span(models, source.baseline_s, recording)
+
+
+def check_baseline_span(
+    models: list[Model], span_s: Span, recording: Recording | None = None
+) -> None:
+    """Refuse a rest that is too short for one of the models, or that ends after the recording."""
     for model in models:
-        if span_s and model.predictor.needs_baseline:
-            check_baseline(span_s, recording, min(model.windows_s))
+        if model.needs_baseline:
+            model.check_baseline(span_s, recording)

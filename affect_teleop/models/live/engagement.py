@@ -1,151 +1,197 @@
-"""The engagement node's logic: from a source's batches to estimates, and which are current.
+"""The engagement node's logic: from a source's batches to estimates, and which of them are current.
 
-What a topic such as `engagement` says: each current estimate, and something every second.
+Every estimate is reported as a detail, with its time. The topics `engagement` and `stress` carry a
+bare number, which a robot takes to be about the present. So they get only the current estimates,
+and NaN as soon as there is none.
 """
 
 import math
-import uuid
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from affect_teleop.models.estimator import Estimate
-from affect_teleop.models.live.check import load_models
-from affect_teleop.models.live.estimators import Estimators
-from affect_teleop.models.live.rest import Rest
+from affect_teleop.models.live.check import (
+    check_baseline_span,
+    engagement_model_name,
+    load_models,
+)
+from affect_teleop.models.live.estimators import LiveEstimators
+from affect_teleop.models.live.rest import BaselineTaker
 from affect_teleop.models.live.settings import ENGAGEMENT, EngagementSettings
-from affect_teleop.sources.handover import Inbox
-from affect_teleop.sources.source import Samples
-from affect_teleop.status import ListenerStatus, SourceStatus
+from affect_teleop.models.withholding import Unknown, first_reason
+from affect_teleop.settings import spell
+from affect_teleop.sources.source import BaselineProgress, SampleBatch, Source
 
-_REPEAT_S = 0.85  # checked ten times a second, so no silence lasts a whole one
-
-
-class Reading:
-    def __init__(self) -> None:
-        self.reason = "no estimate yet"  # why the number is NaN, or empty
-        self._number = math.nan
-        self._unsent: list[float] = []
-        self._sent_s = -math.inf
-
-    def put(self, number: float, reason: str) -> None:
-        self._number, self.reason = number, reason if math.isnan(number) else ""
-        self._unsent.append(number)
-
-    def forget(self) -> None:
-        if not math.isnan(self._number):
-            self.put(math.nan, "the latest estimate is out of date")
-
-    def due(self, now_s: float) -> list[float]:
-        is_quiet = not self._unsent and now_s - self._sent_s >= _REPEAT_S
-        numbers, self._unsent = [self._number] if is_quiet else self._unsent, []
-        if numbers:
-            self._sent_s = now_s
-        return numbers
-
-
-_ANSWER_EVERY_S = 0.5
-_LEAD_S = 11.0  # until then, even the shortest window still holds the baseline
+_REPEAT_S = 0.85  # this is checked ten times a second, so no silence lasts a whole second
 _SPOKEN_LETTERS_PER_S = 12.0  # slow speech
 _SPEECH_MARGIN_S = 1.0  # the signals run a little behind the loudspeaker
 
 
 @dataclass
-class Update:
-    """What to publish, in this order."""
+class EngagementOutput:
+    """What the node is to publish."""
 
-    details: list[tuple[Estimate, SourceStatus]] = field(default_factory=list)
-    numbers: list[tuple[str, float]] = field(default_factory=list)  # by role, which is the topic
+    details: list[Estimate] = field(default_factory=list)  # of the engagement model
+    numbers: list[tuple[str, float]] = field(default_factory=list)  # each with its topic
     has_just_ended: bool = False
-    answer: ListenerStatus | None = None
     notes: list[str] = field(default_factory=list)
 
 
-class LiveEngagement:
-    def __init__(self, settings: EngagementSettings) -> None:
-        self.models = load_models(settings)
-        self.inbox = Inbox()
-        self._id = uuid.uuid4().hex
-        self._stale_after_s = settings.stale_after_s
-        self._estimators = Estimators(self.models, settings.state_dir)
-        self._rest = Rest(self._estimators, settings)
-        self._readings = {role: Reading() for role in self.models}
-        self._status: SourceStatus | None = None  # of the latest batch
-        self._advanced_s = self._answered_s = -math.inf
-        self._has_heard_source = False
+class _NumberTopic:
+    """What `engagement` or `stress` says: each current estimate, and something every second."""
 
-    def receive_status(self, status: SourceStatus, now_s: float) -> None:
-        self._has_heard_source = True
-        if status.listener_id == self._id:
-            self.inbox.add_status(status, now_s)
+    def __init__(self) -> None:
+        self.reason: str = Unknown.NO_ESTIMATE_YET.value  # why the number is NaN
+        self._number = math.nan
+        self._unsent: list[float] = []
+        self._sent_s = -math.inf
+
+    def put(self, number: float, reason: str) -> None:
+        self._number = number
+        self.reason = reason if math.isnan(number) else ""
+        self._unsent.append(number)
+
+    def expire(self) -> None:
+        """Follow the latest number with NaN."""
+        if not math.isnan(self._number):
+            self.put(math.nan, Unknown.OUT_OF_DATE.value)
+
+    def withdraw(self) -> None:
+        """Expire the latest number, and drop those that have not been sent yet."""
+        self.expire()
+        self._unsent = self._unsent[-1:]
+
+    def due(self, now_s: float) -> list[float]:
+        numbers, self._unsent = self._unsent, []
+        if not numbers and now_s - self._sent_s >= _REPEAT_S:
+            numbers = [self._number]
+        if numbers:
+            self._sent_s = now_s
+        return numbers
+
+
+class LiveEngagement:
+    """Estimates from one source. Call `take` with each of its batches, and then `output`.
+
+    Attributes
+    ----------
+    source
+        The source whose batches it expects.
+    models
+        The models by their role.
+    model_label
+        What the log and `engagement/detail` call the engagement model.
+    """
+
+    def __init__(self, settings: EngagementSettings, source: Source) -> None:
+        self.source = source
+        self.models = load_models(settings, is_synthetic=source.is_synthetic)
+        if settings.rest_s and source.is_live:
+            check_baseline_span(list(self.models.values()), (0.0, settings.rest_s))
+        name = engagement_model_name(settings, is_synthetic=source.is_synthetic)
+        self.model_label = Path(name).name if settings.model else f"{name} (the bundled default)"
+        self._is_model_named = bool(settings.model)
+        self._stale_after_s = settings.stale_after_s
+        self._estimators = LiveEstimators(self.models, settings, settings.state_dir)
+        self._baseline = BaselineTaker(self._estimators, source, settings)
+        self._topics = {role: _NumberTopic() for role in self.models}
+        self._batch = SampleBatch({})  # the latest
+        self._advanced_s = -math.inf  # when the signal last moved on
+        self._has_had_samples = False
+        self._output = EngagementOutput()
+
+    @property
+    def baseline(self) -> BaselineProgress:
+        return self._baseline.progress
+
+    def take(self, batch: SampleBatch, now_s: float) -> None:
+        """Estimate from a batch that was read at `now_s`. Empty batches count too."""
+        if batch.samples and not self._has_had_samples:
+            self._has_had_samples = True
+            self._output.notes.append(self._model_note())
+        if batch.until_s > self._estimators.until_s:
+            self._advanced_s = now_s
+        if batch.unbroken_from_s > self._estimators.unbroken_from_s:
+            for topic in self._topics.values():
+                topic.expire()
+
+        self._baseline.before(batch)
+        estimates = self._estimators.take(batch)
+        self._baseline.after(batch)
+
+        self._output.details += estimates[ENGAGEMENT]
+        for role, topic in self._topics.items():
+            for estimate in estimates[role]:
+                is_current = estimate.time_s >= batch.current_from_s and not self._baseline.prompt
+                if is_current and self._estimators.can_do_without(role, batch.faults):
+                    number = estimate.index if role == ENGAGEMENT else estimate.probability
+                    topic.put(number, estimate.reason)
+                else:
+                    topic.expire()
+        if batch.has_ended and not self._batch.has_ended:
+            self._output.has_just_ended = True
+        self._batch = batch
+
+    def output(self, now_s: float) -> EngagementOutput:
+        """What is to be published now. Call this at least ten times a second."""
+        output, self._output = self._output, EngagementOutput()
+        for role, topic in self._topics.items():
+            if self._is_silent(now_s):
+                topic.withdraw()  # this process itself may have stalled since `take`
+            elif self._withholding_reason(role, now_s):
+                topic.expire()
+            output.numbers += [(role, number) for number in topic.due(now_s)]
+        output.notes += self._baseline.notes
+        self._baseline.notes.clear()
+        return output
+
+    def reason(self, now_s: float) -> str:
+        """Why engagement is unknown now, or "" if it is known."""
+        return self._withholding_reason(ENGAGEMENT, now_s) or self._topics[ENGAGEMENT].reason
+
+    def quality(self, now_s: float) -> dict[str, str]:
+        """For each channel that is in use or at fault, why it is unusable, or "" if it is good."""
+        reasons = self._estimators.quality()
+        if self._is_silent(now_s):
+            reasons = dict.fromkeys(reasons, "no samples")
+        return reasons | self._batch.faults
+
+    def retake_baseline(self) -> str:
+        """Ask the operator to rest again. Give what happens now, or raise `UserError`."""
+        reply = self._baseline.retake()
+        self._output.notes.append(f"retaking the baseline: {reply}")
+        return reply
 
     def hear_speech(self, sentence: str) -> None:
-        """Played signals never heard it."""
-        if self._status and self._status.is_live:
-            duration_s = _SPEECH_MARGIN_S + len(sentence) / _SPOKEN_LETTERS_PER_S
-            self._estimators.mask_speech(self._estimators.until_s, duration_s)
+        """Take note that the robot begins this sentence. Only live sensors can hear it."""
+        if self.source.is_live:
+            self._estimators.mask_speech(_SPEECH_MARGIN_S + len(sentence) / _SPOKEN_LETTERS_PER_S)
 
-    def step(self, now_s: float) -> Update:
-        """Call after each status, after samples while the inbox waits, and ten times a second."""
-        update = Update()
-        for status, samples in self.inbox.take(now_s):
-            self._take(status, samples, update, now_s)
-        for role, reading in self._readings.items():
-            if self.staleness(role, now_s):
-                reading.forget()
-            update.numbers += [(role, number) for number in reading.due(now_s)]
-        # Only then does the source know of every subscription here, and lose none of its samples.
-        if self._has_heard_source and now_s - self._answered_s >= _ANSWER_EVERY_S:
-            update.answer, self._answered_s = self._answer(), now_s
-        update.notes, self._rest.notes = self._rest.notes, []
-        return update
+    def close(self) -> None:
+        """Wait until what a restart needs is on disk."""
+        self._baseline.close()
 
-    def staleness(self, role: str, now_s: float) -> str:
-        """Why the latest estimate does not hold now; empty when it does."""
-        status = self._status
-        if status and status.phase == "ended":
-            return "the replay has ended"
-        if status and not self._estimators.can_do_without(role, status.faults):
-            return "; ".join(f"{channel}: {fault}" for channel, fault in status.faults.items())
-        if now_s - self._advanced_s > self._stale_after_s:
-            return "no signal is arriving"
-        is_catching_up = status and status.until_s < status.current_from_s
-        return "catching up with the signal" if is_catching_up else ""
+    def _is_silent(self, now_s: float) -> bool:
+        return now_s - self._advanced_s > self._stale_after_s
 
-    def health(self, now_s: float) -> tuple[str, dict[str, str]]:
-        """Why engagement is unknown (empty when it is not), and each channel's fault."""
-        quality = self._estimators.quality()
-        if now_s - self._advanced_s > self._stale_after_s:
-            quality = dict.fromkeys(quality, "no samples")
-        reason = self._rest.prompt or self.staleness(ENGAGEMENT, now_s)
-        faults = self._status.faults if self._status else {}
-        return reason or self._readings[ENGAGEMENT].reason, quality | faults
+    def _withholding_reason(self, role: str, now_s: float) -> str:
+        """Why the role's latest estimate does not hold now, or "" if it does."""
+        batch = self._batch
+        faults = ""
+        if not self._estimators.can_do_without(role, batch.faults):
+            faults = "; ".join(f"{channel}: {fault}" for channel, fault in batch.faults.items())
+        return first_reason(
+            {
+                Unknown.RESTING: self._baseline.prompt,
+                Unknown.REPLAY_ENDED: batch.has_ended,
+                Unknown.SENSOR_FAULT: faults,
+                Unknown.NO_SIGNAL: self._is_silent(now_s),
+                Unknown.CATCHING_UP: batch.until_s < batch.current_from_s,
+            }
+        )
 
-    def _take(self, status: SourceStatus, samples: Samples, update: Update, now_s: float) -> None:
-        if status.until_s > self._estimators.until_s:
-            self._advanced_s = status.sent_s
-        if status.unbroken_from_s > self._estimators.unbroken_from_s:
-            self._estimators.break_at(status.unbroken_from_s)
-            for reading in self._readings.values():
-                reading.forget()
-        self._rest.before(status)
-        estimates = self._estimators.take(samples, status.until_s)
-        self._rest.after(status)
-        update.details += [(estimate, status) for estimate in estimates[ENGAGEMENT]]
-        for role, reading in self._readings.items():
-            is_recent = now_s - status.sent_s <= self._stale_after_s
-            is_sound = is_recent and self._estimators.can_do_without(role, status.faults)
-            for estimate in estimates[role]:
-                if is_sound and estimate.time_s >= status.current_from_s:
-                    number = estimate.index if role == ENGAGEMENT else estimate.probability
-                    reading.put(number, estimate.reason)
-                else:
-                    reading.forget()
-        was_running = self._status is None or self._status.phase != "ended"
-        update.has_just_ended |= was_running and status.phase == "ended"
-        if status.is_behind:
-            self._answered_s = -math.inf
-        self._status = status
-
-    def _answer(self) -> ListenerStatus:
-        can_start_anywhere = self._status is None and self._rest.baseline is not None
-        until_s = None if can_start_anywhere else self._estimators.until_s
-        return ListenerStatus(self._id, until_s, self._rest.span_s, self._rest.prompt, _LEAD_S)
+    def _model_note(self) -> str:
+        note = f"estimating from the {self.source.label} with the model {self.model_label}"
+        if not self._is_model_named:
+            note += f"; {spell('model', 'FILE')} names another"
+        return f"{note}. {self.models[ENGAGEMENT].caveat}".rstrip()

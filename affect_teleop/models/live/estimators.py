@@ -1,158 +1,192 @@
-"""The engagement model and the optional stress model, run side by side on batches of samples.
-
-An estimator that carries on after a restart.
-
-A model may remember many minutes, and would read the operator wrongly without them. So each row of
-features is written down as it comes, and a restarted node goes through the rows again.
-"""
+"""Runs the engagement model and the optional stress model side by side, across restarts."""
 
 import math
 import os
-from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from affect_teleop.errors import UserError
 from affect_teleop.features.table import FeatureTable
+from affect_teleop.levels import LevelLimits
 from affect_teleop.models.estimator import Estimate, Estimator
-from affect_teleop.models.live.baselines import Baseline
+from affect_teleop.models.live.baselines import RestingValues
 from affect_teleop.models.live.settings import ENGAGEMENT
 from affect_teleop.models.model import Model
 from affect_teleop.signals.recording import Floats, Span
-from affect_teleop.sources.source import Samples
+from affect_teleop.sources.source import SampleBatch
 
-_RECALLED_S = 4 * 3600
+_RECALLED_S = 4 * 3600  # longer than any model remembers
+_SPEECH_CHANNEL = "speech"  # the feature engine takes the robot's sentences as a channel of events
 
 
-class JournalledEstimator(Estimator):
-    def __init__(self, model: Model, journal: Path | None) -> None:
-        super().__init__(model, None)
-        self._journal = journal
-        self._shape = len(model.windows_s), len(model.features)
-        self._last_s = math.inf
+class FeatureJournal:
+    """A model's rows of features, which a restarted node goes through again.
+
+    A model may remember many minutes, and would misread the operator without them. That is too much
+    to write again every second, as a `RestartState` would, so each row is appended to a file: its
+    time and then its values, as 64-bit floats. Without a path, nothing is kept.
+    """
+
+    def __init__(self, path: Path | None, values_per_row: int) -> None:
+        self._path = path
+        self._width = 1 + values_per_row
+        self._is_continued = False
+
+    def recall(self) -> tuple[Floats, Floats]:
+        """The times and values that an earlier process wrote. New rows will follow them."""
+        rows = np.empty((0, self._width))
+        if self._path and self._path.exists():
+            row_bytes = rows.itemsize * self._width
+            count = self._path.stat().st_size // row_bytes
+            os.truncate(self._path, count * row_bytes)  # a kill may have cut the last row short
+            skipped_bytes = max(count - _RECALLED_S, 0) * row_bytes
+            rows = np.fromfile(self._path, offset=skipped_bytes).reshape(-1, self._width)
+        self._is_continued = True
+        return rows[:, 0], rows[:, 1:]
+
+    def append(self, times_s: Floats, values: Floats) -> None:
+        """Write the rows. A full disk ends the journal, and not the estimates."""
+        if self._path is None:
+            return
+        rows = np.column_stack([times_s, values.reshape(len(times_s), -1)])
+        try:
+            if not self._is_continued:
+                self._path.unlink(missing_ok=True)
+                self._is_continued = True
+            self._path.touch(mode=0o600)
+            with self._path.open("ab") as file:
+                file.write(rows.tobytes())
+        except OSError:
+            self._path = None  # no row may follow half a row
+
+
+class _JournalledEstimator(Estimator):
+    """An estimator that takes any time it missed, as in a restart, for a gap in the signal."""
+
+    def __init__(self, model: Model, limits: LevelLimits, journal_path: Path | None) -> None:
+        super().__init__(model, None, limits)
+        self._features = model.features
+        self._windows_s = model.windows_s
+        self._row_shape = len(model.windows_s), len(model.features)
+        self._journal = FeatureJournal(journal_path, math.prod(self._row_shape))
+        self._last_row_s: float | None = None
 
     def recall(self, after_s: float) -> None:
-        """Take in the rows that an earlier node wrote after this time."""
-        if self._journal and self._journal.exists():
-            width = 1 + math.prod(self._shape)
-            count = self._journal.stat().st_size // (8 * width)
-            os.truncate(self._journal, 8 * width * count)  # a kill may have cut the last one short
-            skipped = 8 * width * max(count - _RECALLED_S, 0)
-            rows = np.fromfile(self._journal, offset=skipped).reshape(-1, width)
-            rows = rows[rows[:, 0] > after_s]
-            self._read_silently(rows[:, 0], rows[:, 1:])
-
-    def forget_samples(self) -> None:
-        """No window may span this moment."""
-        self._engine = self._model.predictor.inputs.open_engine()
+        """Go through the rows that an earlier process wrote after this time."""
+        times_s, values = self._journal.recall()
+        is_wanted = times_s > after_s
+        if is_wanted.any():
+            self._remember(times_s[is_wanted], values[is_wanted])
 
     def advance(self, until_s: float) -> list[Estimate]:
-        table = self._engine.advance(until_s)
-        if len(table.times_s):
-            # What was missed counts as a gap in the signal, as it would in a recording.
-            first_s = table.times_s[0]
-            missed_s = np.arange(
-                min(max(self._last_s + 1, first_s - _RECALLED_S), first_s), first_s
-            )
-            missing = np.full((len(missed_s), *self._shape), np.nan)
-            self._read_silently(missed_s, missing)
-            self._write(np.append(missed_s, table.times_s), np.concatenate([missing, table.values]))
-            self._last_s = table.times_s[-1]
-        return self._estimates(table)
+        table = self.advance_features(until_s)
+        if not len(table.times_s):
+            return []
+        first_s = table.times_s[0]
+        if self._last_row_s is not None and first_s > self._last_row_s + 1:
+            missed_s = np.arange(max(self._last_row_s + 1, first_s - _RECALLED_S), first_s)
+            missing = np.full((len(missed_s), *self._row_shape), np.nan)
+            self._remember(missed_s, missing)
+            self._journal.append(missed_s, missing)
+        self._journal.append(table.times_s, table.values)
+        self._last_row_s = table.times_s[-1]
+        return self.estimate(table)
 
-    def _read_silently(self, times_s: Floats, rows: Floats) -> None:
-        if len(times_s):
-            model, values = self._model, rows.reshape(-1, *self._shape)
-            reasons = np.zeros(values.shape, np.uint16)
-            self._scorer.read(
-                FeatureTable(times_s, model.features, model.windows_s, values, reasons)
-            )
-            self._last_s = times_s[-1]
-
-    def _write(self, times_s: Floats, values: Floats) -> None:
-        if self._journal is None:
-            return
-        try:
-            self._journal.touch(mode=0o600)
-            with self._journal.open("ab") as file:
-                file.write(np.column_stack([times_s, values.reshape(len(times_s), -1)]).tobytes())
-        except OSError:  # a full disk must not stop the estimates, and no row may follow half a one
-            self._journal = None
+    def _remember(self, times_s: Floats, rows: Floats) -> None:
+        """Let the model see these rows, and drop its estimates of them."""
+        values = rows.reshape(-1, *self._row_shape)
+        reasons = np.zeros(values.shape, np.uint16)
+        self.estimate(FeatureTable(times_s, self._features, self._windows_s, values, reasons))
+        self._last_row_s = times_s[-1]
 
 
-_SPEECH = "speech"  # the feature engine takes it as a channel
+class LiveEstimators:
+    """An estimator for each model, all fed with the same batches and given the same baseline.
 
+    Attributes
+    ----------
+    models
+        The models by their role.
+    until_s
+        How far the signal has been taken in.
+    channels
+        The channels that have brought samples since the last jump of the clock.
+    """
 
-class Estimators:
-    def __init__(self, models: Mapping[str, Model], state_dir: str) -> None:
-        self.models = models  # by role
-        self.span_s: Span | None = None
-        self.until_s = self.unbroken_from_s = 0.0
-        self._latest_s: dict[str, float] = {}
+    def __init__(self, models: Mapping[str, Model], limits: LevelLimits, state_dir: str) -> None:
+        self.models = models
+        self.until_s = 0.0
+        self.unbroken_from_s = 0.0
+        self.channels: set[str] = set()
         self._estimators = {
-            role: JournalledEstimator(model, Path(state_dir, f"{role}.rows") if state_dir else None)
+            role: _JournalledEstimator(
+                model, limits, Path(state_dir, f"{role}.rows") if state_dir else None
+            )
             for role, model in models.items()
         }
 
-    def break_at(self, time_s: float) -> None:
-        """Features start afresh from here."""
-        self.unbroken_from_s, self._latest_s = time_s, {}
-        for estimator in self._estimators.values():
-            estimator.forget_samples()
+    def take(self, batch: SampleBatch) -> dict[str, list[Estimate]]:
+        """Take in a batch, and give each role's estimates for the seconds that it completes."""
+        if batch.unbroken_from_s > self.unbroken_from_s:
+            self._restart_features(batch.unbroken_from_s)
+        for channel, (times_s, values) in batch.samples.items():
+            first = times_s.searchsorted(self.unbroken_from_s)
+            if first < len(times_s):
+                self.channels.add(channel)
+                for estimator in self._estimators.values():
+                    estimator.push(channel, times_s[first:], values[first:])
+        has_new_second = math.floor(batch.until_s) > math.floor(self.until_s)
+        self.until_s = max(self.until_s, batch.until_s)
+        if not (self.channels and has_new_second):
+            return {role: [] for role in self._estimators}
+        return {role: each.advance(self.until_s) for role, each in self._estimators.items()}
 
-    def restore(self, baseline: Baseline) -> None:
-        """Go on from these resting values, and from what this launch has seen since."""
-        for role, estimator in self._estimators.items():
-            estimator.restore_baseline(baseline.states.get(role, {}))
-            estimator.recall(baseline.span_s[1] if baseline.span_s else -math.inf)
+    def _restart_features(self, time_s: float) -> None:
+        self.unbroken_from_s = time_s
+        self.channels = set()
+        for estimator in self._estimators.values():
+            estimator.restart_features()
+
+    def mask_speech(self, duration_s: float) -> None:
+        """Distrust the heart sound from now on for this long: its microphone hears the robot."""
+        if self.channels:
+            for estimator in self._estimators.values():
+                estimator.push(_SPEECH_CHANNEL, [self.until_s], [duration_s])
+
+    def quality(self) -> dict[str, str]:
+        """For each channel that a model reads, why it is unusable now, or "" if it is good."""
+        reasons: dict[str, str] = {}
+        for estimator in self._estimators.values():
+            reasons = estimator.quality() | reasons  # the engagement model has the last word
+        reasons.pop(_SPEECH_CHANNEL, None)
+        return reasons
+
+    def can_do_without(self, role: str, channels: Iterable[str]) -> bool:
+        """Whether the channels that remain are enough for this role's model."""
+        lost = set(channels)
+        return not lost or self.models[role].can_estimate_from(self.channels - lost)
 
     def set_baseline(self, span_s: Span) -> None:
-        self.span_s = span_s
+        """Take the baseline from this span. Estimates are unknown until it has ended."""
         for estimator in self._estimators.values():
             estimator.set_baseline(span_s)
 
     @property
-    def channels(self) -> list[str]:
-        """Those that have brought samples."""
-        return list(self._latest_s)
+    def baseline_reason(self) -> str:
+        """Why the baseline is of no use, or "". A poor one for stress leaves only that unknown."""
+        return self._estimators[ENGAGEMENT].baseline_reason
 
-    @property
-    def baseline_fault(self) -> str:
-        """Poor signal for the stress model alone leaves only stress unknown."""
-        return self._estimators[ENGAGEMENT].baseline_fault
-
-    def baseline_states(self) -> dict[str, dict[str, Any]]:
+    def resting_values(self) -> RestingValues:
+        """The baseline that was taken, in the form that `restore_baseline` takes."""
         return {role: each.baseline_state() or {} for role, each in self._estimators.items()}
 
-    def take(self, samples: Samples, until_s: float) -> dict[str, list[Estimate]]:
-        for channel, (times_s, values) in samples.items():
-            # A restarted source may send some of them again.
-            first = times_s.searchsorted(self._latest_s.get(channel, -math.inf), side="right")
-            first = max(first, times_s.searchsorted(self.unbroken_from_s))
-            if first < len(times_s):
-                self._latest_s[channel] = times_s[-1]
-                for estimator in self._estimators.values():
-                    estimator.push(channel, times_s[first:], values[first:])
-        is_due = self._latest_s and math.floor(until_s) > math.floor(self.until_s)
-        self.until_s = max(self.until_s, until_s)
-        return {role: e.advance(until_s) if is_due else [] for role, e in self._estimators.items()}
+    def restore_baseline(self, values: RestingValues) -> None:
+        """Use these resting values instead of taking a baseline."""
+        for role, estimator in self._estimators.items():
+            estimator.restore_baseline(values.get(role, {}))
 
-    def mask_speech(self, start_s: float, duration_s: float) -> None:
-        """A heart-sound microphone hears the robot too."""
-        for estimator in self._estimators.values() if self._latest_s else ():
-            estimator.push(_SPEECH, [start_s], [duration_s])
-
-    def quality(self) -> dict[str, str]:
-        faults = ChainMap(*(estimator.quality() for estimator in self._estimators.values()))
-        return {channel: fault for channel, fault in faults.items() if channel != _SPEECH}
-
-    def can_do_without(self, role: str, channels: Mapping[str, str]) -> bool:
-        try:
-            if channels:
-                self.models[role].check_channels(self._latest_s.keys() - channels.keys(), "")
-        except UserError:
-            return False
-        return True
+    def recall(self, after_s: float) -> None:
+        """Give the models back what an earlier process of this run saw after this time."""
+        for estimator in self._estimators.values():
+            estimator.recall(after_s)

@@ -1,24 +1,55 @@
-"""The engagement node's parameters."""
+"""The engagement node's settings."""
 
 from dataclasses import dataclass
 
-from affect_teleop.errors import require
+from affect_teleop.levels import LevelLimits
+from affect_teleop.settings import setting
 
-ENGAGEMENT, STRESS = "engagement", "stress"  # the roles of models, and their topics
+# The two roles that a model can have. Each is also the topic of its estimates.
+ENGAGEMENT = "engagement"
+STRESS = "stress"
 
 
 @dataclass(frozen=True)
-class EngagementSettings:
-    model: str = ""  # a model file, or the bundled starter or synthetic
-    stress_model: str = ""  # optional
-    source: str = ""  # the physiology node's; with `topics` the samples come by other topics
-    person: str = ""  # whose guided baseline it is; without a name it is not stored
-    study: str = ""  # the folder that keeps it; without one, this computer does
-    reuse_baseline: bool = True  # take this person's baseline of today, if there is one
-    rest_s: float = 0.0  # length of the guided baseline; 0 is what the models need
-    stale_after_s: float = 1.7  # without new signal for this long, the estimate is unknown
-    state_dir: str = ""  # what must survive a restart of the node
+class EngagementSettings(LevelLimits):
+    """The models, and how the operator's baseline is taken."""
 
-    def __post_init__(self) -> None:
-        require(0 <= self.rest_s <= 3600, "rest_s must be from 0 to 3600")
-        require(0.2 <= self.stale_after_s <= 10, "stale_after_s must be from 0.2 to 10")
+    model: str = setting(
+        "",
+        "a model file, or the bundled starter or synthetic; unless given, synthetic for synthetic "
+        "signals and starter for all others",
+        is_launch_argument=True,
+    )
+    stress_model: str = setting(
+        "", "a second model, whose estimates go to the topic stress", is_launch_argument=True
+    )
+    baseline: str = setting(
+        "",
+        "the resting stretch, as A:B in seconds; unless given, a recording's own or a guided one",
+        is_launch_argument=True,
+    )
+    person: str = setting(
+        "",
+        "the operator's pseudonym, under which a guided baseline is stored for the day",
+        is_launch_argument=True,
+    )
+    study: str = setting(
+        "", "the study's folder, which keeps its people's baselines", is_launch_argument=True
+    )
+    reuse_baseline: bool = setting(
+        True,
+        "use this person's baseline of today, if there is one; in a recorded drive only if asked",
+        is_launch_argument=True,
+    )
+    rest_s: float = setting(
+        0.0,
+        "the length of a guided baseline; 0 is 120 s, or the models' longest window",
+        bounds=(0.0, 3600.0),
+        is_launch_argument=True,
+    )
+    stale_after_s: float = setting(
+        1.7, "without new signal for this long, the estimate is unknown", bounds=(0.2, 10.0)
+    )
+    state_dir: str = setting(
+        "", "the folder for what must survive a restart of the node", is_set_by_launcher=True
+    )

@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from affect_teleop.sources.clocks import SampleClock, Timeline
-from affect_teleop.sources.handover import LOST_AFTER_S, Inbox
-from affect_teleop.status import SourceStatus
+from affect_teleop.sources.clocks import DEVICE_CLOCK, TOPIC_CLOCK, SampleClock, Timeline
+
+UNIX_TIME_CLOCK = replace(TOPIC_CLOCK, late_s=10.0)
 
 
 def timed(clock, stamps, arrivals_s):
@@ -62,7 +64,7 @@ def test_a_stream_that_turns_bursty_stays_even():
 
 
 def test_a_sender_that_falls_behind_the_wall_clock_is_late():
-    timeline = Timeline(1.5, is_realtime=True)
+    timeline = Timeline(DEVICE_CLOCK, 1.5)
     timeline.set_origin(0, 0)
     for step in range(50):
         timeline.add("ppg", (step * 5 + np.arange(5)) / 100, np.ones(5), now_s=step / 10)
@@ -70,7 +72,7 @@ def test_a_sender_that_falls_behind_the_wall_clock_is_late():
 
 
 def test_hours_on_time_earn_no_allowance_for_a_delay():
-    timeline = Timeline(1.5, is_realtime=True)
+    timeline = Timeline(DEVICE_CLOCK, 1.5)
     timeline.set_origin(0, 0)
     for now_s in range(1, 7200, 4):
         stamps = now_s + np.arange(-4, 0, 0.25) + 0.25
@@ -82,7 +84,7 @@ def test_hours_on_time_earn_no_allowance_for_a_delay():
 
 @pytest.mark.parametrize("is_unix_time", [False, True])
 def test_a_slow_publisher_is_late_unless_it_may_be_a_recording(is_unix_time):
-    timeline = Timeline(1.5, is_realtime=False, is_unix_time=is_unix_time)
+    timeline = Timeline(UNIX_TIME_CLOCK if is_unix_time else TOPIC_CLOCK, 1.5)
     timeline.set_origin(0, 0)
     for step in range(30):
         timeline.add("eda", (step * 2 + np.arange(2)) / 4, np.ones(2), now_s=step)
@@ -90,7 +92,7 @@ def test_a_slow_publisher_is_late_unless_it_may_be_a_recording(is_unix_time):
 
 
 def test_a_replay_on_unix_time_may_run_a_little_slow_and_pause():
-    timeline = Timeline(1.5, is_realtime=False, is_unix_time=True)
+    timeline = Timeline(UNIX_TIME_CLOCK, 1.5)
     timeline.set_origin(0, 0)
     for step in range(600):
         now_s = 1.05 * step + 30 * (step > 100)
@@ -99,7 +101,7 @@ def test_a_replay_on_unix_time_may_run_a_little_slow_and_pause():
 
 
 def test_a_jump_of_one_sender_leaves_it_aligned_with_the_other():
-    timeline = Timeline(1.5, is_realtime=True)
+    timeline = Timeline(DEVICE_CLOCK, 1.5)
     timeline.set_origin(500, 500)
     for step in range(100):
         stamps = 500 + (step * 10 + np.arange(10)) / 100
@@ -115,8 +117,8 @@ STEPS = st.sampled_from([0.25, 0.25, 0.25, 0.0, -0.5, -40.0, 3.0, 1e5, -1e9])
 
 @settings(max_examples=60)
 @given(st.lists(st.tuples(st.sampled_from(["eda", "ppg", "ibi"]), st.lists(STEPS, min_size=1))))
-def test_whatever_the_stamps_times_rise_and_keep_the_watermarks_promise(chunks):
-    timeline = Timeline(1.5, is_realtime=True)
+def test_whatever_the_stamps_times_rise_and_none_comes_before_until_s(chunks):
+    timeline = Timeline(DEVICE_CLOCK, 1.5)
     timeline.set_origin(0, 0)
     stamp_s, last_s = {}, {}
     for step, (channel, steps_s) in enumerate(chunks):
@@ -128,13 +130,3 @@ def test_whatever_the_stamps_times_rise_and_keep_the_watermarks_promise(chunks):
             assert (times_s >= promised_s).all()
             last_s[name] = times_s.max(initial=last_s.get(name, -1))
         assert promised_s <= timeline.until_s < 1e4
-
-
-def test_a_batch_waits_for_its_samples_but_not_for_ever():
-    inbox = Inbox()
-    inbox.add_samples("eda", np.array([700.0]), np.array([9.0]))  # for an earlier listener
-    inbox.add_status(SourceStatus(marks={"eda": [0.0, 0.25], "hr": [0.0, 0.0]}), now_s=0)
-    inbox.add_samples("eda", np.array([0.0, 0.25]), np.array([1.0, 2.0]))
-    assert not list(inbox.take(LOST_AFTER_S - 0.1))
-    [(_, samples)] = inbox.take(LOST_AFTER_S)
-    assert {name: values.tolist() for name, (_, values) in samples.items()} == {"eda": [1, 2]}
