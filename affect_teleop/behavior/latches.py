@@ -1,41 +1,79 @@
-"""The restrictions that outlive a restart of the arbiter."""
+"""The restrictions that outlive a restart of the arbiter, and the file that keeps them."""
 
-import json
-from concurrent.futures import ThreadPoolExecutor
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from affect_teleop.storage import write_private
+from affect_teleop.behavior.emergency_stop import BUTTON
+from affect_teleop.restart_state import RestartState
+from affect_teleop.storage import make_private_folder
 
 
 @dataclass(frozen=True)
 class Latches:
-    is_estopped: bool = False
-    estop_sources: list[str] = field(default_factory=list)  # those that have not released it
+    """What a restarted arbiter must know so that the restart lifts no restriction."""
+
+    is_estopped: bool  # it has no default, so that a file without it counts as damaged
+    estop_sources: tuple[str, ...] = ()  # those who still hold the emergency stop
     is_stressed: bool = False
     bumper: str = ""
-    range_sensors: list[list[str]] = field(default_factory=lambda: [[], []])  # ahead, behind
-    parameters: dict[str, Any] = field(default_factory=dict)  # as changed during the drive
+    # The names of the range sensors that have been heard, ahead and behind.
+    range_sensors: tuple[list[str], list[str]] = field(default_factory=lambda: ([], []))
+    parameters: dict[str, Any] = field(default_factory=dict)  # those changed during the drive
+
+
+NO_LATCHES = Latches(is_estopped=False)
+
+
+def user_state_folder(domain_id: int, node_name: str) -> Path:
+    """Where an arbiter that has no launcher keeps its latches. `node_name` is the full name."""
+    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
+    return home / "affect_teleop" / "latches" / f"domain-{domain_id}" / node_name.strip("/")
 
 
 class LatchFile:
-    """Keeps the latest latches in a folder, without making the caller wait for the disk."""
+    """Keeps the latches in a folder, without ever making the arbiter wait for the disk.
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / "latches.json"
-        self._disk = ThreadPoolExecutor(max_workers=1)
-        try:
-            self.latches = Latches(**json.loads(self._path.read_bytes()))
-        except FileNotFoundError:
-            self.latches = Latches()
-        except (OSError, ValueError, TypeError):
-            self.latches = Latches(is_estopped=True)  # we cannot tell what was latched
+    A run's own folder keeps them all, and is removed when the run ends. A permanent folder
+    keeps only the emergency stop. The next start there may be a deliberate one, with other
+    parameters and sensors, and the arbiter cannot tell that from a respawn.
+
+    Attributes
+    ----------
+    previous
+        The latches to start with.
+    fault
+        Why it is unknown what was latched before, or empty text. That latches the emergency stop.
+    """
+
+    def __init__(self, folder: Path, *, is_permanent: bool = False) -> None:
+        self._is_permanent = is_permanent
+        is_writable = _can_write_in(folder)
+        self._state = RestartState(Latches, str(folder) if is_writable else "", "latches")
+        self.fault = ""
+        if not is_writable:
+            self.fault = f"nothing can be saved in {folder}"
+        elif self._state.is_damaged:
+            self.fault = f"the latches in {folder} are damaged"
+        self.previous = self._state.previous or Latches(is_estopped=bool(self.fault))
 
     def keep(self, latches: Latches) -> None:
-        if latches != self.latches:
-            self.latches = latches
-            self._disk.submit(write_private, self._path, json.dumps(vars(latches)))
+        """Save the latches if they have changed."""
+        if self._is_permanent:
+            # The next start may have no joystick node to release the button. If it has one, and the
+            # button is still held, it will say so.
+            holders = tuple(each for each in latches.estop_sources if each != BUTTON)
+            latches = Latches(latches.is_estopped, holders)
+        self._state.keep(latches)
 
     def close(self) -> None:
-        self._disk.shutdown()
+        """Wait until all is written."""
+        self._state.close()
+
+
+def _can_write_in(folder: Path) -> bool:
+    try:
+        return os.access(make_private_folder(folder), os.W_OK | os.X_OK) and folder.is_dir()
+    except OSError:
+        return False

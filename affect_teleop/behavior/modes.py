@@ -1,38 +1,105 @@
-"""The four behaviours, and the steps between them.
+"""The robot's modes, and the rules that choose between them.
 
-The ceilings on speed: the behaviour's share of full speed, and one for each way of travel.
+To add a rule, add a row to `Mode` and yield that mode from `ModeMachine._applicable_modes`.
 """
 
-import math
-from enum import Enum
+from collections.abc import Iterator
+from enum import Enum, unique
 
-from affect_teleop.behavior.obstacles import Obstacles
 from affect_teleop.behavior.operator_state import Engagement, Level, Stress
+from affect_teleop.behavior.phrases import Phrases
 from affect_teleop.behavior.settings import PolicySettings
+from affect_teleop.errors import suggest
+
+BEHAVIORS = ("stop", "slow", "announce", "follow")  # the most restrictive first
+
+_DEFAULTS = PolicySettings()
+_SHARE_SETTINGS = [name for name in vars(_DEFAULTS) if name.endswith("_share")]
 
 
-class Mode(Enum):
-    """A behaviour with its cause. Where there is a warning, the phrase has the same name."""
+class ModeTable(Enum):
+    """The base of `Mode`. It checks each row as the table is defined, so a wrong one never runs.
 
-    FOLLOW = "follow", "engagement is high"
-    FOLLOW_UNADAPTED = "follow", "adaptation is off"
-    ANNOUNCE = "announce", "engagement is medium"
-    CAUTION_STRESS = "announce", "stress is high"
-    CAUTION_UNKNOWN = "announce", "engagement is unknown"
-    SLOW_LOW = "slow", "engagement is low"
-    SLOW_UNKNOWN = "slow", "engagement is unknown"
-    STOP_START = "stop", "waiting for the operator"
-    STOP_LOW = "stop", "engagement stayed low"
-    STOP_UNKNOWN = "stop", "engagement stayed unknown"
-    STOP_ENDED = "stop", "the recording has ended"
-    STOP_EMERGENCY = "stop", "emergency stop"
+    Attributes
+    ----------
+    behavior
+        One of `BEHAVIORS`, as published on the topic `behavior`.
+    speed_limit
+        A share of full speed from 0 to 1, or the name of the `…_share` setting that holds it.
+    warning
+        The name of the phrase that is spoken on entering the mode. Exactly the modes that limit
+        the speed have one, so the robot neither slows unexplained nor warns and keeps its speed.
+    reason
+        Why the robot is in this mode, as shown to the operator.
+    """
 
-    def __init__(self, behavior: str, reason: str) -> None:
+    def __init__(
+        self, behavior: str, speed_limit: float | str, warning: str | None, reason: str
+    ) -> None:
         self.behavior = behavior
+        self.speed_limit = speed_limit
+        self.warning = warning
         self.reason = reason
+        if mistake := self._unknown_name() or self._contradiction():
+            raise ValueError(f"the mode {self._name_} {mistake}")
+
+    def speed_share(self, settings: PolicySettings) -> float:
+        """The share of full speed that this mode allows."""
+        if isinstance(self.speed_limit, str):
+            share: float = getattr(settings, self.speed_limit)
+            return share
+        return self.speed_limit
+
+    def phrase(self, phrases: Phrases) -> str:
+        """The text of this mode's warning, or empty text if it has none."""
+        return phrases.warnings[self.warning] if self.warning else ""
+
+    def _unknown_name(self) -> str:
+        if self.behavior not in BEHAVIORS:
+            return f"has an unknown behaviour: {suggest(self.behavior, BEHAVIORS)}"
+        if isinstance(self.speed_limit, str) and self.speed_limit not in _SHARE_SETTINGS:
+            return f"has an unknown speed limit: {suggest(self.speed_limit, _SHARE_SETTINGS)}"
+        if self.warning and self.warning not in _DEFAULTS.phrases.warnings:
+            return f"has an unknown warning: {suggest(self.warning, _DEFAULTS.phrases.warnings)}"
+        return ""
+
+    def _contradiction(self) -> str:
+        share = self.speed_share(_DEFAULTS)
+        highest = {"stop": 0.0, "slow": _DEFAULTS.slow_share}.get(self.behavior, 1.0)
+        if not isinstance(share, float) or not 0 <= share <= highest:
+            return f"needs a speed limit from 0.0 to {highest}"
+        if self.warning and share == 1:
+            return "warns, so it must limit the speed"
+        if not self.warning and share < 1:
+            return "limits the speed, so it needs a warning"
+        return ""
+
+
+@unique
+class Mode(ModeTable):
+    """Each row is a behaviour, its speed limit, its warning, and the reason for it."""
+
+    FOLLOW = "follow", 1.0, None, "engagement is high"
+    FOLLOW_UNADAPTED = "follow", 1.0, None, "adaptation is off"
+    ANNOUNCE = "announce", 1.0, None, "engagement is medium"
+    CAUTION_STRESS = "announce", "caution_share", "caution_stress", "stress is high"
+    CAUTION_UNKNOWN = "announce", "caution_share", "caution_unknown", "engagement is unknown"
+    SLOW_LOW = "slow", "slow_share", "slow_low", "engagement is low"
+    SLOW_UNKNOWN = "slow", "slow_share", "slow_unknown", "engagement is unknown"
+    STOP_START = "stop", 0.0, "stop_start", "waiting for the operator"
+    STOP_LOW = "stop", 0.0, "stop_low", "engagement stayed low"
+    STOP_UNKNOWN = "stop", 0.0, "stop_unknown", "engagement stayed unknown"
+    STOP_ENDED = "stop", 0.0, "stop_ended", "the recording has ended"
+    STOP_EMERGENCY = "stop", 0.0, "stop_emergency", "emergency stop"
 
 
 class ModeMachine:
+    """Holds the present mode, which is the slowest of those whose rules apply.
+
+    It starts stopped, and only `acknowledge` leaves a stop. Low engagement starts a countdown in
+    `slow`, which ends in a stop unless engagement recovers first.
+    """
+
     def __init__(
         self, settings: PolicySettings, engagement: Engagement, stress: Stress, *, adapt: bool
     ) -> None:
@@ -41,138 +108,79 @@ class ModeMachine:
         self.mode = Mode.STOP_START
         self._engagement = engagement
         self._stress = stress
-        self._stop_at_s = 0.0
-        self._is_renewable = False
+        self._stop_at_s: float | None = None  # the end of the countdown, while there is one
+        self._is_countdown_renewable = False
 
     @property
     def is_stopped(self) -> bool:
         return self.mode.behavior == "stop"
 
     @property
-    def may_leave_slow(self) -> bool:
+    def has_engagement_recovered(self) -> bool:
+        """Whether engagement is known to be above low, which ends a countdown."""
         return self._engagement.level > Level.LOW and not self._engagement.is_unsure
 
-    @property
-    def speed_share(self) -> float:
-        if self.mode in (Mode.CAUTION_STRESS, Mode.CAUTION_UNKNOWN):
-            return self.settings.caution_share
-        return {"stop": 0.0, "slow": self.settings.slow_share}.get(self.mode.behavior, 1.0)
-
     def stop_in_s(self, now_s: float) -> float | None:
-        """When the robot stops if nothing gets better."""
-        if self.mode.behavior == "slow":
+        """How soon the robot will stop if nothing gets better, or None if it will not."""
+        if self._stop_at_s is not None:
             return max(self._stop_at_s - now_s, 0.0)
-        if self.mode is Mode.CAUTION_UNKNOWN and not self._engagement.is_known:
+        if self.adapt and not self.is_stopped and not self._engagement.is_known:
             return self._engagement.allowance_s + self.settings.stop_after_s
         return None
 
-    def acknowledge(self, now_s: float, *, may_leave_stop: bool) -> None:
-        is_renewal = self.mode.behavior == "slow" and self._is_renewable
-        if is_renewal or (self.is_stopped and may_leave_stop):
-            self._begin_slow(now_s, is_renewable=True)
-            self.advance(now_s)
+    def stop(self, mode: Mode) -> None:
+        """Enter this mode, which is one of the stops."""
+        self.mode = mode
+        self._stop_at_s = None
+
+    def acknowledge(self, now_s: float, *, is_centred: bool) -> None:
+        """Leave a stop if the stick is centred, or renew a countdown that began in that way.
+
+        Renewing lets the operator bring home a robot whose sensor has died. The countdown that a
+        fall in engagement starts cannot be renewed, or pressing by habit would prevent the stop.
+        """
+        is_renewal = self._stop_at_s is not None and self._is_countdown_renewable
+        if is_renewal or (self.is_stopped and is_centred):
+            self._start_countdown(now_s, is_renewable=True)
+            self._choose_mode(now_s)
 
     def advance(self, now_s: float) -> None:
+        """Bring the mode up to date."""
+        if not self.is_stopped:
+            self._choose_mode(now_s)
+
+    def _choose_mode(self, now_s: float) -> None:
+        if not self.adapt or self.has_engagement_recovered:
+            self._stop_at_s = None
+        elif self._stop_at_s is None and self._engagement.level is Level.LOW:
+            self._start_countdown(now_s, is_renewable=False)
+        # Taking the slowest means that no rule can lift another's limit, whatever their order.
+        self.mode = min(self._applicable_modes(now_s), key=self._freedom, default=Mode.STOP_START)
         if self.is_stopped:
-            return
-        engagement = self._engagement
-        is_slow = self.mode.behavior == "slow"
+            self._stop_at_s = None
+
+    def _applicable_modes(self, now_s: float) -> Iterator[Mode]:
+        """The rules. Of two modes that are equally slow, the earlier one is shown and spoken."""
         if not self.adapt:
-            self.mode = Mode.FOLLOW_UNADAPTED
-        elif engagement.level is Level.LOW or (is_slow and not self.may_leave_slow):
-            if not is_slow:
-                self._begin_slow(now_s, is_renewable=False)
+            yield Mode.FOLLOW_UNADAPTED
+            return
+        is_unsure = self._engagement.is_unsure
+        if self._stop_at_s is not None:
+            yield Mode.SLOW_UNKNOWN if is_unsure else Mode.SLOW_LOW
             if now_s >= self._stop_at_s:
-                self.mode = Mode.STOP_UNKNOWN if engagement.is_unsure else Mode.STOP_LOW
-            else:
-                self.mode = Mode.SLOW_UNKNOWN if engagement.is_unsure else Mode.SLOW_LOW
-        elif engagement.is_unsure:
-            self.mode = Mode.CAUTION_UNKNOWN
-        elif self._stress.is_high:
-            self.mode = Mode.CAUTION_STRESS
-        else:
-            self.mode = Mode.FOLLOW if engagement.level is Level.HIGH else Mode.ANNOUNCE
+                yield Mode.STOP_UNKNOWN if is_unsure else Mode.STOP_LOW
+        if is_unsure:
+            yield Mode.CAUTION_UNKNOWN
+        if self._stress.is_high:
+            yield Mode.CAUTION_STRESS
+        if self._engagement.level is Level.MEDIUM:
+            yield Mode.ANNOUNCE
+        if self._engagement.level is Level.HIGH:
+            yield Mode.FOLLOW
 
-    def _begin_slow(self, now_s: float, *, is_renewable: bool) -> None:
-        self.mode = Mode.SLOW_LOW
+    def _freedom(self, mode: Mode) -> tuple[float, int]:
+        return mode.speed_share(self.settings), BEHAVIORS.index(mode.behavior)
+
+    def _start_countdown(self, now_s: float, *, is_renewable: bool) -> None:
         self._stop_at_s = now_s + self.settings.stop_after_s
-        self._is_renewable = is_renewable
-
-
-class _Ceiling:
-    """It is lifted along a ramp."""
-
-    def __init__(self, value: float) -> None:
-        self.value = self._target = value
-        self._rise_per_s = 0.0
-
-    def move(self, target: float, step_s: float, lift_s: float, fall_per_s: float | None) -> None:
-        if target != self._target:
-            self._target, self._rise_per_s = target, (target - self.value) / lift_s
-            step_s = 0.0  # the time before now belonged to the old target
-        if target > self.value:
-            self.value = min(self.value + self._rise_per_s * step_s, target)
-        else:
-            self.value = max(self.value - fall_per_s * step_s, target) if fall_per_s else target
-
-
-class SpeedLimits:
-    def __init__(
-        self, settings: PolicySettings, ladder: ModeMachine, surroundings: Obstacles
-    ) -> None:
-        self.settings = settings
-        self.obstacle = ""  # what limits the way that is asked for, in words
-        self._ladder, self._surroundings = ladder, surroundings
-        self._share = _Ceiling(0.0)
-        self._ways_mps = [_Ceiling(settings.max_linear_mps) for _ in surroundings.ways]
-        self._caps: dict[str, tuple[float, float]] = {}  # in m/s and rad/s, by who sets them
-
-    @property
-    def share(self) -> float:
-        return self._share.value
-
-    @property
-    def full_speed(self) -> tuple[float, float]:
-        """What the robot can reach, in m/s and rad/s. A share of more would limit nothing."""
-        linear_mps, angular_radps = self.settings.max_linear_mps, self.settings.max_angular_radps
-        for cap_mps, cap_radps in self._caps.values():
-            linear_mps, angular_radps = min(linear_mps, cap_mps), min(angular_radps, cap_radps)
-        return linear_mps, angular_radps
-
-    def observe_cap(
-        self, owner: str, linear_mps: float | None, angular_radps: float | None
-    ) -> None:
-        """The most that the joystick asks for, or that the robot does."""
-        if linear_mps and angular_radps and linear_mps > 0 and angular_radps > 0:
-            self._caps[owner] = linear_mps, angular_radps
-
-    def drop_to_zero(self) -> None:
-        self._share = _Ceiling(0.0)
-
-    def advance(self, now_s: float, step_s: float, asked_mps: float, asked_radps: float) -> None:
-        settings, ladder, surroundings = self.settings, self._ladder, self._surroundings
-        is_slowing = ladder.mode.behavior == "slow"
-        fall_per_s = (1 - settings.slow_share) / settings.slow_ramp_s if is_slowing else None
-        self._share.move(ladder.speed_share, step_s, settings.lift_ramp_s, fall_per_s)
-
-        full_mps = self.full_speed[0]
-        speed_mps = min(abs(asked_mps), self.share * full_mps)
-        radius_m = asked_mps / asked_radps if asked_mps and asked_radps else math.inf
-        for way, ceiling in zip(surroundings.ways, self._ways_mps, strict=True):
-            if (way.sign < 0) == (asked_mps < 0):
-                why = self.obstacle = surroundings.creep_reason(now_s, way, speed_mps, radius_m)
-            else:
-                why = surroundings.creep_reason(now_s, way, 0.0, math.inf)
-            target_mps = settings.creep_mps if why else full_mps
-            ceiling.move(target_mps, step_s, settings.lift_ramp_s, None)
-
-    def allowed(self, linear_mps: float, angular_radps: float) -> tuple[float, float]:
-        """The request, scaled as a whole so that its curvature is kept."""
-        full_mps, full_radps = self.full_speed
-        scale = 1.0
-        if linear_mps:
-            way_mps = self._ways_mps[linear_mps < 0].value
-            scale = min(1.0, min(self.share * full_mps, way_mps) / abs(linear_mps))
-        if angular_radps:
-            scale = min(scale, self.share * full_radps / abs(angular_radps))
-        return (linear_mps * scale, angular_radps * scale) if scale else (0.0, 0.0)
+        self._is_countdown_renewable = is_renewable

@@ -3,54 +3,91 @@
 from dataclasses import dataclass
 
 from affect_teleop.errors import require
+from affect_teleop.settings import Settings, setting
 
 MAX_PHRASE_CHARACTERS = 300
-ANNOUNCEMENTS = (
-    *("forward", "backward", "left", "right", "halt"),
-    *("open", "close", "raise_gripper", "lower_gripper"),
-)
+
+
+def _announcement(text: str, action: str) -> str:
+    return setting(text, f"announces {action}; empty text silences it")
+
+
+def _warning(text: str, occasion: str) -> str:
+    return setting(text, f"the warning when {occasion}")
 
 
 @dataclass(frozen=True)
-class Phrases:
-    """Announcements, which empty text silences, and then warnings."""
+class Announcements(Settings):
+    """The phrases that name a movement or a gripper action while the behaviour is `announce`."""
 
-    forward: str = "Moving forward."
-    backward: str = "Backing up."
-    left: str = "Turning left."
-    right: str = "Turning right."
-    halt: str = "Standing still."
-    open: str = "Opening the gripper."
-    close: str = "Closing the gripper."
-    raise_gripper: str = "Raising the gripper."
-    lower_gripper: str = "Lowering the gripper."
+    forward: str = _announcement("Moving forward.", "driving forward")
+    backward: str = _announcement("Backing up.", "reversing")
+    left: str = _announcement("Turning left.", "a left turn")
+    right: str = _announcement("Turning right.", "a right turn")
+    halt: str = _announcement("Standing still.", "a halt")
+    open: str = _announcement("Opening the gripper.", "opening the gripper")
+    close: str = _announcement("Closing the gripper.", "closing the gripper")
+    raise_gripper: str = _announcement("Raising the gripper.", "raising the gripper")
+    lower_gripper: str = _announcement("Lowering the gripper.", "lowering the gripper")
 
-    slow_low: str = "Warning. Your engagement is low. I am slowing down."
-    slow_unknown: str = "Warning. I cannot read your signals. I will go slowly, and then stop."
-    caution_unknown: str = "I cannot read your signals. I am limiting my speed."
-    caution_stress: str = "Your stress is high. I am limiting my speed."
-    stop_start: str = "I am stopped. Centre the stick and press acknowledge to drive."
-    stop_low: str = (
-        "I stopped because your engagement is low. Centre the stick and press acknowledge."
-    )
-    stop_unknown: str = (
-        "I stopped because I cannot read your signals. Centre the stick and press acknowledge."
-    )
-    stop_ended: str = (
-        "I stopped because the recording has ended. Centre the stick and press acknowledge."
-    )
-    stop_emergency: str = "Emergency stop. Release it, then hold acknowledge to reset."
 
-    def __post_init__(self) -> None:
+_ANNOUNCEMENT_NAMES = frozenset(vars(Announcements()))
+
+
+@dataclass(frozen=True)
+class Phrases(Announcements):
+    """The announcements, and the warnings that the modes in `modes.Mode` refer to by name.
+
+    Each default text ships as a sound clip. Run `scripts/make_clips.py` after changing one.
+    """
+
+    slow_low: str = _warning(
+        "Warning. Your engagement is low. I am slowing down.",
+        "low engagement slows the robot",
+    )
+    slow_unknown: str = _warning(
+        "Warning. I cannot read your signals. I will go slowly, and then stop.",
+        "engagement has been unknown for too long",
+    )
+    caution_unknown: str = _warning(
+        "I cannot read your signals. I am limiting my speed.",
+        "engagement becomes unknown",
+    )
+    caution_stress: str = _warning(
+        "Your stress is high. I am limiting my speed.",
+        "stress is high",
+    )
+    stop_start: str = _warning(
+        "I am stopped. Centre the stick and press acknowledge to drive.",
+        "the robot waits for an acknowledgement",
+    )
+    stop_low: str = _warning(
+        "I stopped because your engagement is low. Centre the stick and press acknowledge.",
+        "low engagement stops the robot",
+    )
+    stop_unknown: str = _warning(
+        "I stopped because I cannot read your signals. Centre the stick and press acknowledge.",
+        "unknown engagement stops the robot",
+    )
+    stop_ended: str = _warning(
+        "I stopped because the recording has ended. Centre the stick and press acknowledge.",
+        "a replay ends",
+    )
+    stop_emergency: str = _warning(
+        "Emergency stop. Release it, then hold acknowledge to reset.",
+        "the emergency stop is pressed",
+    )
+
+    def check(self) -> None:
         for name, text in vars(self).items():
             require(
                 len(text) <= MAX_PHRASE_CHARACTERS,
                 f"phrases.{name} is over {MAX_PHRASE_CHARACTERS} characters: shorten it",
             )
-            require(
-                name in ANNOUNCEMENTS or bool(text.strip()),
-                f"phrases.{name} is a warning, so it cannot be empty",
-            )
+        for name, text in self.warnings.items():
+            require(bool(text.strip()), f"phrases.{name} is a warning, so it cannot be empty")
 
-    def is_warning(self, text: str) -> bool:
-        return any(text == each for name, each in vars(self).items() if name not in ANNOUNCEMENTS)
+    @property
+    def warnings(self) -> dict[str, str]:
+        """The text of each warning, by its name."""
+        return {name: text for name, text in vars(self).items() if name not in _ANNOUNCEMENT_NAMES}

@@ -1,251 +1,312 @@
-"""The arbiter's decisions. It reads no clock: every call is given the monotonic time."""
+"""The arbiter's decisions. The policy reads no clock: every call is given the monotonic time."""
 
 import math
 from dataclasses import dataclass
 
-from affect_teleop.behavior.bumps import Bumps
-from affect_teleop.behavior.command import OperatorCommand
-from affect_teleop.behavior.latches import Latches
-from affect_teleop.behavior.modes import Mode, ModeMachine, SpeedLimits
+from affect_teleop.behavior.command import STILL, OperatorCommand, Velocity
+from affect_teleop.behavior.emergency_stop import BUTTON, EmergencyStop
+from affect_teleop.behavior.latches import NO_LATCHES, Latches
+from affect_teleop.behavior.modes import Mode, ModeMachine
 from affect_teleop.behavior.narrator import Narrator
 from affect_teleop.behavior.obstacles import Obstacles
 from affect_teleop.behavior.operator_state import Engagement, Stress, StressLimits
 from affect_teleop.behavior.settings import PolicySettings
+from affect_teleop.behavior.speed_limits import SpeedLimits
+from affect_teleop.bumps import Bumps
 from affect_teleop.status import BehaviorStatus, JoystickMessage, OperatorStatus, RobotStatus
 
-_OPERATOR = "operator"
-# Both are repeated several times a second by a living sender.
-_HOLD_LAPSES_S = 1.0
-_ROBOT_SILENT_S = 0.5
+# A living sender repeats each of these several times a second.
+_HOLD_TIMEOUT_S = 1.0
+_ROBOT_STATUS_TIMEOUT_S = 0.5
 
 
 @dataclass(frozen=True)
 class Decision:
+    """What the robot may do at one moment, what it says, and why."""
+
     linear_mps: float
     angular_radps: float
     gripper: str
     sentence: str  # empty for silence
-    shadow_behavior: str  # what a robot that adapts would do
+    shadow_behavior: str  # the behaviour of a robot that adapts, even while this one does not
     status: BehaviorStatus
 
 
 class Policy:
-    """Inputs are the `observe_` methods and `surroundings`; `step` decides.
+    """Decides how much of the operator's command reaches the robot.
 
-    With `has_bridge`, nothing moves until the bridge has reported. Without, a bridge counts from
-    its first report.
+    Give it each input as it arrives, through the `observe_` methods, `obstacles` and
+    `emergency_stop`. Then `velocity` gives what is allowed, and `step` the whole decision.
+
+    Parameters
+    ----------
+    settings
+        The limits, times and phrases. `configure` replaces them.
+    now_s
+        The present time, on the clock that all later calls use.
+    latches
+        The restrictions that were in force before a restart.
+    has_bridge
+        Whether nothing may move until a bridge has reported. Otherwise a bridge counts from its
+        first report.
     """
 
     def __init__(
         self,
         settings: PolicySettings,
         now_s: float,
-        latches: Latches = Latches(),
+        latches: Latches = NO_LATCHES,
         *,
         has_bridge: bool = False,
     ) -> None:
         self._settings = settings
         self._now_s = now_s
-        self._driving_s = 0.0  # the clock of engagement and stress; a hold pauses it
+        self._driving_s = 0.0  # the clock of engagement and stress, which a rating's hold pauses
         self._held_until_s = -math.inf
         self._robot_trusted_until_s = -math.inf if has_bridge else math.inf
         self._robot_fault = ""
-        self._operator_sender: str | None = None
-        self._has_ended = False
-        self._estop_sources = set(latches.estop_sources)
+        self._bumper = ""
+        self._joystick_id: str | None = None
+        self._has_replay_ended = False
+
+        self.emergency_stop = EmergencyStop(
+            is_latched=latches.is_estopped, holders=latches.estop_sources
+        )
+        self.obstacles = Obstacles(settings, *latches.range_sensors)
         self._engagement = Engagement(settings, self._driving_s)
         self._stress = Stress(settings, is_high=latches.is_stressed)
-        self._ladder = ModeMachine(settings, self._engagement, self._stress, adapt=settings.adapt)
-        self._shadow = ModeMachine(settings, self._engagement, self._stress, adapt=True)
-        self._request = OperatorCommand(settings)
+        self._modes = ModeMachine(settings, self._engagement, self._stress, adapt=settings.adapt)
+        self._shadow_modes = ModeMachine(settings, self._engagement, self._stress, adapt=True)
+        self._command = OperatorCommand(settings)
         self._bumps = Bumps()
+        self._limits = SpeedLimits(settings, self.obstacles)
         self._narrator = Narrator(settings)
-        self.surroundings = Obstacles(settings, latches.range_sensors)
-        self._limits = SpeedLimits(settings, self._ladder, self.surroundings)
-        if latches.is_estopped:
-            self._stop(Mode.STOP_EMERGENCY)
         self.observe_bumper(now_s, latches.bumper)
 
     @property
     def latches(self) -> Latches:
+        """The restrictions to hand to the next policy if the arbiter restarts."""
         return Latches(
-            self._is_estopped,
-            sorted(self._estop_sources),
-            self._stress.is_high,
-            self._bumper,
-            [way.sensors for way in self.surroundings.ways],
+            is_estopped=self.emergency_stop.is_latched,
+            estop_sources=tuple(sorted(self.emergency_stop.holders)),
+            is_stressed=self._stress.is_high,
+            bumper=self._bumper,
+            range_sensors=(self.obstacles.ahead.sensors, self.obstacles.behind.sensors),
         )
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether the operator asks for no motion of the wheels or the gripper."""
+        return self._command.asked == STILL and self._command.gripper == "hold"
+
     def configure(self, settings: PolicySettings) -> None:
-        if settings.adapt != self._settings.adapt:
-            self._ladder.adapt = settings.adapt
+        """Change the settings during a drive."""
+        if settings.adapt != self._settings.adapt:  # or it would undo `observe_adapt`
+            self._modes.adapt = settings.adapt
         self._settings = settings
-        parts = (self._engagement, self._stress, self._ladder, self._shadow, self._request)
-        for part in (*parts, self._narrator, self.surroundings, self._limits):
+        for part in (
+            self.obstacles,
+            self._engagement,
+            self._stress,
+            self._modes,
+            self._shadow_modes,
+            self._command,
+            self._limits,
+            self._narrator,
+        ):
             part.settings = settings
 
-    def observe_adapt(self, now_s: float, adapt: bool) -> None:
-        self._advance(now_s)
-        self._ladder.adapt = adapt
-
-    def observe_bumper(self, now_s: float, sides: str) -> None:
-        self._bumper = sides
-        self._bumps.observe("bumper", sides)
-        self._advance(now_s)
+    # Most inputs advance the policy twice. The first applies what became due before the input, such
+    # as a timeout that it would hide. The second makes the input count even if another replaces it
+    # before the next step.
 
     def observe_engagement(self, now_s: float, index: float) -> None:
+        """Take in the engagement index, from 1 to 9, or NaN for unknown."""
         self._advance(now_s)
         self._engagement.observe(self._driving_s, index)
-        self._advance(now_s)  # a fall counts even if the next estimate comes before the next step
+        self._advance(now_s)
 
     def observe_stress(self, now_s: float, probability: float) -> None:
+        """Take in the probability of stress, or NaN for unknown."""
         self._advance(now_s)
         self._stress.observe(self._driving_s, probability)
 
     def observe_stress_limits(self, now_s: float, limits: StressLimits) -> None:
+        """Take in the stress model's own limits."""
         self._advance(now_s)
         self._stress.observe_limits(self._driving_s, limits)
 
     def observe_ended(self, now_s: float, has_ended: bool) -> None:
-        if has_ended and not self._has_ended:
+        """Take in whether the replay has ended, which stops a robot that adapts."""
+        if has_ended and not self._has_replay_ended:
             self.observe_engagement(now_s, math.nan)
-            for ladder in (self._ladder, self._shadow):
-                if ladder.adapt and not self._is_estopped:
-                    ladder.mode = Mode.STOP_ENDED
-        self._has_ended = has_ended
+            for modes in (self._modes, self._shadow_modes):
+                if modes.adapt and not self.emergency_stop.is_latched:
+                    modes.stop(Mode.STOP_ENDED)
+        self._has_replay_ended = has_ended
+
+    def observe_adapt(self, now_s: float, adapt: bool) -> None:
+        """Switch the effect of engagement and stress on or off."""
+        self._advance(now_s)
+        self._modes.adapt = adapt
+
+    def observe_hold(self, now_s: float, is_held: bool) -> None:
+        """Take in whether a rating prompt holds the robot."""
+        self._advance(now_s)
+        self._held_until_s = now_s + _HOLD_TIMEOUT_S if is_held else -math.inf
+        self._advance(now_s)
 
     def observe_velocity(self, now_s: float, linear_mps: float, angular_radps: float) -> None:
-        self._request.observe_velocity(now_s, linear_mps, angular_radps)
+        """Take in the velocity that the operator asks for."""
+        self._command.observe_velocity(now_s, linear_mps, angular_radps)
 
     def observe_gripper(self, now_s: float, action: str) -> None:
-        self._request.observe_gripper(now_s, action)
+        """Take in the gripper action that the operator asks for."""
+        self._command.observe_gripper(now_s, action)
 
     def observe_operator(self, now_s: float, status: OperatorStatus) -> None:
-        # The emergency button may have been pressed while nothing was there to read it.
-        if self._operator_sender not in (None, status.sender) and not self._is_estopped:
+        """Take in the joystick node's status, which includes the emergency button."""
+        # A new sender may have missed a press of the emergency button.
+        is_new_sender = self._joystick_id not in (None, status.sender)
+        if is_new_sender and not self.emergency_stop.is_latched:
             self._stop(Mode.STOP_START)
-        self._operator_sender = status.sender
-        self._limits.observe_cap(_OPERATOR, status.max_linear_mps, status.max_angular_radps)
-        self._request.observe_operator(now_s, status)
-        self.observe_estop(_OPERATOR, status.is_estop_held)
+        self._joystick_id = status.sender
+        self._limits.observe_top_speed("joystick", status.max_linear_mps, status.max_angular_radps)
+        self._command.observe_status(now_s, status)
+        self.emergency_stop.observe(BUTTON, status.is_estop_held)
 
-    def observe_command(self, now_s: float, command: JoystickMessage) -> None:
-        """The stick and its status. The caller passes on the presses."""
-        self.observe_operator(now_s, command)
-        self.observe_velocity(now_s, command.linear_mps, command.angular_radps)
-        if command.gripper:
-            self.observe_gripper(now_s, command.gripper)
+    def observe_joystick(self, now_s: float, message: JoystickMessage) -> None:
+        """Take in a launched joystick node's message, apart from its acknowledge and reset."""
+        self.observe_operator(now_s, message)
+        self.observe_velocity(now_s, message.linear_mps, message.angular_radps)
+        if message.gripper:
+            self.observe_gripper(now_s, message.gripper)
 
     def observe_robot(self, now_s: float, status: RobotStatus) -> None:
+        """Take in the bridge's status."""
         self._advance(now_s)
-        self._robot_trusted_until_s = now_s + _ROBOT_SILENT_S if status.is_connected else -math.inf
+        trusted_until_s = now_s + _ROBOT_STATUS_TIMEOUT_S
+        self._robot_trusted_until_s = trusted_until_s if status.is_connected else -math.inf
         self._robot_fault = status.fault
-        self.surroundings.has_sonar = status.has_sonar
-        self._limits.observe_cap("robot", status.max_linear_mps, status.max_angular_radps)
+        self.obstacles.has_sonar = status.has_sonar
+        self._limits.observe_top_speed("robot", status.max_linear_mps, status.max_angular_radps)
         self._bumps.observe("robot", status.bumper)
         self._advance(now_s)
 
-    def observe_hold(self, now_s: float, is_held: bool) -> None:
+    def observe_bumper(self, now_s: float, sides: str) -> None:
+        """Take in the topic `bumper`: front, rear, both or empty text."""
+        self._bumper = sides
+        self._bumps.observe("bumper", sides)
         self._advance(now_s)
-        self._held_until_s = now_s + _HOLD_LAPSES_S if is_held else -math.inf
-        self._advance(now_s)
-
-    def observe_estop(self, source: str, is_held: bool) -> None:
-        if is_held:
-            self._estop_sources.add(source)
-            self._stop(Mode.STOP_EMERGENCY)
-        else:
-            self._estop_sources.discard(source)
-
-    def reset(self, now_s: float) -> None:
-        self._advance(now_s)
-        if self._is_estopped and not (self._estop_sources or self._request.is_link_late):
-            self._stop(Mode.STOP_START)
 
     def acknowledge(self, now_s: float) -> None:
+        """Take in a press of acknowledge, which is the only way out of a stop."""
         self._advance(now_s)
-        if not self._is_estopped:
-            for ladder in (self._ladder, self._shadow):
-                ladder.acknowledge(self._driving_s, may_leave_stop=self._request.is_centred)
+        if not self.emergency_stop.is_latched:
+            for modes in (self._modes, self._shadow_modes):
+                modes.acknowledge(self._driving_s, is_centred=self._command.is_centred)
 
-    def velocity(self, now_s: float) -> tuple[float, float]:
-        """What is allowed now."""
+    def reset(self, now_s: float, *, is_by_operator: bool = True) -> None:
+        """Clear a latched emergency stop, or raise a `UserError` that says why not."""
         self._advance(now_s)
-        if self._bump_objection():
-            return 0.0, 0.0
-        return self._limits.allowed(*self._request.velocity)
+        if self.emergency_stop.is_latched:
+            self.emergency_stop.reset(
+                now_s,
+                is_link_late=self._command.is_link_late,
+                is_unexpected=self._command.is_stick_pushed and not is_by_operator,
+            )
+            self._stop(Mode.STOP_START)
+
+    def velocity(self, now_s: float) -> Velocity:
+        """The velocity that is allowed now."""
+        self._advance(now_s)
+        if self._bump_reason():
+            return STILL
+        return self._limits.allowed(*self._command.velocity)
 
     def step(self, now_s: float) -> Decision:
-        velocity = self.velocity(now_s)
-        ladder, request, engagement = self._ladder, self._request, self._engagement
+        """The whole decision. A sentence is given only once, so the caller must pass it on."""
+        linear_mps, angular_radps = self.velocity(now_s)
+        gripper = self._command.gripper
         sentence = self._narrator.sentence(
             now_s,
-            ladder.mode,
-            is_asked_to_move=any(request.asked) and now_s >= self._held_until_s,
-            velocity=velocity,
-            gripper=request.gripper,
+            self._modes.mode,
+            is_asked_to_move=any(self._command.asked) and not self._is_held,
+            velocity=(linear_mps, angular_radps),
+            gripper=gripper,
         )
-        guard = self._estop_advice() or self._pause_reason() or request.fault
-        status = BehaviorStatus(
-            behavior=ladder.mode.behavior,
-            reason=ladder.mode.reason,
-            level="unknown" if engagement.is_unsure else engagement.level.name.lower(),
+        shadow = self._modes.mode if self._modes.adapt else self._shadow_modes.mode
+        status = self._status()
+        return Decision(linear_mps, angular_radps, gripper, sentence, shadow.behavior, status)
+
+    def _advance(self, now_s: float) -> None:
+        elapsed_s = now_s - self._now_s
+        self._driving_s += max(now_s - max(self._now_s, self._held_until_s), 0.0)
+        self._now_s = now_s
+        command = self._command
+        command.advance(now_s)
+        self._engagement.advance(self._driving_s)
+        self._advance_modes()
+        if self._pause_reason():
+            fault_without_remedy = self._robot_fault.partition(": ")[0]
+            command.interrupt(fault_without_remedy)
+        if self._modes.is_stopped:
+            command.hold_gripper()
+        self._bumps.advance(command.asked[0], is_centred=command.is_centred)
+        self._limits.advance(now_s, elapsed_s, self._modes.mode, command.asked)
+
+    def _advance_modes(self) -> None:
+        if self.emergency_stop.is_latched:
+            self._stop(Mode.STOP_EMERGENCY)
+        self._modes.advance(self._driving_s)
+        # Nobody acknowledges a stop that only would have happened, so it ends as soon as it could.
+        shadow = self._shadow_modes
+        if shadow.is_stopped and not self._modes.is_stopped and shadow.has_engagement_recovered:
+            shadow.acknowledge(self._driving_s, is_centred=True)
+        shadow.advance(self._driving_s)
+
+    def _stop(self, mode: Mode) -> None:
+        self._modes.stop(mode)
+        self._shadow_modes.stop(mode)
+        self._limits.drop_to_zero()
+        self._command.hold_gripper()
+
+    def _status(self) -> BehaviorStatus:
+        guard = (
+            self.emergency_stop.advice
+            or self._pause_reason()
+            or self._command.reason
+            or self._bump_reason()
+            or self._limits.obstacle_reason
+        )
+        return BehaviorStatus(
+            behavior=self._modes.mode.behavior,
+            reason=self._modes.mode.reason,
+            level=self._engagement.level_name,
             speed_share=self._limits.share,
-            stop_in_s=ladder.stop_in_s(self._driving_s),
-            guard=guard or self._bump_objection() or self._limits.obstacle,
-            is_estopped=self._is_estopped,
-            needs_acknowledgement=ladder.is_stopped,
-            warnings=self._narrator.warnings,
-            adapt=ladder.adapt,
+            stop_in_s=self._modes.stop_in_s(self._driving_s),
+            guard=guard,
+            is_estopped=self.emergency_stop.is_latched,
+            needs_acknowledgement=self._modes.is_stopped,
+            warnings=self._narrator.warning_count,
+            adapt=self._modes.adapt,
             low_below=self._settings.low_below,
             high_from=self._settings.high_from,
         )
-        shadow = ladder if ladder.adapt else self._shadow
-        return Decision(*velocity, request.gripper, sentence, shadow.mode.behavior, status)
 
     @property
-    def _is_estopped(self) -> bool:
-        return self._ladder.mode is Mode.STOP_EMERGENCY
-
-    def _stop(self, mode: Mode) -> None:
-        self._ladder.mode = self._shadow.mode = mode
-        self._limits.drop_to_zero()
-        self._request.hold_gripper()
-
-    def _estop_advice(self) -> str:
-        if self._estop_sources - {_OPERATOR}:
-            return "held on the topic estop: each publisher must send false, then hold acknowledge"
-        if self._estop_sources:
-            return "release the stop button, then hold acknowledge"
-        return "hold acknowledge to reset" if self._is_estopped else ""
+    def _is_held(self) -> bool:
+        return self._now_s < self._held_until_s
 
     def _pause_reason(self) -> str:
-        if self._now_s < self._held_until_s:
+        """Why nothing may move, where a centred stick will be enough to go on afterwards."""
+        if self._is_held:
             return "held still for a rating"
         if self._now_s > self._robot_trusted_until_s:
             return "the robot is not connected"
-        if unheard := self.surroundings.unheard_topics:
+        if unheard := self.obstacles.unheard_topics:
             return f"the robot's range sensor has not been heard on {min(unheard)}"
         return self._robot_fault
 
-    def _bump_objection(self) -> str:
-        return self._bumps.objection(*self._request.asked, self._settings.half_width_m)
-
-    def _advance(self, now_s: float) -> None:
-        step_s = now_s - self._now_s
-        self._driving_s += max(now_s - max(self._now_s, self._held_until_s), 0.0)
-        self._now_s = now_s
-        self._request.advance(now_s)
-        self._engagement.advance(self._driving_s)
-        ladder, shadow = self._ladder, self._shadow
-        ladder.advance(self._driving_s)
-        # Nobody hears a robot that only would have stopped, so it goes on once it could.
-        if shadow.is_stopped and not ladder.is_stopped and shadow.may_leave_slow:
-            shadow.acknowledge(self._driving_s, may_leave_stop=True)
-        shadow.advance(self._driving_s)
-        if self._pause_reason():
-            self._request.interrupt(self._robot_fault.partition(": ")[0])  # without its remedy
-        if ladder.is_stopped:
-            self._request.hold_gripper()
-        self._bumps.advance(self._request.asked[0], is_centred=self._request.is_centred)
-        self._limits.advance(now_s, step_s, *self._request.asked)
+    def _bump_reason(self) -> str:
+        return self._bumps.objection(*self._command.asked, self._settings.half_width_m)

@@ -1,1 +1,1 @@
-"""Turns a gamepad, `joy` or the keys into the operator's commands."""
+"""Turns a gamepad, the topic `joy` or the console's keys into the operator's commands."""

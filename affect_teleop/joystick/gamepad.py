@@ -1,11 +1,24 @@
-"""A gamepad through SDL, which may come and go."""
+"""Reads gamepads through SDL, which may be plugged in and pulled out at any time.
+
+A pad is read through SDL's game-controller mapping, so its controls are in the Xbox layout whatever
+its make. A Nintendo pad goes by its printed letters, as it does in `game_controller_node`, unless
+the environment has `SDL_GAMECONTROLLER_USE_BUTTON_LABELS=0`.
+"""
 
 import os
 import socket
 
 from affect_teleop.errors import UserError, require
-from affect_teleop.joystick import mapping as xbox_layout
-from affect_teleop.joystick.mapping import AXIS_SETTINGS, BUTTON_SETTINGS, JoystickSettings
+from affect_teleop.joystick.mapping import (
+    AXIS_NAMES,
+    AXIS_SETTINGS,
+    BUTTON_NAMES,
+    BUTTON_SETTINGS,
+    SDL_AXIS_COUNT,
+    SDL_BUTTON_COUNT,
+    JoystickSettings,
+    from_sdl_order,
+)
 from affect_teleop.process import claim_name
 from affect_teleop.sdl import controller, device_path, pygame
 
@@ -20,6 +33,7 @@ _HOW_TO_MAP = "run affect-teleop doctor --map-gamepad"
 
 
 def start_sdl() -> None:
+    """Start the parts of SDL that gamepads need."""
     os.environ["SDL_VIDEODRIVER"] = "dummy"  # events need a video system, but not a window
     pygame.display.init()
     pygame.joystick.init()
@@ -32,7 +46,7 @@ def find_devices(name: str) -> dict[int, pygame.joystick.JoystickType]:
     for index in range(pygame.joystick.get_count()):
         try:
             device = pygame.joystick.Joystick(index)
-        except pygame.error:  # unplugged this instant, or not ours to open
+        except pygame.error:  # it has just been unplugged, or we may not open it
             continue
         # Some laptops offer their accelerometer as a joystick without buttons.
         if device.get_numbuttons() and name.lower() in device.get_name().lower():
@@ -40,8 +54,8 @@ def find_devices(name: str) -> dict[int, pygame.joystick.JoystickType]:
     return devices
 
 
-class Pad:
-    """One device whose controls are known. Raises UserError for one whose controls are not."""
+class Gamepad:
+    """One open device. Raises a `UserError` if it is not known where its controls are."""
 
     def __init__(
         self, index: int, device: pygame.joystick.JoystickType, settings: JoystickSettings
@@ -51,7 +65,7 @@ class Pad:
         if settings.layout == "raw":
             return
         mapped, bindings = _open_mapped(index)
-        if settings.layout == "auto" and _describes_one_device(settings, bindings):
+        if settings.layout == "auto" and _are_indices_the_devices_own(settings, bindings):
             _check_default_indices(settings, bindings)
         else:
             _check_needed_controls(settings, bindings, device.get_numbuttons())
@@ -63,10 +77,11 @@ class Pad:
         return self._controller is None
 
     def read(self) -> PadState:
+        """The present positions of the axes and buttons."""
         if mapped := self._controller:
-            return xbox_layout.from_sdl_order(
-                [-mapped.get_axis(axis) / _FULL_AXIS for axis in range(xbox_layout.SDL_AXIS_COUNT)],
-                list(map(mapped.get_button, range(xbox_layout.SDL_BUTTON_COUNT))),
+            return from_sdl_order(
+                [-mapped.get_axis(axis) / _FULL_AXIS for axis in range(SDL_AXIS_COUNT)],
+                list(map(mapped.get_button, range(SDL_BUTTON_COUNT))),
             )
         device = self.device
         axes = [-device.get_axis(index) for index in range(device.get_numaxes())]
@@ -82,22 +97,30 @@ class Pad:
         down = {each.button for each in events if each.type == kind and each.instance_id == own_id}
         if self.is_raw:
             return down
-        _, buttons = xbox_layout.from_sdl_order(
-            [0.0] * xbox_layout.SDL_AXIS_COUNT,
-            [button in down for button in range(xbox_layout.SDL_BUTTON_COUNT)],
+        _, buttons = from_sdl_order(
+            [0.0] * SDL_AXIS_COUNT,
+            [button in down for button in range(SDL_BUTTON_COUNT)],
         )
         return {index for index, is_down in enumerate(buttons) if is_down}
 
     def close(self) -> None:
+        """Give the device back to SDL."""
         if self._controller:
             self._controller.quit()
         self.device.quit()
 
 
-class Gamepad:
-    """Holds the first usable pad that suits `device_name`. Use it from one thread only.
+class GamepadReader:
+    """Finds and reads the first usable pad that suits `device_name`. Use it from one thread only.
 
-    With `is_exclusive` it takes no pad that another run holds, and keeps others off its own.
+    With `is_exclusive` it takes no pad that another run holds, and keeps other runs off its own.
+
+    Attributes
+    ----------
+    pad
+        The pad in use, or None.
+    reason
+        While there is no usable pad, why one that is plugged in cannot drive.
     """
 
     def __init__(self, settings: JoystickSettings, *, is_exclusive: bool = False) -> None:
@@ -105,10 +128,10 @@ class Gamepad:
         self._settings = settings
         self._is_exclusive = is_exclusive
         self._claim: socket.socket | None = None
-        self._others_paths: set[str] = set()
+        self._paths_of_other_runs: set[str] = set()
         self._is_search_due = True
-        self.pad: Pad | None = None
-        self.refusal = ""  # while there is no usable pad: why one that is plugged in cannot drive
+        self.pad: Gamepad | None = None
+        self.reason = ""
 
     @property
     def name(self) -> str:
@@ -129,37 +152,43 @@ class Gamepad:
             if is_removal and event.instance_id == self.pad.device.get_instance_id():
                 self.pad.close()
                 self._release()
-                self.pad, self._is_search_due = None, True
+                self.pad = None
+                self._is_search_due = True
                 return None
         axes, buttons = self.pad.read()
         # An emergency press that began and ended while this process was held up still counts.
-        if events and (estop := self._settings.estop_button) in self.pad.presses(events):
-            buttons[estop] = 1
+        estop_button = self._settings.estop_button
+        if events and estop_button in self.pad.presses(events):
+            buttons[estop_button] = 1
         return axes, buttons
 
     def rumble(self) -> None:
+        """Shake the pad briefly, if there is one."""
         if self.pad:
             self.pad.device.rumble(1.0, 1.0, _RUMBLE_MS)
 
     def _search(self) -> None:
-        self._is_search_due, self.refusal = False, ""
+        self._is_search_due = False
+        self.reason = ""
         for index, device in find_devices(self._settings.device_name).items():
             try:
                 self._reserve(index)
-                self.pad, self.refusal = Pad(index, device, self._settings), ""
+                self.pad = Gamepad(index, device, self._settings)
+                self.reason = ""
                 return
             except UserError as error:
-                self.refusal = self.refusal or f"{device.get_name()} cannot drive: {error}"
+                self.reason = self.reason or f"{device.get_name()} cannot drive: {error}"
                 self._release()
 
     def _reserve(self, index: int) -> None:
-        if not (self._is_exclusive and (path := device_path(index))):
+        path = device_path(index) if self._is_exclusive else ""
+        if not path:
             return
-        # It stays theirs while their node restarts or the pad is plugged in again.
-        if path not in self._others_paths:
+        # Another run's pad stays theirs while their node restarts or the pad is plugged in again.
+        if path not in self._paths_of_other_runs:
             self._claim = claim_name(f"gamepad {path}")
         if self._claim is None:
-            self._others_paths.add(path)
+            self._paths_of_other_runs.add(path)
             raise UserError("another run took it first, so plug in a pad for this one")
 
     def _release(self) -> None:
@@ -181,16 +210,16 @@ def _open_mapped(index: int) -> tuple[controller.Controller | None, dict[str, st
         raise UserError(f"its mapping is mistyped, so {_HOW_TO_MAP}") from None
 
 
-def _control_name(settings: JoystickSettings, index_name: str) -> str:
+def _control_name(settings: JoystickSettings, name: str) -> str:
     """SDL's name for the control that this setting selects in the Xbox layout."""
-    names = xbox_layout.AXIS_NAMES if index_name in AXIS_SETTINGS else xbox_layout.BUTTON_NAMES
-    index: int = getattr(settings, index_name)
-    require(index < len(names), f"an Xbox pad has no {index_name} {index}, so set layout: raw")
-    return names[index]
+    controls = AXIS_NAMES if name in AXIS_SETTINGS else BUTTON_NAMES
+    index: int = getattr(settings, name)
+    require(index < len(controls), f"an Xbox pad has no {name} {index}, so set layout: raw")
+    return controls[index]
 
 
-def _describes_one_device(settings: JoystickSettings, bindings: dict[str, str]) -> bool:
-    """Whether the settings make up for a device's own numbering, which a mapping would undo."""
+def _are_indices_the_devices_own(settings: JoystickSettings, bindings: dict[str, str]) -> bool:
+    """Whether the settings allow for one device's own numbering, which a mapping would undo."""
     inverts = {"lefty": settings.invert_linear, "leftx": settings.invert_angular}
     return (
         any(map(settings.is_moved, (*BUTTON_SETTINGS, *AXIS_SETTINGS)))
@@ -200,17 +229,17 @@ def _describes_one_device(settings: JoystickSettings, bindings: dict[str, str]) 
 
 
 def _check_default_indices(settings: JoystickSettings, bindings: dict[str, str]) -> None:
-    """Beside indices of the device's own, one left at its default must also be right for it."""
-    doubtful = []
+    """Refuse a device, to be read by its own numbers, for which a default index may be wrong."""
+    unconfirmed = []
     for name in (*BUTTON_SETTINGS, *_STICK_SETTINGS):
         index = getattr(settings, name)
         if index >= 0 and not settings.is_moved(name):
             own_binding = f"a{index}" if name in AXIS_SETTINGS else f"b{index}"
             if bindings.get(_control_name(settings, name), "").rstrip("~") != own_binding:
-                doubtful.append(name)
+                unconfirmed.append(name)
     require(
-        not doubtful,
-        f"it may not have {', '.join(doubtful)} where an Xbox pad has, so set layout: raw if the "
+        not unconfirmed,
+        f"it may not have {', '.join(unconfirmed)} where an Xbox pad has, so set layout: raw if the "
         "indices are its own, or layout: game_controller if they are an Xbox pad's",
     )
 
@@ -218,7 +247,7 @@ def _check_default_indices(settings: JoystickSettings, bindings: dict[str, str])
 def _check_needed_controls(
     settings: JoystickSettings, bindings: dict[str, str], button_count: int
 ) -> None:
-    """SDL reads a control that a pad lacks as never pressed, the emergency stop included."""
+    """Refuse a pad that lacks a vital control, which SDL would read as never pressed."""
     require(bool(bindings), f"SDL does not know its buttons, so {_HOW_TO_MAP}")
     for name in _NEEDED_SETTINGS:
         control = _control_name(settings, name)

@@ -1,23 +1,22 @@
-"""The one order of axes and buttons in which every known gamepad is read.
+"""Which axis and which button does what.
 
-It is that of a wired Xbox pad behind ROS's `joy_node`. Controls have the names that SDL's
-game-controller mappings give them.
-
-Which axis and button does what.
+Every known gamepad is read in one order, the Xbox layout, which is that of a wired Xbox pad behind
+ROS's `joy_node`. Its controls have the names that SDL's game-controller mappings give them.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from affect_teleop.errors import UserError, require, suggest
+from affect_teleop.errors import require
+from affect_teleop.settings import Settings, setting
 from affect_teleop.status import Controls
 
 BUTTON_NAMES = (
     *("a", "b", "x", "y", "leftshoulder", "rightshoulder"),
     *("back", "start", "guide", "leftstick", "rightstick"),
 )
-# Each of the last two axes is a pair of D-pad buttons, named here for its positive end.
+# Each of the last two axes is a pair of D-pad buttons, and is named for its positive end.
 AXIS_NAMES = (
     *("leftx", "lefty", "lefttrigger", "rightx", "righty", "righttrigger"),
     *("dpleft", "dpup"),
@@ -25,9 +24,116 @@ AXIS_NAMES = (
 SDL_AXIS_COUNT = 6
 SDL_BUTTON_COUNT = 15  # up to the D-pad; SDL numbers paddles and the touchpad after it
 
+BUTTONS = ("enable", "acknowledge", "estop", "close", "open")  # as `Controls` names them
+BUTTON_SETTINGS = tuple(f"{name}_button" for name in BUTTONS)
+AXIS_SETTINGS = ("axis_linear", "axis_angular", "axis_lift")
+
+_STICK_DEADZONE = 0.24  # XInput's figure for where a released left stick may rest: 7849 of 32767
+_PROGRAM_DEADZONE = 0.05  # a program means the values that it sends
+_DRIVER_FRAME = "joy"  # the `frame_id` of `joy_node`, `game_controller_node` and `joy_linux`
+# The sizes of a `Joy` message, as its numbers of axes and buttons.
+_XBOX_SIZE = (len(AXIS_NAMES), len(BUTTON_NAMES))
+_XBOX_WITH_SHARE_BUTTON_SIZE = (8, 12)
+_GAME_CONTROLLER_SIZE = (SDL_AXIS_COUNT, 21)
+
+_INDEX = (0, 255)
+
+
+@dataclass(frozen=True)
+class JoystickSettings(Settings):
+    """The joystick node's parameters. Indices are those of a `Joy` message.
+
+    `layout` says whose indices they are:
+
+    - `game_controller`: an Xbox pad's, whatever the pad. On `joy`, the messages must be those of
+      `game_controller_node`.
+    - `raw`: the device's own, where each hat adds two axes. The pad needs no SDL mapping.
+    - `auto`: an Xbox pad's until one is changed, and then the device's own. On a pad that is
+      plugged in, `trigger_axes` counts as a change, and so does inverting an axis that SDL inverts
+      too. Such a pad is refused unless SDL confirms the indices that are at their defaults.
+    """
+
+    joystick: str = setting(
+        "gamepad",
+        "where commands come from",
+        choices=("gamepad", "topic", "none"),
+        is_launch_argument=True,
+    )
+    stamped: bool = setting(
+        False, "true makes the velocity topics TwistStamped", is_launch_argument=True
+    )
+    scripted_driver: bool = setting(
+        True,
+        "a script drives the simulator until you take over; in a study only if asked",
+        is_launch_argument=True,
+    )
+    device_name: str = setting("", "a part of the gamepad's name; empty takes the first")
+    layout: str = setting(
+        "auto",
+        "whose the indices are: an Xbox pad's (game_controller), the device's own (raw), "
+        "or an Xbox pad's until one is changed (auto)",
+        choices=("auto", "game_controller", "raw"),
+    )
+    deadzone: float | None = setting(
+        None,
+        "of each axis; unless it is set, 0.24 for a stick and 0.05 for a program on joy",
+        bounds=(0.0, 0.5),
+    )
+    max_linear_mps: float = setting(
+        0.5, "what a full stick asks for; the launcher copies the arbiter's", bounds=(0.01, 3.0)
+    )
+    max_angular_radps: float = setting(
+        1.0, "what a full turn asks for; the launcher copies the arbiter's", bounds=(0.01, 6.3)
+    )
+    axis_linear: int = setting(1, "the axis that drives forward", bounds=_INDEX)
+    axis_angular: int = setting(0, "the axis that turns left", bounds=_INDEX)
+    axis_lift: int = setting(
+        7, "the axis that raises the gripper; -1 for none", bounds=_INDEX, unset=-1
+    )
+    invert_linear: bool = setting(False, "reverses axis_linear")
+    invert_angular: bool = setting(False, "reverses axis_angular")
+    trigger_axes: tuple[int, ...] = setting(
+        (), "those of the axes that are triggers, which rest at +1", bounds=_INDEX
+    )
+    enable_button: int = setting(4, "the dead-man's switch", bounds=_INDEX)
+    acknowledge_button: int = setting(
+        0, "acknowledges; held for 2 s, it resets an emergency stop", bounds=_INDEX
+    )
+    estop_button: int = setting(1, "the emergency stop", bounds=_INDEX)
+    close_button: int = setting(2, "closes the gripper; -1 for none", bounds=_INDEX, unset=-1)
+    open_button: int = setting(3, "opens the gripper; -1 for none", bounds=_INDEX, unset=-1)
+    frozen_after_s: float = setting(
+        20.0,
+        "disarms a pushed gamepad on which nothing changes for this long; 0 for never",
+        bounds=(0.0, math.inf),
+    )
+    joy_frozen_after_s: float = setting(
+        0.0,
+        "the same for joy, which a program may hold still on purpose",
+        bounds=(0.0, math.inf),
+    )
+
+    def check(self) -> None:
+        for kind, names in (("button", BUTTON_SETTINGS), ("axis", AXIS_SETTINGS)):
+            used = [getattr(self, name) for name in names if getattr(self, name) >= 0]
+            require(len(used) == len(set(used)), f"two controls are on the same {kind}")
+
+    @property
+    def button_indices(self) -> dict[str, int]:
+        """The index of each of `BUTTONS`."""
+        return {name: getattr(self, f"{name}_button") for name in BUTTONS}
+
+    def is_moved(self, name: str) -> bool:
+        """Whether the control with this setting is in use, and not at its default index."""
+        index: int = getattr(self, name)
+        return index >= 0 and index != getattr(JoystickSettings, name)
+
 
 def from_sdl_order(axes: Sequence[float], buttons: Sequence[int]) -> tuple[list[float], list[int]]:
-    """Takes a pad as `game_controller_node` publishes it: in SDL's order, with axes negated."""
+    """Put a pad in the Xbox layout, given as `game_controller_node` publishes it.
+
+    That is in SDL's order, with the axes negated.
+    """
     left_x, left_y, right_x, right_y, left_trigger, right_trigger = axes
     a, b, x, y, back, guide, start, left_stick, right_stick = buttons[:9]
     left_shoulder, right_shoulder, up, down, left, right = buttons[9:SDL_BUTTON_COUNT]
@@ -40,155 +146,113 @@ def from_sdl_order(axes: Sequence[float], buttons: Sequence[int]) -> tuple[list[
     )
 
 
-BUTTONS = ("enable", "acknowledge", "estop", "close", "open")
-BUTTON_SETTINGS = tuple(f"{name}_button" for name in BUTTONS)
-AXIS_SETTINGS = ("axis_linear", "axis_angular", "axis_lift")
-LAYOUTS = ("auto", "game_controller", "raw")
-
-STICK_DEADZONE = 0.24  # XInput's figure for where a released left stick may rest: 7849 of 32767
-_PROGRAM_DEADZONE = 0.05  # a program means the values that it sends
-_DRIVER_FRAME = "joy"  # `joy_node`, `game_controller_node` and `joy_linux` all sign with this
-# The sizes of a message, as (axes, buttons).
-_XBOX_SIZE = len(AXIS_NAMES), len(BUTTON_NAMES)
-_XBOX_WITH_SHARE_SIZE = 8, 12
-_GAME_CONTROLLER_SIZE = SDL_AXIS_COUNT, 21
-
-
-@dataclass(frozen=True)
-class JoystickSettings:
-    """Indices are those of a `Joy` message; -1 leaves an optional control unused.
-
-    `layout` says whose indices they are. With `game_controller` they are an Xbox pad's, whatever
-    the pad, and with `raw` the device's own. With `auto` the defaults are an Xbox pad's, and an
-    index that was changed is the device's own.
-    """
-
-    joystick: str = "gamepad"
-    stamped: bool = False
-    scripted_driver: bool = True  # the launcher allows it only on the simulator
-    device_name: str = ""
-    layout: str = "auto"
-    deadzone: float | None = None  # unless it is stated, it suits the device
-    max_linear_mps: float = 0.5  # full stick; the launcher copies the arbiter's
-    max_angular_radps: float = 1.0
-    invert_linear: bool = False
-    invert_angular: bool = False
-    axis_linear: int = 1
-    axis_angular: int = 0
-    axis_lift: int = 7
-    trigger_axes: tuple[int, ...] = ()
-    enable_button: int = 4
-    acknowledge_button: int = 0
-    estop_button: int = 1
-    close_button: int = 2
-    open_button: int = 3
-    frozen_after_s: float = 20.0
-    joy_frozen_after_s: float = 0.0  # a program may hold `joy` still on purpose; a thumb cannot
-
-    def __post_init__(self) -> None:
-        if self.layout not in LAYOUTS:
-            raise UserError(f"there is no layout {self.layout}: {suggest(self.layout, LAYOUTS)}")
-        require(
-            self.deadzone is None or 0 <= self.deadzone <= 0.5, "deadzone must be from 0 to 0.5"
-        )
-        for name in ("frozen_after_s", "joy_frozen_after_s"):
-            require(getattr(self, name) >= 0, f"{name} must be 0 (off) or more")
-        require(min(self.max_linear_mps, self.max_angular_radps) > 0, "speeds must be above 0")
-        needed = ("axis_linear", "axis_angular", "enable_button", "acknowledge_button")
-        for name in (*needed, "estop_button"):
-            require(getattr(self, name) >= 0, f"{name} cannot be left unused")
-        buttons = [getattr(self, f"{name}_button") for name in BUTTONS]
-        axes = [self.axis_linear, self.axis_angular, self.axis_lift]
-        for kind, indices in (("button", buttons), ("axis", axes)):
-            used = [index for index in indices if index >= 0]
-            require(len(used) == len(set(used)), f"two controls are on the same {kind}")
-
-    def is_moved(self, index_name: str) -> bool:
-        """Whether this control is in use, and not at its default index."""
-        index: int = getattr(self, index_name)
-        return index >= 0 and index != getattr(JoystickSettings, index_name)
-
-
 class JoyMapping:
-    """Reads axes and buttons in the layout of `Joy`: forward and left are positive."""
+    """Turns one device's axes and buttons into `Controls`. Forward and left are positive."""
 
     def __init__(self, settings: JoystickSettings) -> None:
         self._settings = settings
-        self._moved_triggers: set[int] = set()
-        self._is_ours = is_ours = settings.joystick == "gamepad"
+        self._button_indices = settings.button_indices
         self._has_moved_buttons = any(map(settings.is_moved, BUTTON_SETTINGS))
-        self._frozen_after_s = settings.frozen_after_s if is_ours else settings.joy_frozen_after_s
+        self._is_from_topic = settings.joystick != "gamepad"
+        self._frozen_after_s = (
+            settings.joy_frozen_after_s if self._is_from_topic else settings.frozen_after_s
+        )
+        self._touched_triggers: set[int] = set()
         self._state: list[float] = []
         self._changed_at_s = 0.0
 
     def read(
         self, now_s: float, axes: Sequence[float], buttons: Sequence[int], frame_id: str = ""
     ) -> tuple[Controls, str]:
-        """The controls, and why they must not drive (empty if they may).
+        """Give the controls, and the reason why they must not drive or else empty text.
 
-        `frame_id` is the message's, and tells a gamepad's driver from a program.
+        With a reason, only the emergency button is passed on. `frame_id` is the `Joy` message's,
+        and tells a gamepad's driver from a user's program.
         """
         settings = self._settings
-        size, is_driver = (len(axes), len(buttons)), frame_id == _DRIVER_FRAME
-        layout_fault = "" if self._is_ours else self._layout_fault(size, is_driver)
-        if settings.layout == "game_controller" and not (self._is_ours or layout_fault):
-            axes, buttons = from_sdl_order(axes, buttons)
-        deadzone = settings.deadzone
-        if deadzone is None:
-            is_stick = self._is_ours or is_driver or settings.layout == "game_controller"
-            deadzone = STICK_DEADZONE if is_stick else _PROGRAM_DEADZONE
-        if (state := [*axes, *buttons]) != self._state:
-            self._state, self._changed_at_s = state, now_s
-        pressed = {
-            name: 0 <= (index := getattr(settings, f"{name}_button")) < len(buttons)
-            and bool(buttons[index])
-            for name in BUTTONS
-        }
-        forward = self._axis(axes, settings.axis_linear, deadzone)
-        forward *= -1 if settings.invert_linear else 1
-        left = self._axis(axes, settings.axis_angular, deadzone)
-        left *= -1 if settings.invert_angular else 1
-        has_lift = 0 <= settings.axis_lift < len(axes)
-        lift = self._axis(axes, settings.axis_lift, deadzone) if has_lift else 0.0
-        is_moving = forward or left or lift or pressed["open"] or pressed["close"]
-        if layout_fault:
-            fault = layout_fault
-        elif math.isnan(forward + left + lift):
-            fault = "an axis is missing or not a number: check axis_linear and axis_angular"
-        elif max(settings.enable_button, settings.estop_button) >= len(buttons):
-            fault = "a button is missing: check enable_button and estop_button"
-        elif is_moving and 0 < self._frozen_after_s <= now_s - self._changed_at_s:
-            # A wireless pad's receiver may go on reporting the last state when it is out of range.
-            fault = f"nothing has changed for {self._frozen_after_s:g} s: centre the stick"
-        else:
-            return Controls(forward, left, lift, **pressed), ""
-        return Controls(estop=pressed["estop"]), fault
+        is_from_driver = frame_id == _DRIVER_FRAME
+        wrong_layout = ""
+        if self._is_from_topic:
+            wrong_layout = self._wrong_layout((len(axes), len(buttons)), is_from_driver)
+            if settings.layout == "game_controller" and not wrong_layout:
+                axes, buttons = from_sdl_order(axes, buttons)
+        state = [*axes, *buttons]
+        if state != self._state:
+            self._state = state
+            self._changed_at_s = now_s
+        controls = self._controls(axes, buttons, self._deadzone(is_from_driver))
+        reason = wrong_layout or self._unusable(now_s, controls, len(buttons))
+        return Controls(estop=controls.estop) if reason else controls, reason
 
-    def _layout_fault(self, size: tuple[int, int], is_driver: bool) -> str:
+    def _controls(self, axes: Sequence[float], buttons: Sequence[int], deadzone: float) -> Controls:
+        settings = self._settings
+        forward = self._axis(axes, settings.axis_linear, deadzone)
+        left = self._axis(axes, settings.axis_angular, deadzone)
+        has_lift = 0 <= settings.axis_lift < len(axes)
+        pressed = {
+            name: 0 <= index < len(buttons) and bool(buttons[index])
+            for name, index in self._button_indices.items()
+        }
+        return Controls(
+            forward=-forward if settings.invert_linear else forward,
+            left=-left if settings.invert_angular else left,
+            lift=self._axis(axes, settings.axis_lift, deadzone) if has_lift else 0.0,
+            **pressed,
+        )
+
+    def _axis(self, axes: Sequence[float], index: int, deadzone: float) -> float:
+        """An axis from -1 to 1, rising from zero at the dead zone's edge. NaN if it is missing."""
+        if index >= len(axes) or not math.isfinite(axes[index]):
+            return math.nan
+        value = axes[index]
+        if index in self._settings.trigger_axes:
+            # A trigger rests at +1, but reads 0, which is half pressed, until it is first touched.
+            if value:
+                self._touched_triggers.add(index)
+            value = (1 - value) / 2 if index in self._touched_triggers else 0.0
+        travel = (min(abs(value), 1.0) - deadzone) / (1 - deadzone)
+        return math.copysign(travel, value) if travel > 0 else 0.0
+
+    def _deadzone(self, is_from_driver: bool) -> float:
+        if self._settings.deadzone is not None:
+            return self._settings.deadzone
+        is_from_program = (
+            self._is_from_topic
+            and not is_from_driver
+            and self._settings.layout != "game_controller"
+        )
+        return _PROGRAM_DEADZONE if is_from_program else _STICK_DEADZONE
+
+    def _unusable(self, now_s: float, controls: Controls, button_count: int) -> str:
+        axes = (controls.forward, controls.left, controls.lift)
+        if any(map(math.isnan, axes)):
+            return "an axis is missing or not a number: check axis_linear and axis_angular"
+        if max(self._settings.enable_button, self._settings.estop_button) >= button_count:
+            return "a button is missing: check enable_button and estop_button"
+        # A wireless pad's receiver may go on reporting the last state when it is out of range.
+        is_moving = any(axes) or controls.open or controls.close
+        if is_moving and 0 < self._frozen_after_s <= now_s - self._changed_at_s:
+            return f"nothing has changed for {self._frozen_after_s:g} s: centre the stick"
+        return ""
+
+    def _wrong_layout(self, size: tuple[int, int], is_from_driver: bool) -> str:
         """A `Joy` message does not name its pad, so its size is the only sign of another layout."""
+        axis_count, button_count = size
         layout = self._settings.layout
         if layout == "game_controller":
-            if size == _GAME_CONTROLLER_SIZE:
-                return ""
+            fits = size == _GAME_CONTROLLER_SIZE
             problem = "are not game_controller_node's: start that node, or change layout"
-        elif layout == "raw" or self._has_moved_buttons or size == _XBOX_SIZE:
-            return ""
-        elif not is_driver and (size[1] <= _XBOX_SIZE[1] or size == _XBOX_WITH_SHARE_SIZE):
-            return ""  # a program may leave out what it does not use
         else:
+            are_indices_stated = layout == "raw" or self._has_moved_buttons
+            # A program may leave out what it does not use.
+            suits_a_program = (
+                button_count <= len(BUTTON_NAMES) or size == _XBOX_WITH_SHARE_BUTTON_SIZE
+            )
+            fits = (
+                are_indices_stated or size == _XBOX_SIZE or (suits_a_program and not is_from_driver)
+            )
             problem = (
                 "are not a wired Xbox pad's: use game_controller_node with "
                 "layout: game_controller, or check the indices and set layout: raw"
             )
-        return f"{size[0]} axes and {size[1]} buttons {problem}"
-
-    def _axis(self, axes: Sequence[float], index: int, deadzone: float) -> float:
-        if index >= len(axes) or not math.isfinite(value := axes[index]):
-            return math.nan
-        if index in self._settings.trigger_axes:
-            # A trigger rests at +1, but reads 0, which is half pressed, until first touched.
-            if value:
-                self._moved_triggers.add(index)
-            value = (1 - value) / 2 if index in self._moved_triggers else 0.0
-        travel = (min(abs(value), 1.0) - deadzone) / (1 - deadzone)
-        return math.copysign(travel, value) if travel > 0 else 0.0
+        return "" if fits else f"{axis_count} axes and {button_count} buttons {problem}"

@@ -1,5 +1,6 @@
-"""Passes on what the policy allows of the operator's commands."""
+"""The arbiter node, which passes on as much of the operator's commands as the policy allows."""
 
+import contextlib
 import math
 import os
 import time
@@ -10,21 +11,24 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import LaserScan, Range
 from std_msgs.msg import Bool, Empty, Float32, Float64, String
 
-from affect_teleop.behavior.estop import UNKNOWN_SENDER
-from affect_teleop.behavior.latches import LatchFile
+from affect_teleop.behavior.command import STILL, Velocity
+from affect_teleop.behavior.estop_senders import EstopMessage
+from affect_teleop.behavior.latches import LatchFile, user_state_folder
 from affect_teleop.behavior.operator_state import StressLimits
 from affect_teleop.behavior.policy import Decision, Policy
 from affect_teleop.behavior.settings import ArbiterSettings
-from affect_teleop.errors import require
+from affect_teleop.errors import UserError
 from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE, COMMAND_TOPIC_VARIABLE
 from affect_teleop.nodes.base import EVENTS, KEPT, LATEST, NEWEST, SENSOR, BaseNode
 from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.estop import MISSED_TOPIC, EstopTopic
+from affect_teleop.nodes.frames import TFMessage
 from affect_teleop.nodes.publishers import SolePublisher, strangers_on
-from affect_teleop.nodes.senses import subscribe_senses
-from affect_teleop.nodes.velocity import subscribe_velocity, type_mismatch, velocity_publisher
+from affect_teleop.nodes.velocity import VelocityPublisher, subscribe_velocity, type_mismatch
 from affect_teleop.settings import flatten
 from affect_teleop.status import (
     BehaviorStatus,
@@ -36,80 +40,78 @@ from affect_teleop.status import (
 
 _STEP_S = 0.04
 _REPEAT_S = 0.1
+_REPEATS_PER_REPORT = 10
+_REPEATS_PER_IDLE_STATUS = 4  # those who show the status call it stale after 1 s
+_GRAPH_CHECK_S = 5.0
 _UNDRIVEN_SHOWN_S = 2.0
+_FIXED_TRANSFORMS = QoSProfile(depth=100, durability=KEPT.durability)  # as in tf2's own listener
 
 
 class ArbiterNode(BaseNode):
+    """Feeds the `Policy` with messages, and publishes its decisions.
+
+    A command, and any news that changes the velocity, is acted on in its own callback. Timers apply
+    the timeouts and repeat the outputs: `_step` at 25 Hz and `_repeat` at 10 Hz. While the arbiter
+    is idle, which means that nothing moves and nobody watches `cmd_vel`, only `_repeat` runs.
+    """
+
     def __init__(self) -> None:
         super().__init__("arbiter")
-        self._settings = settings = self.declare_settings(
+        self._settings = self.declare_settings(
             ArbiterSettings(), self._configure, read_only=("stamped", "state_dir", "phrases")
         )
-        require(bool(settings.state_dir), "the arbiter needs a state_dir to keep its latches in")
-        self._latch_file = LatchFile(Path(settings.state_dir))
+        # The launcher names the private topics of its run. Without them, the public ones are used.
         self._command_topic = os.environ.get(COMMAND_TOPIC_VARIABLE, "")
         self._bridge_prefix = os.environ.get(BRIDGE_PREFIX_VARIABLE, "")
-        self._policy = policy = Policy(
-            settings,
-            time.monotonic(),
-            self._latch_file.latches,
-            has_bridge=bool(self._bridge_prefix),
-        )
-        self._changed_parameters = self._latch_file.latches.parameters
-        self.set_parameters_atomically(
-            [Parameter(name, value=value) for name, value in self._changed_parameters.items()]
-        )
-        self._decision: Decision | None = None
-        self._sent_velocity = (0.0, 0.0)
-        self._heartbeat_s = -math.inf
-        self._mistake = ""
-        self._undriven, self._undriven_at_s = "", -math.inf
-        self._listeners = 0
 
-        # Our own bridge is served first. The public topics are for another base, and to watch.
-        prefixes = dict.fromkeys([self._bridge_prefix, ""])
-        self._velocity_senders = [
-            velocity_publisher(self, f"{each}cmd_vel", stamped=settings.stamped)
-            for each in prefixes
-        ]
-        self._grippers = [
-            self.create_publisher(String, f"{each}gripper", NEWEST) for each in prefixes
-        ]
-        self._send_status = self.status_publisher(BehaviorStatus)
-        self._behavior = self.create_publisher(String, "behavior", KEPT)
-        self._shadow = self.create_publisher(String, "behavior/shadow", KEPT)
-        self._speech = self.create_publisher(String, "speech", EVENTS)
-        self._heartbeat = self.create_publisher(Float64, "heartbeat", NEWEST)
+        self._latch_file = self._open_latch_file()
+        latches = self._latch_file.previous
+        self._policy = Policy(
+            self._settings, time.monotonic(), latches, has_bridge=bool(self._bridge_prefix)
+        )
+        self._changed_parameters = latches.parameters
+        self.set_parameters_atomically(
+            [Parameter(name, value=value) for name, value in latches.parameters.items()]
+        )
+
+        self._outputs = _Outputs(self, self._bridge_prefix, stamped=self._settings.stamped)
+        self._wiring = _WiringCheck(
+            self,
+            has_bridge=bool(self._bridge_prefix),
+            has_joystick=bool(self._command_topic),
+            stamped=self._settings.stamped,
+        )
+        self._is_idle = False
+        self._repeat_count = 0
+        self._logged_mistake = ""
+        self._undriven_mistake = ""
+        self._undriven_at_s = -math.inf
 
         self._subscribe_operator()
-        self._estimates = [
-            self._listen_to_one("engagement", policy.observe_engagement),
-            self._listen_to_one("stress", policy.observe_stress),
-        ]
-        self.subscribe_status(
-            StressLimits, lambda it: policy.observe_stress_limits(time.monotonic(), it), LATEST
-        )
-        self._listen(Bool, "engagement/ended", policy.observe_ended, KEPT)
-        self._listen(Bool, "hold", policy.observe_hold, LATEST)
-        self._listen(Bool, "adapt", policy.observe_adapt, KEPT)
-        self._listen(String, "bumper", policy.observe_bumper, SENSOR)
-        subscribe_senses(self, policy.surroundings, self._send_if_changed)
-        self._estop = EstopTopic(self, self._estop_callback)
-        self.create_subscription(Bool, MISSED_TOPIC, self._missed_estop_callback, LATEST)
-        self.subscribe_status(KeyControls, self._keys_callback, SENSOR)
-        self.subscribe_status(RobotStatus, self._robot_callback, LATEST)
+        self._subscribe_estimates()
+        self._subscribe_robot()
+        self._subscribe_emergency_stop()
         self._step()
-        self.every(_STEP_S, self._step)
+        self._step_timer = self.every(_STEP_S, self._step)
         self.every(_REPEAT_S, self._repeat)
-        self.every(1.0, self._report)
-        if settings.stamped:
+        if self._settings.stamped:
             self.get_logger().info("the velocity topics are TwistStamped")
 
     def close(self) -> None:
-        self._send((0.0, 0.0))
-        self._send_gripper("hold")
-        self._behavior.publish(String(data="stop"))
+        self._outputs.send_stop()
         self._latch_file.close()
+
+    def _open_latch_file(self) -> LatchFile:
+        if self._settings.state_dir:
+            latch_file = LatchFile(Path(self._settings.state_dir))
+        else:
+            domain_id = self.context.get_domain_id()
+            folder = user_state_folder(domain_id, self.get_fully_qualified_name())
+            latch_file = LatchFile(folder, is_permanent=True)
+        if latch_file.previous.is_estopped:
+            reason = latch_file.fault or "it was latched when the arbiter last ran"
+            self.get_logger().warning(f"the emergency stop needs a reset: {reason}")
+        return latch_file
 
     def _configure(self, settings: ArbiterSettings) -> None:
         before = flatten(self._settings)
@@ -120,11 +122,13 @@ class ArbiterNode(BaseNode):
         self._settings = settings
         self._policy.configure(settings)
 
+    # The operator's commands.
+
     def _subscribe_operator(self) -> None:
-        """All best effort: a press that the network lost must not be delivered later."""
+        # All of these are best effort, because a press that the network lost must not come later.
         if self._command_topic:
             self.subscribe_status(
-                JoystickMessage, self._command_callback, SENSOR, self._command_topic
+                JoystickMessage, self._joystick_callback, SENSOR, self._command_topic
             )
             return
         subscribe_velocity(
@@ -134,173 +138,243 @@ class ArbiterNode(BaseNode):
             self._undriven_callback,
             stamped=self._settings.stamped,
         )
-        self._listen(String, "operator/gripper", self._policy.observe_gripper, SENSOR)
-        self.create_subscription(Empty, "operator/acknowledge", self._acknowledge_callback, SENSOR)
-        self.create_subscription(Empty, "operator/reset", self._reset_callback, SENSOR)
+        self._subscribe_value(String, "operator/gripper", self._policy.observe_gripper, SENSOR)
+        self.create_subscription(
+            Empty, "operator/acknowledge", lambda _: self._acknowledge(), SENSOR
+        )
+        self.create_subscription(Empty, "operator/reset", lambda _: self._reset_by_press(), SENSOR)
         self.subscribe_status(OperatorStatus, self._operator_callback, LATEST)
 
-    def _listen_to_one(self, topic: str, observe: Callable[[float, float], None]) -> SolePublisher:
-        """While two publishers take turns, the estimate is unknown."""
-        sole = SolePublisher(self, topic)
-
-        def receive(message: Any) -> None:
-            observe(time.monotonic(), math.nan if sole.conflict else message.data)
-            self._send_if_changed()
-
-        self.create_subscription(Float32, topic, sole.watching(receive), SENSOR)
-        return sole
-
-    def _listen(
-        self, kind: Any, topic: str, observe: Callable[[float, Any], None], qos: Any
-    ) -> None:
-        def receive(message: Any) -> None:
-            observe(time.monotonic(), message.data)
-            self._send_if_changed()
-
-        self.create_subscription(kind, topic, receive, qos)
+    def _joystick_callback(self, message: JoystickMessage) -> None:
+        self._policy.observe_joystick(time.monotonic(), message)
+        if message.is_estop_held:
+            self._step()
+        else:
+            self._pass_on_command()
+        if message.acknowledges:
+            self._acknowledge()
+        if message.resets:
+            self._reset_by_press()
 
     def _velocity_callback(self, linear_mps: float, angular_radps: float) -> None:
         self._policy.observe_velocity(time.monotonic(), linear_mps, angular_radps)
-        self._send_unless_standing()
+        self._pass_on_command()
 
     def _undriven_callback(self, mistake: str) -> None:
-        self._undriven, self._undriven_at_s = mistake, time.monotonic()
-
-    def _command_callback(self, command: JoystickMessage) -> None:
-        self._policy.observe_command(time.monotonic(), command)
-        if command.is_estop_held:
-            self._step()
-        else:
-            self._send_unless_standing()
-        if command.acknowledges:
-            self._acknowledge_callback(command)
-        if command.resets:
-            self._reset_callback(command)
-
-    def _send_unless_standing(self) -> None:
-        velocity = self._policy.velocity(time.monotonic())
-        if any(velocity) or any(self._sent_velocity):  # the steps repeat a standstill often enough
-            self._send(velocity)
-
-    def _acknowledge_callback(self, _: Any) -> None:
-        self._policy.acknowledge(time.monotonic())
-        self._step()
-
-    def _reset_callback(self, _: Any) -> None:
-        if not self._estop.may_be_held_anonymously:
-            self._policy.reset(time.monotonic())
-
-    def _estop_callback(self, source: str, is_held: bool) -> None:
-        self._policy.observe_estop(source, is_held)
-        if not is_held:
-            for departed in self._estop.departed(self._policy.latches.estop_sources):
-                self._policy.observe_estop(departed, False)
-        self._step()
-
-    def _missed_estop_callback(self, is_still_held: Any) -> None:
-        for is_held in (True, is_still_held.data):
-            self._policy.observe_estop(UNKNOWN_SENDER, is_held)
-        self._step()
-
-    def _keys_callback(self, keys: KeyControls) -> None:
-        # The console's key must work even where no joystick node reads the keys.
-        if keys.estop:
-            self._policy.observe_estop("keys", True)
-            self._policy.observe_estop("keys", False)
-            self._step()
+        self._undriven_mistake = mistake
+        self._undriven_at_s = time.monotonic()
 
     def _operator_callback(self, status: OperatorStatus) -> None:
         self._policy.observe_operator(time.monotonic(), status)
         if status.is_estop_held:
             self._step()
 
+    def _acknowledge(self) -> None:
+        self._policy.acknowledge(time.monotonic())
+        self._step()
+
+    # The emergency stop. Its rules are all in `EmergencyStop`.
+
+    def _subscribe_emergency_stop(self) -> None:
+        self._estop_topic = EstopTopic(self, self._estop_callback)
+        self.create_subscription(Bool, MISSED_TOPIC, self._missed_estop_callback, LATEST)
+        # The console's key must work even where no joystick node reads the keys.
+        self.subscribe_status(KeyControls, self._keys_callback, SENSOR)
+        self.serve("reset", self._reset_by_service)
+
+    def _estop_callback(self, message: EstopMessage) -> None:
+        self._policy.emergency_stop.observe_topic(
+            time.monotonic(), message, self._estop_topic.publisher_ids
+        )
+        self._step()
+
+    def _missed_estop_callback(self, message: Any) -> None:
+        self._policy.emergency_stop.observe_missed(is_still_held=message.data)
+        self._step()
+
+    def _keys_callback(self, keys: KeyControls) -> None:
+        if keys.estop:
+            self._policy.emergency_stop.observe_key()
+            self._step()
+
+    def _reset_by_press(self) -> None:
+        with contextlib.suppress(UserError):  # the status tells the operator what to do
+            self._policy.reset(time.monotonic())
+
+    def _reset_by_service(self) -> str:
+        if not self._policy.emergency_stop.is_latched:
+            return "no emergency stop is latched"
+        self._policy.reset(time.monotonic(), is_by_operator=False)
+        self._step()
+        return "the emergency stop is cleared: the robot moves after an acknowledgement"
+
+    # The estimates, the trials and the robot.
+
+    def _subscribe_estimates(self) -> None:
+        policy = self._policy
+        self._estimate_publishers = [
+            self._subscribe_estimate("engagement", policy.observe_engagement),
+            self._subscribe_estimate("stress", policy.observe_stress),
+        ]
+        self.subscribe_status(
+            StressLimits, lambda it: policy.observe_stress_limits(time.monotonic(), it), LATEST
+        )
+        self._subscribe_value(Bool, "engagement/ended", policy.observe_ended, KEPT)
+        self._subscribe_value(Bool, "hold", policy.observe_hold, LATEST)
+        self._subscribe_value(Bool, "adapt", policy.observe_adapt, KEPT)
+
+    def _subscribe_robot(self) -> None:
+        self.subscribe_status(RobotStatus, self._robot_callback, LATEST)
+        self._subscribe_value(String, "bumper", self._policy.observe_bumper, SENSOR)
+        self.create_subscription(Range, "range", self._range_callback, SENSOR)
+        self.create_subscription(LaserScan, "scan", self._scan_callback, LATEST)
+        if TFMessage:
+            self.create_subscription(
+                TFMessage, "/tf_static", self._transforms_callback, _FIXED_TRANSFORMS
+            )
+
+    def _subscribe_estimate(
+        self, topic: str, observe: Callable[[float, float], None]
+    ) -> SolePublisher:
+        """While two publishers take turns on the topic, the estimate is unknown."""
+        publisher = SolePublisher(self, topic)
+
+        def receive(message: Any) -> None:
+            observe(time.monotonic(), math.nan if publisher.conflict else message.data)
+            self._act_on_news()
+
+        self.create_subscription(Float32, topic, publisher.watching(receive), SENSOR)
+        return publisher
+
+    def _subscribe_value(
+        self, kind: Any, topic: str, observe: Callable[[float, Any], None], qos: Any
+    ) -> None:
+        def receive(message: Any) -> None:
+            observe(time.monotonic(), message.data)
+            self._act_on_news()
+
+        self.create_subscription(kind, topic, receive, qos)
+
     def _robot_callback(self, status: RobotStatus) -> None:
         self._policy.observe_robot(time.monotonic(), status)
-        self._send_if_changed()
+        self._act_on_news()
 
-    def _send(self, velocity: tuple[float, float]) -> None:
-        for send in self._velocity_senders:
-            send(*velocity)
-        self._sent_velocity = velocity
+    def _range_callback(self, beam: Any) -> None:
+        self._policy.obstacles.observe_range(
+            time.monotonic(), beam.header.frame_id, beam.range, beam.max_range
+        )
+        self._act_on_news()
 
-    def _send_gripper(self, action: str) -> None:
-        for publisher in self._grippers:
-            publisher.publish(String(data=action))
+    def _scan_callback(self, scan: Any) -> None:
+        self._policy.obstacles.observe_scan(
+            time.monotonic(),
+            scan.header.frame_id,
+            scan.ranges,
+            first_rad=scan.angle_min,
+            step_rad=scan.angle_increment,
+            min_range_m=scan.range_min,
+        )
+        self._act_on_news()
 
-    def _send_if_changed(self) -> None:
-        """Bad news acts at once. A robot that stands can wait for the next step."""
-        if not any(self._sent_velocity):
-            return
+    def _transforms_callback(self, message: Any) -> None:
+        for each in message.transforms:
+            offset = each.transform.translation
+            rotation = each.transform.rotation
+            self._policy.obstacles.mounts.observe(
+                each.header.frame_id,
+                each.child_frame_id,
+                (offset.x, offset.y, offset.z),
+                (rotation.x, rotation.y, rotation.z, rotation.w),
+            )
+
+    # Acting.
+
+    def _pass_on_command(self) -> None:
         velocity = self._policy.velocity(time.monotonic())
-        if velocity != self._sent_velocity:
-            self._send(velocity)
+        # The timers repeat a standstill often enough.
+        if velocity != STILL or self._outputs.is_moving:
+            self._outputs.send_velocity(velocity)
+        self._wake_if_asked()
+
+    def _act_on_news(self) -> None:
+        """Slow or stop a moving robot at once. One that stands can wait for the next step."""
+        if self._outputs.is_moving:
+            velocity = self._policy.velocity(time.monotonic())
+            if velocity != self._outputs.velocity:
+                self._outputs.send_velocity(velocity)
+        self._wake_if_asked()
+
+    def _wake_if_asked(self) -> None:
+        if self._is_idle and not self._policy.is_idle:
+            self._set_idle(False)
+            self._step()
+            self._send_status()
+
+    def _set_idle(self, is_idle: bool) -> None:
+        if is_idle and not self._is_idle:
+            self._step_timer.cancel()
+        elif self._is_idle and not is_idle:
+            self._step_timer.reset()
+        self._is_idle = is_idle
+
+    def _may_idle(self) -> bool:
+        return (
+            self._policy.is_idle
+            and not self._policy.emergency_stop.is_latched  # others wait to hear of the latch
+            and not self._outputs.is_velocity_watched
+            # A shorter timeout could run out between two heartbeats at the idle rate.
+            and self._settings.command_timeout_s >= ArbiterSettings.command_timeout_s
+        )
 
     def _step(self) -> None:
         now_s = time.monotonic()
-        before, decision = self._decision, self._policy.step(now_s)
-        self._decision, status = decision, decision.status
-        self._send((decision.linear_mps, decision.angular_radps))
-        # Its echo is the idle graph's largest cost, and a robot that stands can spare every other.
-        if any(self._sent_velocity) or now_s - self._heartbeat_s > 1.5 * _STEP_S:
-            self._heartbeat_s = now_s
-            self._heartbeat.publish(Float64(data=now_s))
-        if not before or decision.gripper != before.gripper:
-            self._send_gripper(decision.gripper)
-        if decision.sentence:
-            self._speech.publish(String(data=decision.sentence))
-        if not before or status.behavior != before.status.behavior:
-            self._behavior.publish(String(data=status.behavior))
-        if not before or decision.shadow_behavior != before.shadow_behavior:
-            self._shadow.publish(String(data=decision.shadow_behavior))
+        self._decision = self._policy.step(now_s)
+        self._outputs.send_decision(now_s, self._decision)
         self._latch_file.keep(replace(self._policy.latches, parameters=self._changed_parameters))
 
     def _repeat(self) -> None:
-        assert self._decision
-        self._send_gripper(self._decision.gripper)
+        was_idle = self._is_idle
+        self._set_idle(self._may_idle())
+        if was_idle or self._is_idle:
+            self._step()
+        self._outputs.repeat(self._decision)
+        self._repeat_count += 1
+        is_status_due = not self._is_idle or self._repeat_count % _REPEATS_PER_IDLE_STATUS == 0
+        self._send_status(only_if_changed=not is_status_due)
+        self._estop_topic.look_for_kept_messages()
+        if self._repeat_count % _REPEATS_PER_REPORT == 0:
+            self._report()
+
+    # Telling the user.
+
+    def _send_status(self, *, only_if_changed: bool = False) -> None:
         status = self._decision.status
-        self._send_status(replace(status, guard=status.guard or self._input_mistake()))
-        # A late joiner that does not ask for kept messages is told too.
-        listeners, self._listeners = self._listeners, self._behavior.get_subscription_count()
-        if self._listeners > listeners:
-            self._behavior.publish(String(data=self._decision.status.behavior))
+        if not status.guard and (mistake := self._input_mistake()):
+            status = replace(status, guard=mistake)
+        if not only_if_changed or status != self._outputs.status:
+            self._outputs.send_status(status)
 
     def _input_mistake(self) -> str:
-        """What is wrong with the messages that arrive, or empty."""
+        """What is wrong with the messages that arrive, or empty text."""
         if time.monotonic() - self._undriven_at_s < _UNDRIVEN_SHOWN_S:
-            return self._undriven
-        return next((each.conflict for each in self._estimates if each.conflict), "")
-
-    def _graph_mistake(self) -> str:
-        """What is wrong with the other nodes on our topics, or empty."""
-        if names := strangers_on(self, "cmd_vel", ("arbiter", "witness")):
-            effect = "our bridge ignores it" if self._bridge_prefix else "it bypasses the policy"
-            return (
-                f"{names} publishes cmd_vel, and {effect}: "
-                "publish operator/cmd_vel, and launch with joystick:=none"
-            )
-        if self._command_topic and (names := strangers_on(self, "operator/cmd_vel", ("joystick",))):
-            return f"{names} publishes operator/cmd_vel, which is obeyed only with joystick:=none"
-        stamped = self._settings.stamped
-        return type_mismatch(self, "cmd_vel", stamped=stamped) or type_mismatch(
-            self, "operator/cmd_vel", stamped=stamped
-        )
+            return self._undriven_mistake
+        return next((each.conflict for each in self._estimate_publishers if each.conflict), "")
 
     def _sensor_mistake(self) -> str:
-        """What holds the robot until the user mends it. At the start, sensors are still coming."""
-        assert self._decision
-        unheard = self._policy.surroundings.unheard_topics
+        """What the user must put right about the range sensors, or empty text."""
+        unheard = self._policy.obstacles.unheard_topics
+        # Before the first acknowledgement, the sensors may only be starting.
         if unheard and not self._decision.status.needs_acknowledgement:
             return f"nothing moves until a range sensor is heard on {min(unheard)}"
-        return self._policy.surroundings.unknown_mount
+        return self._policy.obstacles.unknown_mount
 
     def _report(self) -> None:
-        assert self._decision
         status = self._decision.status
-        mistake = self._input_mistake() or self._graph_mistake() or self._sensor_mistake()
-        if mistake and mistake != self._mistake:
+        mistake = self._input_mistake() or self._wiring.mistake() or self._sensor_mistake()
+        if mistake and mistake != self._logged_mistake:
             self.get_logger().error(mistake)
-        self._mistake = mistake
-        if any(self._sent_velocity) and not self._policy.surroundings.has_heard_any:
+        self._logged_mistake = mistake
+        if self._outputs.is_moving and not self._policy.obstacles.has_heard_any:
             self.get_logger().warning(
                 "no range or scan is heard: obstacles limit nothing", once=True
             )
@@ -313,7 +387,135 @@ class ArbiterNode(BaseNode):
         self.diagnose(mistake or f"{status.behavior}: {status.reason}", vars(status), level=level)
 
 
+class _Outputs:
+    """The arbiter's publishers, and what was last sent on them."""
+
+    def __init__(self, node: BaseNode, bridge_prefix: str, *, stamped: bool) -> None:
+        # A launched bridge has private topics, and is served first. The public ones then carry
+        # copies. Otherwise they are what drives the base.
+        prefixes = [bridge_prefix, ""] if bridge_prefix else [""]
+        self._velocities = [
+            VelocityPublisher(node, f"{prefix}cmd_vel", stamped=stamped) for prefix in prefixes
+        ]
+        self._grippers = [
+            node.create_publisher(String, f"{prefix}gripper", NEWEST) for prefix in prefixes
+        ]
+        self._publish_status = node.status_publisher(BehaviorStatus)
+        self._behavior = node.create_publisher(String, "behavior", KEPT)
+        self._shadow_behavior = node.create_publisher(String, "behavior/shadow", KEPT)
+        self._speech = node.create_publisher(String, "speech", EVENTS)
+        self._heartbeat = node.create_publisher(Float64, "heartbeat", NEWEST)
+        self.velocity = STILL
+        self.status: BehaviorStatus | None = None
+        self._decision: Decision | None = None
+        self._heartbeat_at_s = -math.inf
+        self._behavior_subscriber_count = 0
+
+    @property
+    def is_moving(self) -> bool:
+        return self.velocity != STILL
+
+    @property
+    def is_velocity_watched(self) -> bool:
+        """Whether anybody subscribes to the public `cmd_vel`."""
+        return self._velocities[-1].has_subscribers
+
+    def send_velocity(self, velocity: Velocity) -> None:
+        for publisher in self._velocities:
+            publisher.send(*velocity)
+        self.velocity = velocity
+
+    def send_status(self, status: BehaviorStatus) -> None:
+        self._publish_status(status)
+        self.status = status
+
+    def send_decision(self, now_s: float, decision: Decision) -> None:
+        """Send the velocity and the heartbeat, and whatever else has changed."""
+        before = self._decision
+        self._decision = decision
+        self.send_velocity((decision.linear_mps, decision.angular_radps))
+        # Each heartbeat costs an echo, and a robot that stands can do with every other one.
+        if self.is_moving or now_s - self._heartbeat_at_s > 1.5 * _STEP_S:
+            self._heartbeat_at_s = now_s
+            self._heartbeat.publish(Float64(data=now_s))
+        if not before or decision.gripper != before.gripper:
+            self._send_gripper(decision.gripper)
+        if before and decision.status.is_estopped != before.status.is_estopped:
+            self.send_status(decision.status)  # on which the bridge brakes
+        if decision.sentence:
+            self._speech.publish(String(data=decision.sentence))
+        if not before or decision.status.behavior != before.status.behavior:
+            self._behavior.publish(String(data=decision.status.behavior))
+        if not before or decision.shadow_behavior != before.shadow_behavior:
+            self._shadow_behavior.publish(String(data=decision.shadow_behavior))
+
+    def repeat(self, decision: Decision) -> None:
+        """Repeat the gripper's action, and tell a new subscriber the behaviour."""
+        self._send_gripper(decision.gripper)
+        # A subscriber that does not ask for kept messages would otherwise wait for a change.
+        subscriber_count = self._behavior.get_subscription_count()
+        if subscriber_count > self._behavior_subscriber_count:
+            self._behavior.publish(String(data=decision.status.behavior))
+        self._behavior_subscriber_count = subscriber_count
+
+    def send_stop(self) -> None:
+        self.send_velocity(STILL)
+        self._send_gripper("hold")
+        self._behavior.publish(String(data="stop"))
+
+    def _send_gripper(self, action: str) -> None:
+        for publisher in self._grippers:
+            if publisher.get_subscription_count():
+                publisher.publish(String(data=action))
+
+
+class _WiringCheck:
+    """Looks for other nodes that use the velocity topics wrongly."""
+
+    def __init__(
+        self, node: BaseNode, *, has_bridge: bool, has_joystick: bool, stamped: bool
+    ) -> None:
+        self._node = node
+        self._has_bridge = has_bridge
+        self._has_joystick = has_joystick
+        self._stamped = stamped
+        self._topics = [node.resolve_topic_name(each) for each in ("cmd_vel", "operator/cmd_vel")]
+        self._counts: list[tuple[int, int]] = []
+        self._checked_at_s = -math.inf
+        self._mistake = ""
+
+    def mistake(self) -> str:
+        """What is wrong, or empty text."""
+        # Counting a topic's users is much cheaper than listing them.
+        counts = [
+            (self._node.count_publishers(topic), self._node.count_subscribers(topic))
+            for topic in self._topics
+        ]
+        now_s = time.monotonic()
+        if counts != self._counts or now_s - self._checked_at_s >= _GRAPH_CHECK_S:
+            self._counts = counts
+            self._checked_at_s = now_s
+            self._mistake = self._find_mistake()
+        return self._mistake
+
+    def _find_mistake(self) -> str:
+        node = self._node
+        if names := strangers_on(node, "cmd_vel", (node.get_name(), "witness")):
+            effect = "our bridge ignores it" if self._has_bridge else "it bypasses the policy"
+            return (
+                f"{names} publishes cmd_vel, and {effect}: "
+                "publish operator/cmd_vel, and launch with joystick:=none"
+            )
+        if self._has_joystick and (names := strangers_on(node, "operator/cmd_vel", ("joystick",))):
+            return f"{names} publishes operator/cmd_vel, which is obeyed only with joystick:=none"
+        for topic in ("cmd_vel", "operator/cmd_vel"):
+            if mismatch := type_mismatch(node, topic, stamped=self._stamped):
+                return mismatch
+        return ""
+
+
 def main() -> None:
+    """Run the arbiter alone."""
     run_node(ArbiterNode)
 
 

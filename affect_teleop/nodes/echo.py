@@ -1,4 +1,4 @@
-"""Echoes the arbiter's heartbeat from the operator's host, where no joystick node does."""
+"""The echo node, which answers the arbiter's heartbeat from a host that has no joystick node."""
 
 from typing import Any
 
@@ -10,19 +10,23 @@ from affect_teleop.status import OperatorStatus
 
 
 class EchoNode(BaseNode):
+    """Lets the arbiter measure the delay of commands that a user's node sends from this host."""
+
     def __init__(self) -> None:
         super().__init__("echo")
         self._send_status = self.status_publisher(OperatorStatus)
         self.create_subscription(Float64, "heartbeat", self._heartbeat_callback, LATEST)
 
     def _heartbeat_callback(self, message: Any) -> None:
+        # Beside another publisher, we would vouch for a link and a stick that we know nothing of.
         if self.count_publishers(self.resolve_topic_name(OperatorStatus.TOPIC)) > 1:
-            return  # or we would vouch for another host's link and stick
+            return
         # We see no stick, so the commands alone say whether it is centred.
         self._send_status(OperatorStatus(is_centred=True, heartbeat_s=message.data))
 
 
 def main() -> None:
+    """Run the echo node alone."""
     run_node(EchoNode)
 
 

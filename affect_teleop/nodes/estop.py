@@ -1,65 +1,75 @@
-"""Hears `estop` from publishers of any quality of service, and tells them apart."""
+"""The subscription to the topic `estop`, which the arbiter and the witness each have."""
 
-import math
-import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from std_msgs.msg import Bool
 
-from affect_teleop.behavior.estop import UNKNOWN_SENDER, NumberedSenders, may_have_left, sender_name
+from affect_teleop.behavior.estop_senders import (
+    UNKNOWN_SENDER,
+    EstopMessage,
+    NumberedSenders,
+    sender_name,
+)
 from affect_teleop.nodes.base import EVENTS, KEPT, SENSOR, BaseNode, with_info
 
-MISSED_TOPIC = "estop/missed"  # from the witness: true while the missed stop is still held
-_REPEATS_WITHIN_S = 1.5
+# On this topic the witness reports a press that the arbiter missed: true while it is still held.
+MISSED_TOPIC = "estop/missed"
 
 
 class EstopTopic:
-    """Calls `observe` with a source's name and whether it holds the stop."""
+    """Hears publishers of any quality of service, and calls back with each message and its sender.
 
-    def __init__(self, node: BaseNode, observe: Callable[[str, bool], None]) -> None:
-        self._node, self._observe = node, observe
-        self._numbered = NumberedSenders()
+    The node must call `look_for_kept_messages` several times a second.
+    """
+
+    def __init__(self, node: BaseNode, callback: Callable[[EstopMessage], None]) -> None:
+        self._node = node
+        self._callback = callback
+        self._topic = node.resolve_topic_name("estop")
+        self._numbered_senders = NumberedSenders()
         self._heard: deque[tuple[int, int | None, bool]] = deque(maxlen=4 * EVENTS.depth)
-        self._anonymous_true_at_s = -math.inf
-        node.create_subscription(Bool, "estop", with_info(self._receive), EVENTS)
-        # A reliable subscription would not hear a best-effort publisher at all.
-        node.create_subscription(Bool, "estop", with_info(self._receive), SENSOR)
-        self._search = node.every(0.25, self._look_for_kept)
+        self._hears_kept_messages = False
+        self._subscribe(EVENTS)
+        # The reliable subscription would not hear a best-effort publisher at all.
+        self._subscribe(SENSOR)
 
-    @property
-    def may_be_held_anonymously(self) -> bool:
-        """Where publishers are not named, one's false might have been taken for another's."""
-        return time.monotonic() - self._anonymous_true_at_s < _REPEATS_WITHIN_S
+    def publisher_ids(self) -> set[str]:
+        """The IDs of the topic's present publishers."""
+        return {bytes(each.endpoint_gid).hex() for each in self._publishers()}
 
-    def departed(self, sources: list[str]) -> list[str]:
-        present = self._publisher_ids()
-        return [each for each in sources if may_have_left(each, present)]
+    def look_for_kept_messages(self) -> None:
+        """Hear a stop that a transient-local publisher sent before this node found it.
 
-    def _receive(self, message: Any, info: dict[str, Any]) -> None:
-        is_held, number = message.data, info["publication_sequence_number"]
-        if gid := info.get("publisher_gid"):
-            self._observe(sender_name(bytes(gid["data"]).hex()), is_held)
+        The subscription is made only once there is such a publisher, because all others would warn
+        that it is incompatible with them.
+        """
+        if self._hears_kept_messages:
             return
-        if (identity := (info["source_timestamp"], number, is_held)) in self._heard:
-            return  # through another of our subscriptions
-        self._heard.append(identity)
-        if is_held:
-            self._anonymous_true_at_s = time.monotonic()
-        if number is None:  # not every middleware numbers its messages
-            self._observe(UNKNOWN_SENDER, is_held)
-        else:
-            self._observe(self._numbered.name(number, is_held, self._publisher_ids()), is_held)
+        if any(each.qos_profile.durability == KEPT.durability for each in self._publishers()):
+            self._subscribe(KEPT)
+            self._hears_kept_messages = True
+
+    def _subscribe(self, qos: Any) -> None:
+        self._node.create_subscription(Bool, "estop", with_info(self._receive), qos)
 
     def _publishers(self) -> Any:
-        return self._node.get_publishers_info_by_topic(self._node.resolve_topic_name("estop"))
+        return self._node.get_publishers_info_by_topic(self._topic)
 
-    def _publisher_ids(self) -> set[str]:
-        return {bytes(end.endpoint_gid).hex() for end in self._publishers()}
-
-    def _look_for_kept(self) -> None:
-        """Hear a stop that was pressed before we started. Asking sooner upsets other publishers."""
-        if any(end.qos_profile.durability == KEPT.durability for end in self._publishers()):
-            self._node.create_subscription(Bool, "estop", with_info(self._receive), KEPT)
-            self._search.cancel()
+    def _receive(self, message: Any, info: dict[str, Any]) -> None:
+        is_held = message.data
+        if publisher_id := info.get("publisher_gid"):
+            sender = sender_name(bytes(publisher_id["data"]).hex())
+            self._callback(EstopMessage(sender, is_held, is_sender_certain=True))
+            return
+        number = info["publication_sequence_number"]
+        identity = (info["source_timestamp"], number, is_held)
+        if identity in self._heard:
+            return  # it came through another of our subscriptions, and must not be counted twice
+        self._heard.append(identity)
+        if number is None:  # Cyclone DDS does not number its messages
+            sender = UNKNOWN_SENDER
+        else:
+            sender = self._numbered_senders.name(number, is_held, self.publisher_ids())
+        self._callback(EstopMessage(sender, is_held, is_sender_certain=False))

@@ -1,9 +1,9 @@
-"""Turns the gamepad or `joy`, the console's keys and the scripted driver into `operator/*`."""
+"""The joystick node, which turns a gamepad, `joy` or the console's keys into commands."""
 
+import dataclasses
 import math
 import os
 import time
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,13 +12,13 @@ from sensor_msgs.msg import Joy
 from std_msgs.msg import Empty, Float64, String
 
 from affect_teleop.graph import COMMAND_TOPIC_VARIABLE
-from affect_teleop.joystick.gamepad import Gamepad
+from affect_teleop.joystick.devices import SCRIPT, InputDevices
+from affect_teleop.joystick.gamepad import GamepadReader, PadState
 from affect_teleop.joystick.mapping import JoyMapping, JoystickSettings
-from affect_teleop.joystick.stick import SCRIPT, Stick
 from affect_teleop.nodes.base import EVENTS, LATEST, SENSOR, BaseNode
 from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.publishers import SolePublisher
-from affect_teleop.nodes.velocity import velocity_publisher
+from affect_teleop.nodes.velocity import VelocityPublisher
 from affect_teleop.status import (
     BehaviorStatus,
     Controls,
@@ -28,138 +28,213 @@ from affect_teleop.status import (
     ScriptedControls,
 )
 
-_REPEAT_S = 0.04
-_STALE_S = 0.2
 _POLL_S = 0.002
+_REPEAT_S = 0.04
+_IDLE_REPEAT_S = 0.25
+_IDLE_STATUS_S = 0.35  # those who show the status call it stale after 1 s
+_STATUS_FIELDS = [field.name for field in dataclasses.fields(OperatorStatus)]
 
 
 class JoystickNode(BaseNode):
+    """Sends the operator's command on each change, and in answer to each heartbeat of the arbiter.
+
+    Timers notice a device that falls silent, and repeat the command when heartbeats are scarce. The
+    fast ones run only while they are needed, so a node without a device costs almost nothing.
+    """
+
     def __init__(self) -> None:
         super().__init__("joystick")
         self._settings = settings = self.declare_settings(JoystickSettings())
-        self._stick = Stick(settings)
+        self._devices = InputDevices(settings)
         self._mapping = JoyMapping(settings)
-        self._intent = self._stick.intent(time.monotonic())
-        self._warnings = 0
-        self._is_driving, self._published_at_s = False, -math.inf  # zeros are repeated less often
-        self._pad_state: tuple[list[float], list[int]] | None = None
-        # A launched arbiter obeys only this topic. The public ones are then for those who watch.
-        topic = os.environ.get(COMMAND_TOPIC_VARIABLE)
-        self._send_command = topic and self.status_publisher(JoystickMessage, EVENTS, topic)
-        self._send_velocity = velocity_publisher(self, "operator/cmd_vel", stamped=settings.stamped)
-        self._send_status = self.status_publisher(OperatorStatus)
-        self._gripper = self.create_publisher(String, "operator/gripper", EVENTS)
-        self._acknowledge = self.create_publisher(Empty, "operator/acknowledge", EVENTS)
-        self._reset = self.create_publisher(Empty, "operator/reset", EVENTS)
+        self._command = self._devices.command(time.monotonic())  # the last one sent
+        self._heartbeat_at_s = -math.inf
+        self._warning_count = 0
 
-        has_pad = settings.joystick == "gamepad"
-        self._pad = Gamepad(settings, is_exclusive=True) if has_pad else None
-        self._refusal = ""
-        if self._pad:
-            self._fast_poll = self.every(_POLL_S, self._poll_pad)
-            self._fast_poll.cancel()  # until there is a pad
+        # A launched arbiter obeys only its run's private topic. The public ones then carry copies.
+        topic = os.environ.get(COMMAND_TOPIC_VARIABLE)
+        self._send_private = (
+            self.status_publisher(JoystickMessage, EVENTS, topic) if topic else None
+        )
+        self._public = _PublicTopics(self, stamped=settings.stamped, are_copies=bool(topic))
+
+        self._gamepad: GamepadReader | None = None
+        self._pad_state: PadState | None = None
+        self._unusable_pad_reason = ""
+        if settings.joystick == "gamepad":
+            self._gamepad = GamepadReader(settings, is_exclusive=True)
             self.subscribe_status(KeyControls, partial(self._controls_callback, "keys"), SENSOR)
             if settings.scripted_driver:
                 on_script = partial(self._controls_callback, SCRIPT)
                 self.subscribe_status(ScriptedControls, on_script, SENSOR)
         else:
-            self._joy = SolePublisher(self, "joy", on_change=self._stick.start_afresh)
+            self._joy = SolePublisher(self, "joy", on_change=self._devices.become_new_sender)
             self.create_subscription(Joy, "joy", self._joy.watching(self._joy_callback), SENSOR)
         self.create_subscription(Float64, "heartbeat", self._heartbeat_callback, LATEST)
         self.subscribe_status(BehaviorStatus, self._behavior_callback, LATEST)
-        self.every(_REPEAT_S, self._repeat)
+
+        self._poll_timer = self.every(_POLL_S, self._poll)
+        self._poll_timer.cancel()
+        self._repeat_timer = self.every(_REPEAT_S, self._repeat)
+        self.every(_IDLE_REPEAT_S, self._repeat_while_idle)
         self.every(1.0, self._report)
 
     def close(self) -> None:
-        if self._send_command:
-            self._send_command(JoystickMessage(**vars(self._intent.status), gripper="hold"))
-        self._send_velocity(0.0, 0.0)
-        self._gripper.publish(String(data="hold"))
+        self._send(
+            dataclasses.replace(
+                self._command,
+                linear_mps=0.0,
+                angular_radps=0.0,
+                gripper="hold",
+                acknowledges=False,
+                resets=False,
+            )
+        )
 
     def _joy_callback(self, joy: Any) -> None:
         now_s = time.monotonic()
-        controls, fault = self._mapping.read(now_s, joy.axes, joy.buttons, joy.header.frame_id)
+        controls, reason = self._mapping.read(now_s, joy.axes, joy.buttons, joy.header.frame_id)
         if conflict := self._joy.conflict:
-            controls, fault = Controls(estop=controls.estop), conflict
-        self._stick.observe(now_s, "joy", controls, fault)
-        self._publish()
+            controls = Controls(estop=controls.estop)
+            reason = conflict
+        self._devices.observe(now_s, "joy", controls, reason)
+        self._send(self._present_command())
 
     def _controls_callback(self, device: str, controls: Controls) -> None:
-        if self._stick.observe(time.monotonic(), device, controls):
-            self._publish()
+        has_changed = self._devices.observe(time.monotonic(), device, controls)
+        if has_changed or not self._command.device:
+            self._send(self._present_command())
 
     def _heartbeat_callback(self, message: Any) -> None:
-        self._stick.heartbeat_s = message.data
-        if time.monotonic() - self._published_at_s > _STALE_S:
-            self._publish()  # after a freeze, the last intent must not be repeated
-        status = replace(self._intent.status, heartbeat_s=message.data)
-        # The stick is repeated with the echo, but no press is.
-        self._intent = replace(self._intent, status=status, acknowledges=False, resets=False)
-        if self._send_command:
-            self._send_command(self._intent.command)
-        self._send_status(status)
+        self._devices.heartbeat_s = message.data
+        self._heartbeat_at_s = time.monotonic()
+        self._send(self._present_command())
 
     def _behavior_callback(self, status: BehaviorStatus) -> None:
-        self._stick.observe_behavior(status)
-        if self._pad and status.warnings > self._warnings:
-            self._pad.rumble()
-        self._warnings = status.warnings
+        self._devices.observe_behavior(status)
+        if self._gamepad and status.warnings > self._warning_count:
+            self._gamepad.rumble()
+        self._warning_count = status.warnings
 
-    def _poll_pad(self, *, is_repeat: bool = False) -> None:
-        assert self._pad
-        previous, state = self._pad_state, self._pad.poll()
-        self._pad_state = state
-        if self._pad.refusal not in ("", self._refusal):
-            self.get_logger().warning(self._pad.refusal)
-        self._refusal = self._pad.refusal
-        if state is None and previous is not None:
-            self._fast_poll.cancel()
-            self._mapping = JoyMapping(self._settings)
-            self._stick.unplug("gamepad", "the gamepad was unplugged")
-            self.get_logger().warning("the gamepad was unplugged")
-            self._publish()
-        elif state is not None and (is_repeat or state != previous):
-            if previous is None:
-                self._fast_poll.reset()
-                self.get_logger().info(f"using the gamepad {self._pad.name}")
+    def _poll(self, *, even_if_unchanged: bool = False) -> None:
+        """Read the gamepad, and send the command if anything on it has moved."""
+        if self._gamepad is None:
+            return
+        previous = self._pad_state
+        self._pad_state = state = self._gamepad.poll()
+        if state is None:
+            self._wait_for_pad(self._gamepad, was_in_use=previous is not None)
+            return
+        if previous is None:
+            self.get_logger().info(f"using the gamepad {self._gamepad.name}")
+        if state != previous or even_if_unchanged:
             now_s = time.monotonic()
-            self._stick.observe(now_s, "gamepad", *self._mapping.read(now_s, *state))
-            self._publish()
+            self._devices.observe(now_s, "gamepad", *self._mapping.read(now_s, *state))
+        if state != previous:
+            self._send(self._present_command())
+
+    def _wait_for_pad(self, gamepad: GamepadReader, *, was_in_use: bool) -> None:
+        if was_in_use:
+            self._mapping = JoyMapping(self._settings)
+            self._devices.remove("gamepad", "the gamepad was unplugged")
+            self._send(self._present_command())
+            self.get_logger().warning("the gamepad was unplugged")
+        if gamepad.reason and gamepad.reason != self._unusable_pad_reason:
+            self.get_logger().warning(gamepad.reason)
+        self._unusable_pad_reason = gamepad.reason
+        _run_timer_if(self._poll_timer, gamepad.pad is not None)
 
     def _repeat(self) -> None:
-        if self._pad:
-            self._poll_pad(is_repeat=True)
-        is_due = self._is_driving or time.monotonic() - self._published_at_s > 1.5 * _REPEAT_S
-        if self._pad_state is None and is_due:
-            self._publish()
+        self._poll(even_if_unchanged=True)
+        command = self._present_command()
+        # While heartbeats come as often as this timer, their answers are repeats enough.
+        is_heartbeat_recent = time.monotonic() - self._heartbeat_at_s < 1.5 * _REPEAT_S
+        if command != self._command or not is_heartbeat_recent:
+            self._send(command)
 
-    def _publish(self) -> None:
-        self._published_at_s = time.monotonic()
-        before, intent = self._intent, self._stick.intent(self._published_at_s)
-        if self._refusal and not intent.status.device:
-            intent = replace(intent, status=replace(intent.status, note=self._refusal))
-        self._intent = intent
-        if self._send_command:
-            self._send_command(intent.command)
-        self._is_driving = bool(intent.linear_mps or intent.angular_radps)
-        # The arbiter judges a press by the command and status that it has, so those go first.
-        self._send_velocity(intent.linear_mps, intent.angular_radps)
-        if intent.status != before.status:
-            self._send_status(intent.status)
-        if intent.gripper and not intent.gripper == before.gripper == "hold":
-            self._gripper.publish(String(data=intent.gripper))
-        if intent.acknowledges:
-            self._acknowledge.publish(Empty())
-        if intent.resets:
-            self._reset.publish(Empty())
+    def _repeat_while_idle(self) -> None:
+        is_idle = not self._command.device and not self._public.is_velocity_watched
+        _run_timer_if(self._repeat_timer, not is_idle)
+        if is_idle:
+            self._poll()
+            if time.monotonic() - self._heartbeat_at_s >= _IDLE_REPEAT_S:
+                self._send(self._present_command())
+
+    def _present_command(self) -> JoystickMessage:
+        command = self._devices.command(time.monotonic())
+        if self._unusable_pad_reason and not command.device:
+            return dataclasses.replace(command, note=self._unusable_pad_reason)
+        return command
+
+    def _send(self, command: JoystickMessage) -> None:
+        if self._send_private:
+            self._send_private(command)
+        self._public.send(command)
+        if command.device and not self._command.device:
+            _run_timer_if(self._repeat_timer, True)
+        self._command = command
 
     def _report(self) -> None:
-        note = self._intent.status.note
+        note = self._command.note
         level = DiagnosticStatus.WARN if note else DiagnosticStatus.OK
-        self.diagnose(note or "armed", {"device": self._intent.status.device}, level=level)
+        self.diagnose(note or "armed", {"device": self._command.device}, level=level)
+
+
+def _run_timer_if(timer: Any, is_needed: bool) -> None:
+    if is_needed and timer.is_canceled():
+        timer.reset()
+    elif not is_needed and not timer.is_canceled():
+        timer.cancel()
+
+
+class _PublicTopics:
+    """The topics `operator/*`, over which a command is spread."""
+
+    def __init__(self, node: BaseNode, *, stamped: bool, are_copies: bool) -> None:
+        self._are_copies = are_copies
+        self._velocity = VelocityPublisher(node, "operator/cmd_vel", stamped=stamped)
+        self._publish_status = node.status_publisher(OperatorStatus)
+        self._gripper = node.create_publisher(String, "operator/gripper", EVENTS)
+        self._acknowledge = node.create_publisher(Empty, "operator/acknowledge", EVENTS)
+        self._reset = node.create_publisher(Empty, "operator/reset", EVENTS)
+        self._status = OperatorStatus()
+        self._status_at_s = -math.inf
+        self._gripper_action = "hold"
+
+    @property
+    def is_velocity_watched(self) -> bool:
+        return self._velocity.has_subscribers
+
+    def send(self, command: JoystickMessage) -> None:
+        # The arbiter judges a press by the velocity and the status that it has, so those go first.
+        self._velocity.send(command.linear_mps, command.angular_radps)
+        self._send_status(command)
+        is_still_holding = command.gripper == self._gripper_action == "hold"
+        if command.gripper and not is_still_holding:
+            self._gripper.publish(String(data=command.gripper))
+        self._gripper_action = command.gripper
+        if command.acknowledges:
+            self._acknowledge.publish(Empty())
+        if command.resets:
+            self._reset.publish(Empty())
+
+    def _send_status(self, command: JoystickMessage) -> None:
+        now_s = time.monotonic()
+        # A copy that would only say again that there is no device can wait.
+        is_no_news = (
+            not (command.device or self._status.device) and command.note == self._status.note
+        )
+        if self._are_copies and is_no_news and now_s - self._status_at_s < _IDLE_STATUS_S:
+            return
+        status = OperatorStatus(**{name: getattr(command, name) for name in _STATUS_FIELDS})
+        if status != self._status:
+            self._publish_status(status)
+            self._status = status
+            self._status_at_s = now_s
 
 
 def main() -> None:
+    """Run the joystick node alone."""
     run_node(JoystickNode)
 
 

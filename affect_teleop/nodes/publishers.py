@@ -1,89 +1,96 @@
-"""Who publishes a topic, for the topics that only one node may feed.
-
-Notices two publishers that take turns on a topic which only one may feed.
-"""
+"""Finds out who publishes a topic, for the topics that only one node may feed."""
 
 import math
 import time
 from collections.abc import Callable
 from typing import Any
 
-from affect_teleop.nodes.base import with_info
+from affect_teleop.nodes.base import BaseNode, with_info
 
-_MIXED_FOR_S = 3.0  # after the last turn
+_MIXED_FOR_S = 3.0  # after two publishers last took turns
 _REMEMBERED_S = 30.0
 _MOST_REMEMBERED = 16
-
-
-class Turns:
-    """A publisher that replaces another is no mix. One that is heard again after another is.
-
-    The list of a topic's publishers cannot tell this: it holds idle ones, and for 20 s killed ones.
-    """
-
-    def __init__(self) -> None:
-        self._current: bytes | int | None = None
-        self._earlier: dict[bytes | int, float] = {}  # each with the time when it was interrupted
-        self._mixed_until_s = -math.inf
-
-    def is_mixed(self, now_s: float) -> bool:
-        return now_s < self._mixed_until_s
-
-    def observe(self, now_s: float, publisher_id: bytes | None, number: int | None) -> bool:
-        """Gives whether the publisher is another than the last message's.
-
-        Jazzy gives no ID. A publisher is then known by the number that it will use next, and a
-        higher one may only mean that messages were lost.
-        """
-        sender = publisher_id or number
-        if sender is None:
-            return False
-        if sender != self._current and self._current is not None:
-            if now_s - self._earlier.pop(sender, -math.inf) < _REMEMBERED_S:
-                self._mixed_until_s = now_s + _MIXED_FOR_S
-            self._earlier[self._current] = now_s
-            if len(self._earlier) > _MOST_REMEMBERED:
-                del self._earlier[next(iter(self._earlier))]
-        before, self._current = self._current, sender + 1 if isinstance(sender, int) else sender
-        if isinstance(sender, int) and isinstance(before, int):
-            return sender < before
-        return before not in (None, sender)
-
-
 _NAME_NOT_YET_KNOWN = "_NODE_NAME_UNKNOWN_"
 _NAME_AGAIN_AFTER_S = 1.0
 
 
-def publishers_of(node: Any, topic: str) -> list[str]:
-    """The full name of each publisher's node."""
-    ends = node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
+def publishers_of(node: BaseNode, topic: str) -> list[str]:
+    """The full name of the node behind each of a topic's publishers."""
+    publishers = node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
     return sorted(
-        f"{end.node_namespace.rstrip('/')}/{end.node_name}"
-        for end in ends
-        if end.node_name != _NAME_NOT_YET_KNOWN
+        f"{each.node_namespace.rstrip('/')}/{each.node_name}"
+        for each in publishers
+        if each.node_name != _NAME_NOT_YET_KNOWN
     )
 
 
-def strangers_on(node: Any, topic: str, ours: tuple[str, ...]) -> str:
-    """A topic's publishers other than these nodes of our namespace; empty if there are none."""
-    own = {f"{node.get_namespace().rstrip('/')}/{name}" for name in ours}
-    return ", ".join(name for name in publishers_of(node, topic) if name not in own)
+def strangers_on(node: BaseNode, topic: str, ours: tuple[str, ...]) -> str:
+    """The names of a topic's publishers other than these nodes of our namespace, or empty text."""
+    own_names = {f"{node.get_namespace().rstrip('/')}/{name}" for name in ours}
+    return ", ".join(name for name in publishers_of(node, topic) if name not in own_names)
+
+
+class Turns:
+    """Tells from a topic's messages whether two publishers are taking turns.
+
+    A publisher that replaces another is not taking turns, but one that is heard again after another
+    is. ROS's list of publishers cannot tell this, as it holds idle ones, and killed ones for 20 s.
+
+    A publisher is known by its ID. Jazzy gives none, so there it is known by the sequence number
+    that it will use next.
+    """
+
+    def __init__(self) -> None:
+        self._current: bytes | int | None = None
+        self._interrupted_at_s: dict[bytes | int, float] = {}
+        self._mixed_until_s = -math.inf
+
+    def is_mixed(self, now_s: float) -> bool:
+        """Whether two publishers have taken turns lately."""
+        return now_s < self._mixed_until_s
+
+    def observe(self, now_s: float, publisher_id: bytes | None, number: int | None) -> bool:
+        """Take in a message, and give whether another publisher sent the one before."""
+        sender = publisher_id or number
+        if sender is None:
+            return False
+        expected = self._current
+        self._current = sender + 1 if isinstance(sender, int) else sender
+        if expected is None or sender == expected:
+            return False
+        if now_s - self._interrupted_at_s.pop(sender, -math.inf) < _REMEMBERED_S:
+            self._mixed_until_s = now_s + _MIXED_FOR_S
+        self._remember(now_s, expected)
+        if isinstance(sender, int) and isinstance(expected, int):
+            return sender < expected  # a higher number may only mean that messages were lost
+        return True
+
+    def _remember(self, now_s: float, sender: bytes | int) -> None:
+        self._interrupted_at_s[sender] = now_s
+        if len(self._interrupted_at_s) > _MOST_REMEMBERED:
+            oldest = next(iter(self._interrupted_at_s))
+            del self._interrupted_at_s[oldest]
 
 
 class SolePublisher:
-    """Watches a topic's messages for two publishers that take turns.
+    """Watches that a topic is fed by only one publisher at a time.
 
-    `on_change` is called before each message whose publisher is another than the last one's.
+    `on_change` is called before each message that has another publisher than the one before.
     """
 
-    def __init__(self, node: Any, topic: str, on_change: Callable[[], None] = lambda: None) -> None:
-        self._node, self._topic, self._on_change = node, topic, on_change
+    def __init__(
+        self, node: BaseNode, topic: str, on_change: Callable[[], None] = lambda: None
+    ) -> None:
+        self._node = node
+        self._topic = topic
+        self._on_change = on_change
         self._turns = Turns()
-        self._conflict, self._named_at_s = "", 0.0
+        self._conflict = ""
+        self._named_at_s = -math.inf
 
     @property
     def conflict(self) -> str:
-        """Why the topic cannot be believed now, or empty."""
+        """Why the topic cannot be believed now, or empty text."""
         now_s = time.monotonic()
         if not self._turns.is_mixed(now_s):
             return ""
@@ -94,7 +101,7 @@ class SolePublisher:
         return self._conflict
 
     def watching(self, callback: Callable[[Any], None]) -> Callable[..., None]:
-        """The callback to subscribe with."""
+        """Wrap a subscription's callback so that its messages are watched."""
 
         def receive(message: Any, info: dict[str, Any]) -> None:
             gid = info.get("publisher_gid")

@@ -1,4 +1,4 @@
-"""Prints what happens. It is a process of its own, so that a blocked terminal holds up nothing."""
+"""The story node, which prints what happens during a drive."""
 
 import time
 from typing import Any
@@ -8,13 +8,16 @@ from std_msgs.msg import String
 
 from affect_teleop.nodes.base import LATEST, SENSOR, BaseNode
 from affect_teleop.nodes.container import run_node
-from affect_teleop.process import discard_output
 from affect_teleop.speech.story import Story
 from affect_teleop.status import BehaviorStatus, OperatorStatus, RobotStatus, SourceStatus
+from affect_teleop.terminal import never_wait_for_terminal, print_line
 
 
 class StoryNode(BaseNode):
+    """Prints a line for each change. It shares its process with the witness, so it never blocks."""
+
     def __init__(self) -> None:
+        never_wait_for_terminal()
         super().__init__("story")
         self._story = story = Story()
         self._started_at_s = time.monotonic()
@@ -24,14 +27,14 @@ class StoryNode(BaseNode):
         self.subscribe_status(SourceStatus, lambda it: self._tell(story.prompt(it.prompt)), LATEST)
         self.create_subscription(String, "speech", lambda it: self._tell(f'"{it.data}"'), SENSOR)
         self.create_subscription(
-            DiagnosticArray, "engagement/detail", self._detail_callback, LATEST
+            DiagnosticArray, "engagement/detail", self._estimate_callback, LATEST
         )
 
     def _robot_callback(self, status: RobotStatus) -> None:
         self._tell(self._story.robot(status))
         self._tell(self._story.load(status))
 
-    def _detail_callback(self, message: Any) -> None:
+    def _estimate_callback(self, message: Any) -> None:
         for status in message.status:
             values = {each.key: each.value for each in status.values}
             line = self._story.source(
@@ -43,14 +46,12 @@ class StoryNode(BaseNode):
             self._tell(line)
 
     def _tell(self, line: str) -> None:
-        try:
-            if line:
-                print(f"{time.monotonic() - self._started_at_s:6.1f} s  {line}", flush=True)
-        except OSError:  # nobody reads any more
-            discard_output()
+        if line:
+            print_line(f"{time.monotonic() - self._started_at_s:6.1f} s  {line}")
 
 
 def main() -> None:
+    """Run the story node alone."""
     run_node(StoryNode)
 
 

@@ -1,4 +1,4 @@
-"""Velocity topics, which are Twist or TwistStamped as the `stamped` parameter says."""
+"""Velocity topics, which carry `Twist` or `TwistStamped` as the parameter `stamped` says."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,42 +8,55 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from affect_teleop.nodes.base import NEWEST, BaseNode
 
-# Deep enough that a zero, which re-arms after a stop, is not overwritten by the next command.
+# The queue is deep enough that a zero, which re-arms after a stop, is not lost to the next command.
 _COMMANDS = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
 
-SendVelocity = Callable[[float, float], None]  # linear_mps, angular_radps
 
+class VelocityPublisher:
+    """Publishes a linear and an angular speed, and does no work while nobody subscribes."""
 
-def velocity_publisher(node: BaseNode, topic: str, *, stamped: bool) -> SendVelocity:
-    # One message is reused: building it costs as much as publishing it.
-    message = TwistStamped() if stamped else Twist()
-    twist = message.twist if stamped else message
-    if stamped:
-        message.header.frame_id = "base_link"
-    publisher = node.create_publisher(type(message), topic, NEWEST)
-
-    def send(linear_mps: float, angular_radps: float) -> None:
+    def __init__(self, node: BaseNode, topic: str, *, stamped: bool) -> None:
+        self._clock = node.get_clock()
+        self._is_stamped = stamped
+        # One message is reused, because building it costs as much as publishing it.
+        self._message = TwistStamped() if stamped else Twist()
+        self._twist = self._message.twist if stamped else self._message
         if stamped:
-            message.header.stamp = node.get_clock().now().to_msg()
-        twist.linear.x, twist.angular.z = linear_mps, angular_radps
-        publisher.publish(message)
+            self._message.header.frame_id = "base_link"
+        self._publisher = node.create_publisher(type(self._message), topic, NEWEST)
 
-    return send
+    @property
+    def has_subscribers(self) -> bool:
+        return bool(self._publisher.get_subscription_count())
+
+    def send(self, linear_mps: float, angular_radps: float) -> None:
+        """Publish one velocity."""
+        if not self.has_subscribers:
+            return
+        if self._is_stamped:
+            self._message.header.stamp = self._clock.now().to_msg()
+        self._twist.linear.x = linear_mps
+        self._twist.angular.z = angular_radps
+        self._publisher.publish(self._message)
 
 
 def subscribe_velocity(
     node: BaseNode,
     topic: str,
-    callback: SendVelocity,
+    callback: Callable[[float, float], None],
     report: Callable[[str], None],
     *,
     stamped: bool,
 ) -> None:
-    """`report` is told of each command that asks for what a wheeled base cannot do."""
+    """Call back with each command's linear speed in m/s and angular speed in rad/s.
+
+    `report` is told of each command that also asks for what a wheeled base cannot do.
+    """
 
     def receive(message: Any) -> None:
         twist = message.twist if stamped else message
-        linear, angular = twist.linear, twist.angular
+        linear = twist.linear
+        angular = twist.angular
         callback(linear.x, angular.z)
         if linear.y:
             report(f"{topic} asks for linear.y, but the robot cannot move sideways")
@@ -54,13 +67,13 @@ def subscribe_velocity(
 
 
 def type_mismatch(node: BaseNode, topic: str, *, stamped: bool) -> str:
-    """Why some node on this topic hears nothing from us, or we from it; empty if all agree."""
+    """Name a node that uses another message type on this topic, or give empty text if all agree."""
     name = node.resolve_topic_name(topic)
     ours = "TwistStamped" if stamped else "Twist"
-    ends = node.get_publishers_info_by_topic(name) + node.get_subscriptions_info_by_topic(name)
-    for end in ends:
-        theirs = end.topic_type.rpartition("/")[2]
+    users = node.get_publishers_info_by_topic(name) + node.get_subscriptions_info_by_topic(name)
+    for user in users:
+        theirs = user.topic_type.rpartition("/")[2]
         if theirs != ours:
             remedy = f"set stamped:={str(not stamped).lower()}"
-            return f"{end.node_name} uses {theirs} on {name}, but we use {ours}: {remedy}"
+            return f"{user.node_name} uses {theirs} on {name}, but we use {ours}: {remedy}"
     return ""

@@ -1,1 +1,1 @@
-"""What the robot says aloud, and the story that is printed in the terminal."""
+"""What the robot says aloud, and the story of a drive that is printed in the terminal."""

@@ -1,48 +1,58 @@
-"""A drive in a few lines of text, for the terminal."""
+"""The story of a drive: a line of text for the terminal whenever something changes."""
 
 from affect_teleop.status import BehaviorStatus, OperatorStatus, RobotStatus
 
 
 class Story:
-    """Each method gives the line to print, or empty text when there is nothing new."""
+    """Each method takes a status, and gives the line to print or empty text if nothing is new."""
 
     def __init__(self) -> None:
-        self._told: dict[str, str] = {}
-        self._has_stopped = self._has_driven = self._has_connected = False
+        self._last_lines: dict[str, str] = {}  # by subject
+        self._has_driven = False
+        self._is_drive_interrupted = False
+        self._has_connected = False
 
     def source(self, label: str, *, is_synthetic: bool, target: str, caveat: str) -> str:
+        """Where the signals come from, and what the model estimates."""
         kind = "SYNTHETIC signals" if is_synthetic else "signals"
         return self._if_new("source", f"{kind}: {label}. The model estimates {target}. {caveat}")
 
     def prompt(self, text: str) -> str:
-        # A countdown is told once, not at every number.
-        gist = "".join(letter for letter in text if not letter.isdigit())
-        return text if self._if_new("prompt", gist) else ""
+        """What the operator is asked to do. A countdown is told once, not at every number."""
+        without_numbers = "".join(letter for letter in text if not letter.isdigit())
+        return text if self._if_new("prompt", without_numbers) else ""
 
     def behavior(self, status: BehaviorStatus) -> str:
+        """The robot's behaviour, and the reason for it."""
         line = self._if_new("behavior", f"{status.behavior}: {status.reason}")
-        is_stopped = status.behavior == "stop"
-        is_resumed = self._has_stopped and not is_stopped
-        self._has_stopped = is_stopped and self._has_driven
-        self._has_driven |= not is_stopped
-        return f"{line} (resuming)" if is_resumed else line
+        if status.behavior == "stop":
+            self._is_drive_interrupted = self._has_driven
+            return line
+        if self._is_drive_interrupted:
+            line += " (resuming)"
+        self._has_driven = True
+        self._is_drive_interrupted = False
+        return line
 
     def operator(self, status: OperatorStatus) -> str:
+        """Which device drives, or why none can."""
         driver = f"driver: {status.device}" if status.device else ""
         return self._if_new("operator", status.note or driver)
 
     def robot(self, status: RobotStatus) -> str:
+        """Whether the robot is connected and can move."""
         self._has_connected |= status.is_connected
         if not self._has_connected:
-            return ""  # the bridge logs a port that it cannot open
-        return self._if_new("robot", f"robot: {status.note or f'{status.name} is connected'}")
+            return ""  # the bridge itself logs a port that it cannot open
+        state = status.note or f"{status.name} is connected"
+        return self._if_new("robot", f"robot: {state}")
 
     def load(self, status: RobotStatus) -> str:
-        return self._if_new(
-            "load", "the gripper has picked something up" if status.has_load else ""
-        )
+        """That the gripper has picked something up."""
+        line = "the gripper has picked something up" if status.has_load else ""
+        return self._if_new("load", line)
 
     def _if_new(self, subject: str, line: str) -> str:
-        is_new = self._told.get(subject) != line
-        self._told[subject] = line
+        is_new = self._last_lines.get(subject) != line
+        self._last_lines[subject] = line
         return line.strip() if is_new else ""

@@ -5,9 +5,9 @@ import os
 import pytest
 
 from affect_teleop.joystick import gamepad
-from affect_teleop.joystick.gamepad import Gamepad
+from affect_teleop.joystick.devices import InputDevices
+from affect_teleop.joystick.gamepad import GamepadReader
 from affect_teleop.joystick.mapping import JoyMapping, JoystickSettings
-from affect_teleop.joystick.stick import Stick
 from affect_teleop.sdl import pygame
 from affect_teleop.status import Controls
 from support.sdl_pads import PADS, XBOX_WIRED, VirtualPad, bindings_of, sdl_table
@@ -41,7 +41,7 @@ class Bench:
 
     def configure(self, **values):
         settings = JoystickSettings(**values)
-        self.gamepad, self.mapping = Gamepad(settings), JoyMapping(settings)
+        self.gamepad, self.mapping = GamepadReader(settings), JoyMapping(settings)
 
     def plug(self, bindings="", **options):
         self.pads.append(VirtualPad(bindings, **options))
@@ -94,9 +94,9 @@ def test_two_runs_never_read_one_pad(bench, monkeypatch):
     assert gamepad.device_path(0) == ""
     # A virtual pad has no path, so it is given one as a real pad has.
     monkeypatch.setattr(gamepad, "device_path", lambda index: f"{os.getpid()}/{index}")
-    first, second = (Gamepad(JoystickSettings(), is_exclusive=True) for _ in range(2))
+    first, second = (GamepadReader(JoystickSettings(), is_exclusive=True) for _ in range(2))
     assert (first.poll(), second.poll(), second.pad) == (None, None, None)
-    assert (first.pad is not None, "another run" in second.refusal) == (True, True)
+    assert (first.pad is not None, "another run" in second.reason) == (True, True)
     bench.pads.append(VirtualPad(bindings_of(F710_D)))
     second.poll()
     assert second.pad.device.get_instance_id() != first.pad.device.get_instance_id()
@@ -108,7 +108,7 @@ def test_every_pad_in_sdls_table_stops_and_enables_rightly_or_does_not_drive(ben
         pad = bench.plug(bindings, axes=16, buttons=128)
         if bench.controls() is None:
             assert not {"a", "b", "leftshoulder", "leftx", "lefty"} <= pad.bindings.keys()
-            assert "--map-gamepad" in bench.gamepad.refusal
+            assert "--map-gamepad" in bench.gamepad.reason
         else:
             driving += 1
             assert bench.tap(pad.set, "b").estop, bindings
@@ -129,22 +129,22 @@ def test_a_nintendo_pad_goes_by_its_printed_letters(bench):
 def test_an_unknown_pad_does_not_drive_until_it_is_mapped(bench):
     pad = bench.plug(name="Acme stick")
     assert bench.tap(pad.set_own, "b4") is None
-    assert bench.gamepad.refusal.startswith("Acme stick cannot drive")
-    assert "doctor --map-gamepad" in bench.gamepad.refusal
+    assert bench.gamepad.reason.startswith("Acme stick cannot drive")
+    assert "doctor --map-gamepad" in bench.gamepad.reason
     pad.unplug()
     pad = bench.plug("a:b5,b:b6,leftshoulder:b0,leftx:a2,lefty:a3~,", product=pad.product)
     assert bench.tap(pad.set_own, "b6") == Controls(estop=True)
     assert bench.tap(pad.set_own, "a3") == Controls(forward=1.0)
-    assert not bench.gamepad.refusal
+    assert not bench.gamepad.reason
 
 
 def test_an_unknown_device_does_not_hide_a_known_pad_and_its_refusal_leaves_with_it(bench):
     unknown = bench.plug()
     unknown.unplug()
-    assert (bench.controls(), bench.gamepad.refusal) == (None, "")
+    assert (bench.controls(), bench.gamepad.reason) == (None, "")
     bench.plug()
     bench.plug(bindings_of(F710_D), name="F710")
-    assert (bench.controls(), bench.gamepad.name, bench.gamepad.refusal) == (Controls(), "F710", "")
+    assert (bench.controls(), bench.gamepad.name, bench.gamepad.reason) == (Controls(), "F710", "")
 
 
 def test_a_second_pad_takes_over_only_after_the_first_was_missed(bench):
@@ -159,7 +159,7 @@ def test_a_second_pad_takes_over_only_after_the_first_was_missed(bench):
 def test_a_mapping_without_a_sound_emergency_stop_does_not_drive(bench, stop):
     bench.plug(f"a:b0,leftshoulder:b4,leftx:a0,lefty:a1,{stop}")
     assert bench.controls() is None
-    assert "--map-gamepad" in bench.gamepad.refusal
+    assert "--map-gamepad" in bench.gamepad.reason
 
 
 def test_indices_that_were_written_for_one_pad_keep_their_meaning(bench):
@@ -181,7 +181,7 @@ def test_a_default_index_is_not_trusted_beside_moved_ones_on_another_pad(bench, 
     bench.configure(close_button=10)
     bench.plug(bindings)
     assert bench.controls() is None
-    assert all(words in bench.gamepad.refusal for words in ("enable_button", "layout: raw"))
+    assert all(words in bench.gamepad.reason for words in ("enable_button", "layout: raw"))
 
 
 @pytest.mark.parametrize(("layout", "stop"), [("game_controller", "b2"), ("raw", "b1")])
@@ -219,13 +219,13 @@ def test_a_trigger_drives_on_any_pad(bench):
 
 @pytest.mark.parametrize("rest", [0.06, -0.15, 0.235])
 def test_a_worn_stick_arms_never_creeps_and_reaches_full_speed(bench, rest):
-    pad, stick = bench.plug(bindings_of(XBOX_WIRED)), Stick(JoystickSettings())
+    pad, devices = bench.plug(bindings_of(XBOX_WIRED)), InputDevices(JoystickSettings())
 
     def speeds(forward):
         pad.set("lefty", -forward)
-        stick.observe(0.0, "gamepad", bench.controls())
-        intent = stick.intent(0.0)
-        return intent.linear_mps, intent.angular_radps
+        devices.observe(0.0, "gamepad", bench.controls())
+        command = devices.command(0.0)
+        return command.linear_mps, command.angular_radps
 
     pad.set("leftx", rest)
     pad.set("leftshoulder")

@@ -33,10 +33,10 @@ def test_a_program_drives_with_the_documented_indices_and_its_exact_values(size)
     ids=["F710 D", "Bluetooth Xbox", "PS4", "PS4 by HIDAPI", "Switch", "game_controller_node"],
 )
 def test_another_layout_does_not_drive_by_default(size, frame_id):
-    controls, fault = read(size, 4, forward=1.0, frame_id=frame_id)
+    controls, reason = read(size, 4, forward=1.0, frame_id=frame_id)
     assert controls == Controls()
-    assert f"{size[0]} axes and {size[1]} buttons" in fault
-    assert "layout: game_controller" in fault
+    assert f"{size[0]} axes and {size[1]} buttons" in reason
+    assert "layout: game_controller" in reason
 
 
 def test_of_a_drivers_pads_only_the_wired_xbox_pad_drives_by_default():
@@ -66,8 +66,8 @@ def test_the_preset_reads_game_controller_node_and_nothing_else(tmp_path):
     }
     assert read((6, 21), forward=1.0, **settings) == (Controls(forward=1.0), "")
     for size in ((8, 11), (0, 0)):
-        controls, fault = read(size, 9, forward=1.0, **settings)
-        assert (controls, "not game_controller_node's" in fault) == (Controls(), True)
+        controls, reason = read(size, 9, forward=1.0, **settings)
+        assert (controls, "not game_controller_node's" in reason) == (Controls(), True)
 
 
 def test_a_worn_stick_behind_a_driver_is_centred_unless_a_dead_zone_is_stated():

@@ -144,7 +144,7 @@ def test_lasting_stress_halves_the_speed_until_it_has_lastingly_gone():
 
 
 def test_stress_outlives_a_restart():
-    drive = Drive.following(latches=Latches(is_stressed=True))
+    drive = Drive.following(latches=Latches(is_estopped=False, is_stressed=True))
     assert drive.velocity == (0.25, 0.0)
 
 

@@ -4,26 +4,18 @@ import math
 
 import pytest
 
-from affect_teleop.behavior.latches import Latches, LatchFile
 from affect_teleop.behavior.settings import PolicySettings
 from affect_teleop.errors import UserError
-from affect_teleop.status import OperatorStatus, RobotStatus
-from support.drive import CENTRED, FULL_AHEAD, HIGH, LOW, UNKNOWN, Drive
+from affect_teleop.status import RobotStatus
+from support.drive import CENTRED, FULL_AHEAD, LOW, UNKNOWN, Drive, echo, restarted
 
 FULL_BACK = (-0.5, 0.0)
-
-
-def restarted(latches, folder):
-    file = LatchFile(folder)
-    file.keep(latches)
-    file.close()
-    return LatchFile(folder).latches
 
 
 def sonar(**ranges_m):
     def each_tick(policy, now_s):
         for frame, range_m in ranges_m.items():
-            policy.surroundings.observe_range(now_s, frame, range_m, max_range_m=5.0)
+            policy.obstacles.observe_range(now_s, frame, range_m, max_range_m=5.0)
 
     return each_tick
 
@@ -33,7 +25,7 @@ def laser(ranges_by_degree, elsewhere_m=4.0, frame="base_link", **more):
     layout = {"first_rad": -math.pi, "step_rad": math.radians(1)}
 
     def each_tick(policy, now_s):
-        policy.surroundings.observe_scan(now_s, frame, ranges_m, **layout, **more)
+        policy.obstacles.observe_scan(now_s, frame, ranges_m, **layout, **more)
 
     return each_tick
 
@@ -42,43 +34,10 @@ def turned_laser(ranges_by_degree):
     return laser(ranges_by_degree, frame="laser")
 
 
-def echo(delay_s, **status):
-    return lambda policy, now_s: policy.observe_operator(
-        now_s, OperatorStatus(heartbeat_s=now_s - delay_s, **status)
-    )
-
-
 def robot(is_connected=True, **status):
     return lambda policy, now_s: policy.observe_robot(
         now_s, RobotStatus(is_connected=is_connected, **status)
     )
-
-
-def test_an_emergency_stop_clears_only_with_every_source_released_and_a_reset():
-    drive = Drive.following()
-    policy = drive.policy
-    policy.observe_gripper(drive.now_s, "raise")
-    for source in ("wall", "desk"):
-        policy.observe_estop(source, True)
-    assert (drive.run(0.05).velocity, drive.decisions[-1].gripper) == (CENTRED, "hold")
-    policy.observe_estop("wall", False)
-    policy.reset(drive.now_s)
-    assert drive.centre_and_acknowledge().behavior == "stop"
-    assert "send false" in drive.decisions[-1].status.guard
-    policy.observe_estop("desk", False)
-    assert drive.centre_and_acknowledge().behavior == "stop"
-    policy.reset(drive.now_s)
-    assert drive.run(2, stick=FULL_AHEAD).velocity == CENTRED
-    drive.centre_and_acknowledge().run(0.25, stick=FULL_AHEAD)
-    assert 0 < drive.velocity[0] < 0.2  # no lurch
-
-
-def test_an_emergency_stop_outlives_a_restart(tmp_path):
-    policy = Drive.following().policy
-    policy.observe_estop("wall", True)
-    drive = Drive(restarted(policy.latches, tmp_path)).run(4, engagement=HIGH)
-    drive.policy.reset(drive.now_s)
-    assert drive.acknowledge().decisions[-1].status.is_estopped
 
 
 def test_a_restart_forgets_neither_a_dead_range_sensor_nor_a_bump(tmp_path):
@@ -86,13 +45,6 @@ def test_a_restart_forgets_neither_a_dead_range_sensor_nor_a_bump(tmp_path):
     drive.policy.observe_bumper(drive.now_s, "rear")
     drive = Drive.following(latches=restarted(drive.policy.latches, tmp_path))
     assert (drive.velocity, drive.run(0.05, stick=FULL_BACK).velocity) == ((0.05, 0.0), CENTRED)
-
-
-def test_unreadable_latches_count_as_an_emergency_stop(tmp_path):
-    assert LatchFile(tmp_path).latches == Latches()
-    restarted(Latches(bumper="rear"), tmp_path)
-    next(tmp_path.iterdir()).write_text("{")
-    assert LatchFile(tmp_path).latches.is_estopped
 
 
 def test_a_quarter_second_without_a_command_means_zero_until_the_stick_is_centred():
@@ -182,7 +134,7 @@ LEFTWARDS, LEVEL = (0, 0, 1, 1), (0, 0, 0, 1)
 )
 def test_a_sensor_looks_where_its_transform_says(offset_m, rotation, senses, ahead_mps, back_mps):
     drive = Drive.following().run(0.5, each_tick=senses)  # the readings come first
-    mounts = drive.policy.surroundings.mounts
+    mounts = drive.policy.obstacles.mounts
     mounts.observe("laser_base_link", "/laser", (0, 0, 0.1), LEVEL)
     drive.run(0.5)
     mounts.observe("r1/base_link", "laser_base_link", offset_m, rotation)
@@ -195,7 +147,7 @@ def test_a_sensor_looks_where_its_transform_says(offset_m, rotation, senses, ahe
 )
 def test_a_transform_that_does_not_reach_the_base_changes_nothing(parent, rotation):
     drive = Drive.following()
-    drive.policy.surroundings.mounts.observe(parent, "laser", (0, 0, 0), rotation)
+    drive.policy.obstacles.mounts.observe(parent, "laser", (0, 0, 0), rotation)
     assert drive.run(0.05, each_tick=turned_laser({})).velocity == (0.05, 0.0)
     assert "mount of the scanner 'laser' is unknown" in drive.guard
 
@@ -294,7 +246,7 @@ def test_a_restarted_joystick_node_needs_an_acknowledgement_and_lifts_no_emergen
     drive.run(0.5, stick=CENTRED, each_tick=echo(0.01, sender="second", is_centred=True))
     assert (drive.run(2, stick=FULL_AHEAD).velocity, drive.behavior) == (CENTRED, "stop")
     assert drive.centre_and_acknowledge().run(2, stick=FULL_AHEAD).velocity == FULL_AHEAD
-    drive.policy.observe_estop("wall", True)
+    drive.policy.emergency_stop.observe("wall", True)
     assert drive.run(0.5, each_tick=echo(0.01, sender="third")).decisions[-1].status.is_estopped
 
 

@@ -1,5 +1,7 @@
+"""The clips, the synthesiser and the sound device."""
+
 import shutil
-import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,13 +13,6 @@ from affect_teleop.speech.voice import CLIPS, Loudspeaker, check_phrases, clip_p
 from support.ros import wait_until
 
 
-@pytest.fixture(autouse=True)
-def closed_mixer():
-    pygame.mixer.quit()
-    yield
-    pygame.mixer.quit()
-
-
 @pytest.fixture
 def heard(tmp_path, monkeypatch):
     """Says a sentence through SDL's disk driver, and gives the seconds of sound that came out."""
@@ -26,15 +21,19 @@ def heard(tmp_path, monkeypatch):
     monkeypatch.setenv("SDL_DISKAUDIODELAY", "1")
 
     def say(phrases, text):
-        assert Loudspeaker(phrases).say(text)
-        wait_until(lambda: not pygame.mixer.get_busy())
-        rate_hz, _, channels = pygame.mixer.get_init()
-        time.sleep(0.05)
-        pygame.mixer.quit()
+        loudspeaker = Loudspeaker(phrases)
+        with closing(loudspeaker.mixer):
+            assert loudspeaker.say(text)
+            wait_until(lambda: not loudspeaker.mixer.is_playing)
         loud = np.flatnonzero(np.abs(np.fromfile(tmp_path / "sound.raw", np.int16)) > 1000)
-        return (loud[-1] - loud[0]) / rate_hz / channels
+        return (loud[-1] - loud[0]) / 22050
 
     return say
+
+
+@pytest.fixture(autouse=True)
+def no_other_mixer():
+    pygame.mixer.quit()
 
 
 def test_the_clips_are_exactly_the_built_in_phrases():
@@ -62,7 +61,8 @@ def test_a_warning_interrupts_an_announcement_but_not_the_other_way_round():
     phrases = Phrases()
     loudspeaker = Loudspeaker(phrases)
     texts = (phrases.left, phrases.right, phrases.stop_low, phrases.left, phrases.stop_emergency)
-    assert [loudspeaker.say(text) for text in texts] == [True, True, True, False, True]
+    with closing(loudspeaker.mixer):
+        assert [loudspeaker.say(text) for text in texts] == [True, True, True, False, True]
 
 
 def test_without_a_sound_device_it_says_so_and_goes_on(monkeypatch):
@@ -70,3 +70,11 @@ def test_without_a_sound_device_it_says_so_and_goes_on(monkeypatch):
     loudspeaker = Loudspeaker(Phrases())
     assert "no sound device" in loudspeaker.fault
     assert not loudspeaker.say(Phrases().left)
+
+
+def test_a_failing_synthesiser_costs_only_the_changed_phrase(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    loudspeaker = Loudspeaker(Phrases(left="Links."))
+    with closing(loudspeaker.mixer):
+        assert "phrases.left" in loudspeaker.fault
+        assert [loudspeaker.say(text) for text in ("Links.", Phrases().stop_low)] == [False, True]

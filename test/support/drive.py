@@ -1,18 +1,34 @@
 """Minutes of driving through the policy, without a clock."""
 
-from affect_teleop.behavior.latches import Latches
+from affect_teleop.behavior.latches import NO_LATCHES, LatchFile
 from affect_teleop.behavior.policy import Policy
 from affect_teleop.behavior.settings import PolicySettings
+from affect_teleop.status import OperatorStatus
 
 TICKS_PER_S = 20
 FULL_AHEAD, CENTRED = (0.5, 0.0), (0.0, 0.0)
 HIGH, MEDIUM, LOW, UNKNOWN = 8.0, 5.0, 2.0, float("nan")
 
 
+def echo(delay_s, **status):
+    """An `each_tick` in which a joystick node echoes the heartbeat with this delay."""
+    return lambda policy, now_s: policy.observe_operator(
+        now_s, OperatorStatus(heartbeat_s=now_s - delay_s, **status)
+    )
+
+
+def restarted(latches, folder, **options):
+    """The latches as the next arbiter finds them."""
+    file = LatchFile(folder, **options)
+    file.keep(latches)
+    file.close()
+    return LatchFile(folder, **options).previous
+
+
 class Drive:
     """Inputs persist from one `run` to the next; None is silence."""
 
-    def __init__(self, latches=Latches(), has_bridge=False, **settings):
+    def __init__(self, latches=NO_LATCHES, has_bridge=False, **settings):
         self.ticks = 0
         self.policy = Policy(PolicySettings(**settings), 0.0, latches, has_bridge=has_bridge)
         self.inputs = {"engagement": None, "stress": None, "stick": CENTRED, "each_tick": None}

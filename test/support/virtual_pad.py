@@ -6,7 +6,7 @@ import sys
 
 from sdl_pads import PADS, Rumble, VirtualPad, bindings_of, loaded_sdl
 
-from affect_teleop.joystick.gamepad import Gamepad
+from affect_teleop.joystick.gamepad import GamepadReader
 from affect_teleop.joystick.mapping import BUTTON_NAMES
 from affect_teleop.nodes import joystick
 
@@ -17,7 +17,7 @@ def rumble(_, low, high):
     return 0
 
 
-class VirtualGamepad(Gamepad):
+class VirtualGamepadReader(GamepadReader):
     """Orders are carried out before a poll: SDL's lock and Python's would deadlock two threads.
 
     `pressed` lists buttons of the Xbox layout. The pad is one that numbers them otherwise, unless
@@ -52,5 +52,5 @@ class VirtualGamepad(Gamepad):
                 self.virtual.set(control, index in state["pressed"])
 
 
-joystick.Gamepad = VirtualGamepad
+joystick.GamepadReader = VirtualGamepadReader
 joystick.main()

@@ -81,9 +81,9 @@ def test_an_unknown_pad_is_told_how_to_be_mapped(cli, plug):
 
 CHECK_IN_A_NEW_PROCESS = """
 import sys, support.sdl_pads as pads
-from affect_teleop.joystick.gamepad import Gamepad
+from affect_teleop.joystick.gamepad import GamepadReader
 from affect_teleop.joystick.mapping import JoyMapping, JoystickSettings
-gamepad = Gamepad(JoystickSettings())
+gamepad = GamepadReader(JoystickSettings())
 pad = pads.VirtualPad(name=sys.argv[1], product=int(sys.argv[2]))
 gamepad.poll()
 for binding in ("b7", "+a5", "a3", "h0.1"):

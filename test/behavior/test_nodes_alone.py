@@ -1,0 +1,156 @@
+"""The nodes without our launcher, as `ros2 run` or a user's own launch file starts them."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Twist
+from rcl_interfaces.srv import GetParameters
+from std_msgs.msg import Bool, Float64, String
+from std_srvs.srv import Trigger
+
+from affect_teleop.status import BehaviorStatus, OperatorStatus
+from support.rig import ENABLE, ESTOP, JoyHand, drive_off, set_parameter
+from support.ros import wait_until
+from support.wire import Wire
+
+pytestmark = pytest.mark.realtime
+
+
+def call(ros, kind, service, **request):
+    client = ros.node.create_client(kind, service)
+    # The reply is lost if the server has not yet found a new client, so the call may be repeated.
+    return wait_until(
+        lambda: client.service_is_ready() and client.call(kind.Request(**request), timeout_sec=2),
+        what=service,
+    )
+
+
+def test_joystick_arbiter_and_bridge_drive_together_and_the_service_resets(ros, tmp_path):
+    statuses, operators = ros.listen_status(BehaviorStatus), ros.listen_status(OperatorStatus)
+    with Wire(tmp_path) as wire:
+        ros.start_node("joystick", joystick="topic")
+        ros.start_node("arbiter")
+        ros.start_node("bridge", port=wire.port)
+        hand = JoyHand(ros)
+        drive_off(hand, wire, speed_mps=0.09)  # with no estimate, a press buys only `slow`
+
+        hand.set(ENABLE, ESTOP, forward=1.0)
+        wait_until(lambda: statuses[-1].is_estopped and wire.setpoint == (0, 0))
+        stopped_s = time.monotonic()
+        reply = call(ros, Trigger, "reset")
+        assert (reply.success, "button is held" in reply.message) == (False, True)
+        hand.set(ENABLE, forward=1.0)
+        wait_until(lambda: "not centred" in call(ros, Trigger, "reset").message)
+        hand.set(ENABLE)
+        wait_until(lambda: call(ros, Trigger, "reset").success)
+
+        hand.set(ENABLE, forward=1.0)
+        wait_until(lambda: not operators[-1].is_centred)
+        statuses.clear()
+        wait_until(lambda: len(statuses) > 3)
+        assert (statuses[-1].is_estopped, statuses[-1].behavior) == (False, "stop")
+        assert not any(command.is_motion for command in wire.since(stopped_s))
+        drive_off(hand, wire, speed_mps=0.09)
+
+
+def test_an_emergency_stop_outlives_a_crash_and_a_changed_parameter_does_not(ros):
+    statuses = ros.listen_status(BehaviorStatus)
+    arbiter = ros.start_node("arbiter")
+    assert call(ros, Trigger, "reset").message == "no emergency stop is latched"
+    assert set_parameter(ros, "max_linear_mps", 3.0)
+    estop = ros.publisher(Bool, "estop")
+    wait_until(lambda: estop.publish(Bool(data=True)) or any(it.is_estopped for it in statuses))
+    state_home = Path(os.environ["XDG_STATE_HOME"])
+    wait_until(lambda: any("true" in each.read_text() for each in state_home.rglob("latches.json")))
+    arbiter.kill()
+    arbiter.wait()
+
+    arbiter = ros.start_node("arbiter")
+    wait_until(lambda: "needs a reset" in arbiter.output)
+    assert "must send false" in call(ros, Trigger, "reset").message
+    reply = call(ros, GetParameters, "arbiter/get_parameters", names=["max_linear_mps"])
+    assert reply.values[0].double_value == 0.5
+    wait_until(lambda: estop.publish(Bool(data=False)) or call(ros, Trigger, "reset").success)
+
+
+def test_an_idle_arbiter_steps_faster_once_somebody_watches_cmd_vel(ros):
+    ros.start_node("arbiter")
+    ros.start_node("joystick")
+    operators = ros.listen_status(OperatorStatus)
+    wait_until(lambda: operators and operators[-1].heartbeat_s)
+    assert operators[-1].note == "no input device yet"
+    grippers = ros.listen(String, "gripper")
+    velocities = ros.listen(Twist, "cmd_vel")
+    wait_until(lambda: grippers and len(velocities) > 2 * len(grippers), what="25 Hz against 10 Hz")
+
+
+def test_the_echo_node_answers_the_heartbeat(ros):
+    operators = ros.listen_status(OperatorStatus)
+    ros.repeat(Float64, "heartbeat", lambda: Float64(data=12.5))
+    ros.start_node("echo")
+    assert wait_until(lambda: operators)[-1].heartbeat_s == 12.5
+
+
+def test_a_blocked_terminal_and_a_hanging_sound_device_do_not_hold_up_the_witness(ros, tmp_path):
+    terminal_out, terminal_in = os.pipe()
+    os.mkfifo(tmp_path / "sound")  # which nobody reads, so opening it never ends
+    sound = {"SDL_AUDIODRIVER": "disk", "SDL_DISKAUDIOFILE": str(tmp_path / "sound")}
+    modules = [
+        f"affect_teleop.nodes.{name}" for name in ("container", "witness", "speech", "story")
+    ]
+    process = ros.start(sys.executable, "-m", *modules, stdout=terminal_in, env=os.environ | sound)
+    reports = ros.listen(DiagnosticArray, "/diagnostics")
+    wait_until(lambda: any("waiting for the sound" in it.status[0].message for it in reports[:]))
+
+    # This is more than the terminal's pipe and the story's queue can hold together.
+    speech = ros.publisher(String, "speech", subscribers=2)
+    for _ in range(200):
+        speech.publish(String(data="words " * 500))
+        time.sleep(0.001)
+    missed, velocities = ros.listen(Bool, "estop/missed"), ros.listen(Twist, "cmd_vel")
+    ros.repeat(Bool, "estop", lambda: Bool(data=True))
+    heartbeat = ros.publisher(Float64, "heartbeat")
+    wait_until(lambda: missed and missed[-1].data, what="the missed stop")
+    wait_until(lambda: heartbeat.publish(Float64()) or time.sleep(0.4) or velocities)
+
+    process.send_signal(signal.SIGINT)
+    assert process.wait(10) == 0
+    assert b'"words words' in os.read(terminal_out, 4096)
+    for descriptor in (terminal_out, terminal_in):
+        os.close(descriptor)
+
+
+LOG_TO_A_FULL_PIPE = """
+import rclpy.logging
+from affect_teleop.terminal import never_wait_for_terminal, print_line
+never_wait_for_terminal()
+for _ in range(200):
+    rclpy.logging.get_logger("speech").warning("words " * 500)
+    print_line("words " * 500)
+"""
+
+
+def test_log_lines_do_not_wait_for_a_full_pipe_either(ros):
+    terminal_out, terminal_in = os.pipe()
+    with contextlib.ExitStack() as cleanup:
+        for descriptor in (terminal_out, terminal_in):
+            cleanup.callback(os.close, descriptor)
+        words = (sys.executable, "-c", LOG_TO_A_FULL_PIPE)
+        assert ros.start(*words, stdout=terminal_in, stderr=terminal_in).wait(20) == 0
+        assert b"words" in os.read(terminal_out, 4096)
+
+
+def test_speech_runs_on_without_a_sound_device_and_a_wrong_parameter_is_still_told(
+    ros, monkeypatch
+):
+    monkeypatch.setenv("SDL_AUDIODRIVER", "absent")
+    speech, wrong = ros.start_node("speech"), ros.start_node("witness", stamped="perhaps")
+    wait_until(lambda: "no sound device" in speech.output)
+    assert speech.poll() is None
+    assert (wrong.wait(20), "stamped must be true or false" in wrong.output) == (2, True)
