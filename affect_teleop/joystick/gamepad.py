@@ -239,8 +239,8 @@ def _check_default_indices(settings: JoystickSettings, bindings: dict[str, str])
                 unconfirmed.append(name)
     require(
         not unconfirmed,
-        f"it may not have {', '.join(unconfirmed)} where an Xbox pad has, so set layout: raw if the "
-        "indices are its own, or layout: game_controller if they are an Xbox pad's",
+        f"it may not have {', '.join(unconfirmed)} where an Xbox pad has, so set layout: raw if "
+        "the indices are its own, or layout: game_controller if they are an Xbox pad's",
     )
 
 

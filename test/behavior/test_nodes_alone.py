@@ -24,11 +24,13 @@ pytestmark = pytest.mark.realtime
 
 def call(ros, kind, service, **request):
     client = ros.node.create_client(kind, service)
-    # The reply is lost if the server has not yet found a new client, so the call may be repeated.
-    return wait_until(
-        lambda: client.service_is_ready() and client.call(kind.Request(**request), timeout_sec=2),
-        what=service,
-    )
+
+    def attempt():
+        # A request is lost while a killed server is still listed, or the new one is being found.
+        with contextlib.suppress(TimeoutError):
+            return client.service_is_ready() and client.call(kind.Request(**request), timeout_sec=1)
+
+    return wait_until(attempt, what=service)
 
 
 def test_joystick_arbiter_and_bridge_drive_together_and_the_service_resets(ros, tmp_path):
