@@ -6,13 +6,13 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from affect_teleop.cli.feature_options import feature_settings
 from affect_teleop.cli.recording_options import print_notes, read_options
 from affect_teleop.cli.training_options import EXPLAINING_COLUMNS
 from affect_teleop.models.baseline import OPENING_STRETCH_S
 from affect_teleop.models.estimator import Estimate, predict
 from affect_teleop.models.model_file import changed_settings, load_model
 from affect_teleop.readers.read import read_recording
-from affect_teleop.settings import with_assignments
 from affect_teleop.signals.csv_text import csv_text
 from affect_teleop.signals.recording import parse_span
 
@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> None:
     """Print a row of CSV for each second, and then notes on what was assumed or unknown."""
     baseline_s = parse_span(arguments.baseline) if arguments.baseline else None
     trained = load_model(arguments.model)
-    settings = with_assignments(trained.feature_settings, arguments.set)
+    settings = feature_settings(arguments, trained.feature_settings)
     model = replace(trained, feature_settings=settings)
     wanted = model.open_engine().channels  # these include those that only serve to check quality
     recording = read_recording(arguments.recording, read_options(arguments, wanted))

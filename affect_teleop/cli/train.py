@@ -19,7 +19,6 @@ from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
 from affect_teleop.settings import flatten, spell, with_assignments
 from affect_teleop.signals.channels import CHANNELS
-from affect_teleop.signals.labels import read_labels
 from affect_teleop.study.outputs import Origin
 
 
@@ -69,7 +68,7 @@ def training_data(arguments: argparse.Namespace, scale_setting: str = "scale") -
     spared = [name for name in CHANNELS if learner.can_spare(name)]
     _, feature_assignments = _sort_assignments(arguments)
     feature_settings = with_assignments(FeatureSettings(), feature_assignments)
-    labels, *pool = map(read_labels, labels_paths(arguments))
+    labels, *pool = labels_paths(arguments)
     data = load_training_data(
         labels,
         arguments.target,

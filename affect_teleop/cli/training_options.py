@@ -5,6 +5,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from affect_teleop import plugins
+from affect_teleop.cli.feature_options import add_set_option
 from affect_teleop.cli.recording_options import add_recording_options
 from affect_teleop.cli.setting_options import add_setting_options
 from affect_teleop.models.learner import DEFAULT_METHOD, DIRECTIONS, Learner, load_learner
@@ -36,13 +37,7 @@ def add_predict_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--explain", action="store_true", help=f"add the columns {', '.join(EXPLAINING_COLUMNS)}"
     )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="change a feature setting from the one that the model was trained with",
-    )
+    add_set_option(parser)
     add_recording_options(parser)
 
 

@@ -19,7 +19,10 @@ from affect_teleop.signals.recording import Floats, Recording, Span
 # It does not scale with the recording's length, which would let the future change an estimate.
 OPENING_STRETCH_S = (0.0, 120.0)
 _SHORTEST_S = 20.0
-_LEAST_VALID_SHARE = 0.25  # of the windows inside the baseline
+# The share of the windows inside the baseline that must be valid. Of 280 real baselines, this
+# leaves 8 without enough signal for the starter. Asking for 70 % would refuse 14, and would take a
+# feature from 36 more for the whole day.
+_LEAST_VALID_SHARE = 0.25
 _SHORTEST_WINDOW_S = 10  # that any of our methods reads
 
 

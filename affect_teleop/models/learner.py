@@ -30,6 +30,8 @@ LONGEST_CADENCE_S = 600
 class OfflineForm(Protocol):
     """A method as it was published for whole epochs, with hindsight. It cannot run live."""
 
+    caveat: str  # what the hindsight gives away, for the reader of its scores
+
     def fit(self, data: TrainingData, options: TrainingOptions) -> Predictor:
         """Fit a predictor to whole epochs."""
 

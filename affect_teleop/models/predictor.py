@@ -45,7 +45,7 @@ class Inputs:
 
     def open_engine(self, settings: FeatureSettings | None = None) -> FeatureEngine:
         """A new engine that gives these rows."""
-        return FeatureEngine(self.windows_s, 1.0, self.features, settings or FeatureSettings())
+        return FeatureEngine(self.windows_s, 1.0, self.features, settings)
 
 
 @dataclass(frozen=True)

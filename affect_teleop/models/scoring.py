@@ -12,6 +12,7 @@ from affect_teleop.models.baseline import resting_values
 from affect_teleop.models.predictor import Predictions, Predictor, PredictorRun
 from affect_teleop.models.withholding import Unknown
 from affect_teleop.signals.recording import Floats, Span
+from affect_teleop.signals.stuck import StuckTimer
 
 _LONGEST_BASELINE_S = 7200
 _STUCK_AFTER_S = 30
@@ -38,8 +39,8 @@ class Scorer:
         self._kept_rows: deque[tuple[float, Floats]] = deque(maxlen=_LONGEST_BASELINE_S)
         self._run: PredictorRun | None = None
         self._held = Predictions.unknown(1, Unknown.NO_ESTIMATE_YET)
-        self._last_row: Floats | None = None
-        self._still_s = 0
+        # A device that has lost its sensor may go on repeating its last heart rate.
+        self._stuck_timer = StuckTimer(tolerance=1e-9, head_start=1)
         if not predictor.needs_baseline:
             inputs = predictor.inputs
             self.restore(np.zeros((len(inputs.windows_s), len(inputs.features))))
@@ -68,7 +69,7 @@ class Scorer:
 
     def predict(self, table: FeatureTable) -> Predictions:
         """Give a prediction for each of the next rows."""
-        is_stuck = self._count_still(table.values) >= _STUCK_AFTER_S
+        is_stuck = self._stuck_timer.update(table.values) >= _STUCK_AFTER_S
         resting_count = self._take_baseline(table) if self.baseline is None else 0
         reason = Unknown.TAKING_BASELINE if self._span_s else Unknown.NO_BASELINE
         resting = Predictions.unknown(resting_count, reason)
@@ -79,19 +80,6 @@ class Scorer:
         predictions = predictions.withheld(Unknown.STUCK, is_stuck[resting_count:])
         predictions = self._at_cadence(table.times_s[resting_count:], predictions)
         return Predictions.joined(resting, predictions) if resting_count else predictions
-
-    def _count_still(self, rows: Floats) -> NDArray[np.intp]:
-        """For how many seconds no feature has moved, as when a device repeats its last rate."""
-        if not len(rows):
-            return np.empty(0, dtype=np.intp)
-        first = rows[:1] if self._last_row is None else self._last_row
-        before = np.concatenate([first, rows[:-1]])
-        has_moved = (np.abs(rows - before) > 1e-9).any(axis=(1, 2))
-        has_moved |= np.isnan(before).all(axis=(1, 2))  # a gap is not stillness
-        seconds = np.arange(1, len(rows) + 1)
-        still_s = seconds - np.maximum.accumulate(np.where(has_moved, seconds, -self._still_s))
-        self._last_row, self._still_s = rows[-1:], int(still_s[-1])
-        return np.asarray(still_s)
 
     def _take_baseline(self, table: FeatureTable) -> int:
         """Keep the rows up to the baseline's end, and give their number."""

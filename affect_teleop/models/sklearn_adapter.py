@@ -16,10 +16,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from affect_teleop.errors import UserError, require
+from affect_teleop.features.catalog import FEATURES
+from affect_teleop.features.eda import FAINT_NOISE_FEATURES
 from affect_teleop.models.confidence import Calibration
 from affect_teleop.models.learner import Learner, TrainingOptions
 from affect_teleop.models.predictor import Inputs, Predictions, Predictor, name_drivers
-from affect_teleop.models.stored import expect, feature_name, finite_array, indices, rounded, shares
+from affect_teleop.models.stored import expect, feature_name, finite_array, rounded, shares
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.held_out import example_weights, fit_calibration, fold_numbers
 from affect_teleop.models.training_range import TrainingRange
@@ -75,79 +77,88 @@ class SklearnLearner(Learner):
         """A new, unfitted estimator for an instance of this learner's `Settings`."""
 
     def inputs(self, data: TrainingData, options: TrainingOptions) -> Inputs:
-        names = data.features_among(self.features) if self.features else data.trustworthy_features()
-        return Inputs(names, (float(self.window_s),))
+        return self._inputs_for(self._candidates(data))
 
     def fit(self, data: TrainingData, options: TrainingOptions) -> "SklearnPredictor":
-        inputs = self.inputs(data, options)
-        examples = data.examples(inputs)
+        offered = self.inputs(data, options)
+        examples = data.examples(offered)
         changes = (examples.rows - examples.baselines)[:, 0]
-        used = _choose_features(changes)
-        is_complete = np.isfinite(changes[:, used]).all(axis=1) & (len(used) > 0)
+        # The candidates are the first of the inputs.
+        used, is_complete = _choose_features(changes[:, : len(self._candidates(data))])
         epoch_indices = examples.epoch_indices[is_complete]
-        data.check_usable(epoch_indices, inputs)
+        data.check_usable(epoch_indices, offered)
 
         changes = changes[is_complete][:, used]
-        spreads = rounded(np.where(changes.std(axis=0) > 1e-12, changes.std(axis=0), 1.0))
+        spreads = changes.std(axis=0)
+        spreads = rounded(np.where(spreads > 1e-12, spreads, 1.0))
         columns = changes / spreads
         ratings = examples.ratings[is_complete]
-        weights = example_weights(data, epoch_indices)
         classes = data.classes.of(ratings)
-        people = examples.people[is_complete]
-        folds = fold_numbers(people, epoch_indices, ratings, _FOLDS, options.person)
+        weights = example_weights(data, epoch_indices)
+        needs_classes = is_classifier(self.estimator(options.settings))
+        require(
+            len(set(classes)) > 1 or not needs_classes,
+            f"all ratings of {data.target.name} have one level, so {options.method} has no classes "
+            "to tell apart: add epochs with other ratings, or choose another method",
+        )
 
         def fit_to(rows: NDArray[np.bool_]) -> _Fitted:
-            estimator = self.estimator(options.settings)
-            if is_classifier(estimator) and len(np.unique(classes[rows])) < 2:
-                estimator = DummyRegressor()  # a fold may lack a class
+            # Without its held-out fold, the data may have only one class left.
+            has_one_class = needs_classes and len(set(classes[rows])) == 1
+            estimator = DummyRegressor() if has_one_class else self.estimator(options.settings)
             return _Fitted.fit(
                 estimator, columns[rows], ratings[rows], classes[rows], weights[rows]
             )
 
-        require(
-            len(np.unique(classes)) > 1 or not is_classifier(self.estimator(options.settings)),
-            f"all ratings of {data.target.name} have one level, so {options.method} has no classes "
-            "to tell apart: add epochs with other ratings, or choose another method",
-        )
-        whole = fit_to(np.ones(len(ratings), dtype=bool))
-        fitted = self._as_stored(whole, options, columns)
+        fitted = self._as_stored(fit_to(np.ones(len(ratings), dtype=bool)), options, columns)
+        people = examples.people[is_complete]
+        folds = fold_numbers(people, epoch_indices, ratings, _FOLDS, options.person)
         held_out = np.empty(len(ratings))
         for fold in np.unique(folds):
             held_out[folds == fold] = fit_to(folds != fold).values(columns[folds == fold])
 
+        inputs = self._inputs_for(tuple(offered.features[index] for index in used))
         importance = np.zeros(len(inputs.features))
-        importance[used] = np.abs(fitted.contributions(columns)).mean(axis=0) + 1e-12
+        importance[: len(used)] = np.abs(fitted.contributions(columns)).mean(axis=0) + 1e-12
         return SklearnPredictor(
             inputs,
-            used,
             spreads,
             fitted,
             self.fitted_attributes,
             options.settings,
-            TrainingRange.of_values(data.all_changes(inputs).swapaxes(1, 2)),
+            TrainingRange.of_values(data.all_changes(offered).swapaxes(1, 2)[:, used]),
             rounded(importance / importance.sum()),
             fit_calibration(data, epoch_indices, held_out, weights),
         )
 
     def load(self, state: dict[str, Any]) -> "SklearnPredictor":
         features = tuple(map(feature_name, state["features"]))
-        used = indices(state["used"], len(state["used"]), len(features))
-        spreads = finite_array(state["spreads"], len(used))
-        expect(len(used) and (spreads > 0).all(), "it reads nothing, or a spread is not positive")
+        spreads = finite_array(state["spreads"], -1)
+        column_count = len(spreads)
+        expect(0 < column_count <= len(features), "its columns are not its features")
+        expect((spreads > 0).all(), "a spread is not positive")
         settings = updated(self.Settings(), state["settings"])
-        fitted = self._rebuild(state["estimator"], settings, len(used))
-        expect(np.isfinite(fitted.values(np.zeros((1, len(used))))).all(), "it gives no number")
+        fitted = self._rebuild(state["estimator"], settings, column_count)
+        expect(np.isfinite(fitted.values(np.zeros((1, column_count)))).all(), "it gives no number")
         return SklearnPredictor(
             Inputs(features, (float(finite_array(state["window_s"])),)),
-            used,
             spreads,
             fitted,
             self.fitted_attributes,
             settings,
-            TrainingRange.from_json(state["training_range"], len(features), 1),
+            TrainingRange.from_json(state["training_range"], column_count, 1),
             shares(state["importance"], len(features)),
             Calibration.from_json(state["calibration"]),
         )
+
+    def _candidates(self, data: TrainingData) -> tuple[str, ...]:
+        return data.features_among(self.features) if self.features else data.trustworthy_features()
+
+    def _inputs_for(self, names: tuple[str, ...]) -> Inputs:
+        """These features, followed by any others that are needed to notice noisy skin."""
+        if any("eda" in FEATURES[name].channels for name in names):
+            names = tuple(dict.fromkeys([*names, *FAINT_NOISE_FEATURES]))
+        return Inputs(names, (float(self.window_s),))
 
     def _rebuild(self, state: dict[str, Any], settings: Any, column_count: int) -> "_Fitted":
         estimator = self.estimator(settings)
@@ -180,8 +191,11 @@ class SklearnLearner(Learner):
         return rebuilt
 
 
-def _choose_features(changes: Floats) -> NDArray[np.intp]:
-    """The features to use: the most often present first, while enough examples stay complete."""
+def _choose_features(changes: Floats) -> tuple[list[int], NDArray[np.bool_]]:
+    """The indices of the features to use, and whether each example has all of those.
+
+    The features that are present most often are taken first, while enough examples stay complete.
+    """
     is_present = np.isfinite(changes)
     counts = is_present.sum(axis=0)
     needed = max(_LEAST_COMPLETE_SHARE * counts.max(), 1)
@@ -191,7 +205,7 @@ def _choose_features(changes: Floats) -> NDArray[np.intp]:
         if (is_complete & is_present[:, feature]).sum() >= needed:
             is_complete &= is_present[:, feature]
             used.append(feature)
-    return np.array(sorted(used), dtype=np.intp)
+    return sorted(used), is_complete & bool(used)
 
 
 @dataclass(frozen=True)
@@ -256,11 +270,10 @@ _ROWS_AT_ONCE = 256  # the contributions take a copy of the rows for each featur
 
 @dataclass(frozen=True)
 class SklearnPredictor(Predictor):
-    """What an `SklearnLearner` fits."""
+    """What an `SklearnLearner` fits. Its estimator reads the first of the inputs' features."""
 
     inputs: Inputs
-    used: NDArray[np.intp]  # the features that the estimator reads, as indices into the inputs
-    spreads: Floats
+    spreads: Floats  # one for each feature that the estimator reads
     fitted: _Fitted
     fitted_attributes: tuple[str, ...]
     settings: Any
@@ -270,35 +283,31 @@ class SklearnPredictor(Predictor):
 
     def lacks_signal(self, is_present: Any) -> Any:
         """The estimator needs every feature that it learned from."""
-        return ~np.asarray(is_present)[..., self.used].all(axis=-1)
+        return ~np.asarray(is_present)[..., : len(self.spreads)].all(axis=-1)
 
     def start(self) -> "SklearnPredictor":
         return self
 
     def predict(self, rows: Floats, baseline: Floats) -> Predictions:
         """Estimate each second from its own row alone. A row with a gap gets no value."""
-        features = self.inputs.features
-        changes = rows - baseline
-        columns = changes[:, 0, self.used] / self.spreads
+        features = self.inputs.features[: len(self.spreads)]
+        changes = (rows - baseline)[:, 0, : len(features)]
+        columns = changes / self.spreads
         values = np.full(len(rows), np.nan)
-        contributions = np.zeros((len(rows), len(features)))
+        contributions = np.zeros(columns.shape)
         complete = np.flatnonzero(np.isfinite(columns).all(axis=1))
         for start in range(0, len(complete), _ROWS_AT_ONCE):
             part = complete[start : start + _ROWS_AT_ONCE]
             values[part] = self.fitted.values(columns[part])
-            contributions[np.ix_(part, self.used)] = self.fitted.contributions(columns[part])
+            contributions[part] = self.fitted.contributions(columns[part])
 
-        # An estimator may extrapolate, so that a feature of little importance decides the estimate
-        # when it is far out of range. Its share in that second's estimate therefore counts too.
-        sizes = np.abs(contributions)
-        own_shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-12)
-        importance = np.maximum(self.importance, own_shares)
-        out_of_range = self.training_range.out_of_range(
-            changes.swapaxes(1, 2), features, importance
-        )
+        # An estimator may extrapolate, so even its least important feature can decide the estimate
+        # when it is far out of range. Every feature therefore counts in full.
+        in_full = np.ones(len(features))
+        out_of_range = self.training_range.out_of_range(changes[..., None], features, in_full)
         return (
             Predictions.calibrated(values, self.calibration, name_drivers(contributions, features))
-            .withheld(Unknown.SKIN_NOISE, is_skin_noise(rows[:, 0], features))
+            .withheld(Unknown.SKIN_NOISE, is_skin_noise(rows[:, 0], self.inputs.features))
             .withheld(Unknown.OUT_OF_RANGE, out_of_range)
         )
 
@@ -306,7 +315,6 @@ class SklearnPredictor(Predictor):
         return {
             "features": self.inputs.features,
             "window_s": self.inputs.windows_s[0],
-            "used": self.used.tolist(),
             "spreads": self.spreads.tolist(),
             "settings": flatten(self.settings),
             "estimator": self.fitted.to_json(self.fitted_attributes),

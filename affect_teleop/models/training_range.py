@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from affect_teleop.models.stored import FAR, finite_array, rounded
-from affect_teleop.models.withholding import SKIN_NOISE_FEATURES as SKIN_NOISE_FEATURES  # MOVED
 from affect_teleop.signals.recording import Floats
 
 _OUTLIER_SHARE = 0.002  # is left out at each end, so that artefacts in training widen nothing
@@ -52,10 +51,7 @@ class TrainingRange:
     def out_of_range(
         self, watched: Floats, features: Sequence[str], importance: Floats
     ) -> dict[int, str]:
-        """The rows in which features that matter are out of range, with a reason naming one.
-
-        `importance` has a share for each feature, or for each row and feature.
-        """
+        """The rows in which features that matter are out of range, with a reason naming one."""
         is_outside = ((watched < self.lows) | (watched > self.highs)).any(axis=-1)
         importance_outside = is_outside * importance
         rows = np.flatnonzero(importance_outside.sum(axis=1) > _MOST_IMPORTANCE_OUTSIDE)

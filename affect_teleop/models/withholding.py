@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from affect_teleop.features.eda import FAINT_NOISE_FEATURES, FAINT_NOISE_REASON, is_faint_noise
 from affect_teleop.signals.recording import Floats
 
 
@@ -35,7 +36,7 @@ class Unknown(Enum):
 
     # What a predictor finds in its own inputs.
     RELIES_ON_GAIN = "this model relies on a sensor's gain, which is no evidence: train it again"
-    SKIN_NOISE = "eda jitters like noise: check the electrodes"
+    SKIN_NOISE = FAINT_NOISE_REASON
     OUT_OF_RANGE = "a feature is unlike anything that the model was trained on"
     AFTER_GAP = "the signal has only just come back"
 
@@ -67,17 +68,9 @@ def has_too_little(is_present: Any, importance: Floats) -> Any:
     return (is_present * importance).sum(axis=-1) < _LEAST_IMPORTANCE
 
 
-SKIN_NOISE_FEATURES = ("eda_log_rise_per_s", "eda_log_roughness")
-_NOISE_ROUGHNESS = -3.2  # the level bends by 4 % each second
-_NOISE_RISE = 0.7  # of that bend; white noise rises by 0.43 of it, and smooth responses by more
-
-
 def is_skin_noise(values: Floats, features: Sequence[str]) -> NDArray[np.bool_]:
-    """For each row of feature values, whether skin conductance is only noise.
-
-    Noise that is too faint for the feature engine to refuse would still read as arousal.
-    """
-    if not set(SKIN_NOISE_FEATURES) <= set(features):
+    """For each row of these features, whether skin conductance is only faint noise."""
+    if not set(FAINT_NOISE_FEATURES) <= set(features):
         return np.zeros(len(values), dtype=bool)
-    rise, roughness = (values[:, features.index(name)] for name in SKIN_NOISE_FEATURES)
-    return np.asarray((roughness > _NOISE_ROUGHNESS) & (rise < _NOISE_RISE * np.exp(roughness)))
+    rise, roughness = (values[:, features.index(name)] for name in FAINT_NOISE_FEATURES)
+    return is_faint_noise(rise, roughness)

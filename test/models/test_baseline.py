@@ -18,9 +18,9 @@ from support.models import changed
     [
         (lambda time_s: time_s < 70, True),
         (lambda time_s: time_s < 30, False),
-        (lambda time_s: time_s % 8 < 6, False),
+        (lambda time_s: time_s % 6 < 4, False),
     ],
-    ids=["a long stretch", "a short stretch", "three quarters, in scraps"],
+    ids=["a long stretch", "a short stretch", "two thirds, in scraps"],
 )
 def test_a_rest_without_a_model_is_judged_as_a_model_would_judge_it(is_good, is_enough):
     recording = synthetic_recording(190, channels=("eda",))

@@ -81,7 +81,7 @@ def test_a_heading_states_the_scale_or_the_name_has_one(labelled, heading, ratin
     [
         ("engagement", (3, 10), None, "row 4: engagement is 10, outside the scale 1:9"),
         ("engagement (1-5)", (3, 6), None, "outside the scale 1:5"),
-        ("engagement (1-5)", (3, 4), (1, 9), "heading gives engagement the scale 1:5, but --scale"),
+        ("engagement (1-5)", (3, 4), (1, 9), "heading gives engagement the scale 1:5, but scale"),
         ("engagement (9-1)", (3, 4), None, "lower end first"),
     ],
 )
@@ -106,7 +106,7 @@ def test_ratings_of_3_4_and_5_out_of_9_give_no_other_index(epochs, tmp_path, met
 def test_each_pool_keeps_its_place_on_the_scale(labelled):
     own = labelled("stress (0-10)", (1, 9))
     pool = labelled("stress", (2, 3, 4), "S02"), labelled("stress (1-5)", (2, 3), "S03")
-    with pytest.raises(UserError, match=r"S02.*--pool-scale LOW:HIGH"):
+    with pytest.raises(UserError, match=r"S02.*pool_scale=LOW:HIGH"):
         load_training_data(own, "stress", pool=pool, scale=(0, 10))
     data = load_training_data(own, "stress", pool=pool, pool_scale=(0, 10))
     assert [set(data.only(name).ratings) for name in data.people] == [{1, 9}, {2, 3, 4}, {2.5, 5}]

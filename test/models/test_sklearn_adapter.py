@@ -63,6 +63,10 @@ class Piped(SklearnLearner):
         return make_pipeline(StandardScaler(), LinearSVC(random_state=0, dual=False))
 
 
+class Level(RidgeLearner):
+    features = ("eda_tonic_mean_us",)
+
+
 class Forgetful(RidgeLearner):
     fitted_attributes = ("coef_",)
 
@@ -82,6 +86,7 @@ ENTRY_POINTS = """
 ridge = outside_learners:RidgeLearner
 logistic = outside_learners:Logistic
 piped = outside_learners:Piped
+level = outside_learners:Level
 forgetful = outside_learners:Forgetful
 unstorable = outside_learners:Unstorable
 unfinished = outside_learners:Unfinished
@@ -167,12 +172,31 @@ def test_one_missing_sensor_is_unknown_and_never_filled_in(fitted, stranger):
         model.check_channels(["eda"], "a band")
 
 
-def test_a_feature_far_out_of_range_is_unknown_however_little_it_usually_matters(fitted, stranger):
+def test_a_feature_far_out_of_range_is_unknown_and_not_extrapolated(fitted, stranger):
     model = fitted("ridge")
-    only_skin = model.predictor.importance * [name[:3] == "eda" for name in model.features]
-    model = replace(model, predictor=replace(model.predictor, importance=only_skin))
     racing = changed(stranger.recording, ["hr"], lambda t, v: np.where(t < 300, v, v + 90))
-    assert np.mean(["unlike" in each.reason for each in predict(model, racing)[370:]]) > 0.9
+    assert all("unlike" in each.reason for each in predict(model, racing)[370:])
+
+
+def test_noisy_skin_is_noticed_whichever_features_the_author_chose(fitted, stranger):
+    noise = np.random.default_rng(0).normal
+    noisy = changed(
+        stranger.recording, ["eda"], lambda t, v: np.where(t < 300, v, noise(0.15, 0.015, len(v)))
+    )
+    model = fitted("level")
+    assert model.features[np.argmax(model.predictor.importance)] == "eda_tonic_mean_us"
+    assert np.mean(["noise" in each.reason for each in predict(model, noisy)[440:]]) > 0.9
+
+
+def test_a_classifier_copes_with_a_class_of_one_epoch_and_refuses_a_single_class(study):
+    def rated(*ratings):
+        pairs = zip(study.epochs, ratings, strict=False)
+        epochs = (replace(epoch, ratings={"engagement": rating}) for epoch, rating in pairs)
+        return replace(study, epochs=tuple(epochs))
+
+    assert fit_model(rated(2, 5, 5, 5, 5), TrainingOptions("logistic")).trained_on.epochs == 5
+    with pytest.raises(UserError, match="no classes to tell apart"):
+        fit_model(rated(4, 5, 6, 5, 5), TrainingOptions("logistic"))
 
 
 def test_its_settings_reach_train_predict_and_evaluate(cli, labels, stranger, tmp_path):

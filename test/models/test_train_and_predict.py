@@ -194,7 +194,7 @@ def test_a_baseline_in_another_recording_of_the_day_is_used(labels, written, tmp
 
 MISTAKES = {
     "every usable epoch of S01 has mood 4": lambda e: rerated(e, lambda _: {"mood": 4}),
-    "only 3 epochs of S01.*--pool": lambda e: e[:4],
+    "only 3 epochs of S01.*with pool": lambda e: e[:4],
     "row 4: the epoch ends at 9000 s, but": lambda e: [*e[:2], replace(e[2], end_s=9000), *e[3:]],
     "row 2: the baseline 0:5 is too short": lambda e: [replace(e[0], end_s=5), *e[1:]],
     "row 3: .*gone": lambda e: [e[0], replace(e[1], recording=e[1].recording / "gone"), *e[2:]],

@@ -11,7 +11,7 @@ from affect_teleop.models.model import Model, Provenance
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.loading import load_training_data
 from affect_teleop.readers.options import ReadOptions
-from affect_teleop.signals.labels import Labels, Scale, read_labels
+from affect_teleop.signals.labels import Labels, Scale
 
 
 def train(
@@ -71,9 +71,9 @@ def train(
     """
     options = TrainingOptions(method, person, cadence_s).with_settings(**settings)
     data = load_training_data(
-        _as_labels(labels),
+        labels,
         target,
-        pool=[_as_labels(each) for each in pool],
+        pool=pool,
         higher_is=higher_is,
         scale=scale,
         pool_scale=pool_scale,
@@ -81,10 +81,6 @@ def train(
         feature_settings=feature_settings,
     )
     return fit_model(data, options)
-
-
-def _as_labels(labels: Labels | str | Path) -> Labels:
-    return labels if isinstance(labels, Labels) else read_labels(Path(labels))
 
 
 def fit_model(data: TrainingData, options: TrainingOptions) -> Model:

@@ -16,7 +16,14 @@ from affect_teleop.models.training.data import LabelledRecording, TrainingData
 from affect_teleop.readers.options import ReadOptions
 from affect_teleop.readers.read import read_recording
 from affect_teleop.settings import spell
-from affect_teleop.signals.labels import STUDY_MANIFEST, Epoch, Labels, Scale, column_name
+from affect_teleop.signals.labels import (
+    STUDY_MANIFEST,
+    Epoch,
+    Labels,
+    Scale,
+    column_name,
+    read_labels,
+)
 
 _HIGHER_IS_ENGAGED = ("engagement", "demand")
 # `calibrate` and the trials ask for these from 1 to 9.
@@ -27,10 +34,10 @@ _OVERHANG_S = 5.0  # labels are rounded, and channels end at slightly different 
 
 
 def load_training_data(
-    labels: Labels,
+    labels: Labels | str | Path,
     target: str,
     *,
-    pool: Sequence[Labels] = (),
+    pool: Sequence[Labels | str | Path] = (),
     higher_is: str | None = None,
     scale: Scale | None = None,
     pool_scale: Scale | None = None,
@@ -42,6 +49,8 @@ def load_training_data(
 
     `scale_setting` is what messages call `scale`, such as `test_scale` for a set to test on.
     """
+    labels = _as_labels(labels)
+    others = [_as_labels(each) for each in pool]
     name = column_name(target)
     if not higher_is and name in _HIGHER_IS_ENGAGED:
         higher_is = "engaged"
@@ -50,7 +59,7 @@ def load_training_data(
 
     pool_options = ReadOptions(optional=read_options.optional)
     not_applied = f"{spell('channels')}, {spell('units')} and {spell('rate')}"
-    for number, other in enumerate(pool, start=1):
+    for number, other in enumerate(others, start=1):
         given_scale = None if _states_scale(other, name) else pool_scale
         their_target = Target(name, _scale_of(other, name, given_scale, "pool_scale"))
         known_paths = {each.epochs[0].recording.resolve() for each in recordings}
@@ -67,7 +76,7 @@ def load_training_data(
 
     for each in recordings:
         each.feature_settings = feature_settings or each.feature_settings
-    all_labels = (labels, *pool)
+    all_labels = (labels, *others)
     return TrainingData(
         own_target,
         tuple(recordings),
@@ -76,6 +85,10 @@ def load_training_data(
         or any(each.recording.is_synthetic for each in recordings),
         sources=tuple(each.path.resolve().parent.name for each in all_labels),
     )
+
+
+def _as_labels(labels: Labels | str | Path) -> Labels:
+    return labels if isinstance(labels, Labels) else read_labels(Path(labels))
 
 
 def _scale_of(labels: Labels, name: str, given: Scale | None, setting_name: str) -> Scale:
