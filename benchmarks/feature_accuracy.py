@@ -20,7 +20,7 @@ from affect_teleop.signals.synthetic import SyntheticOperator
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 
-from support.features import last_row, noise, seconds, skin_responses
+from support.features import eda_responses, last_row, noise, seconds
 
 
 def matched(found_s, true_s, tolerance_s):
@@ -44,7 +44,7 @@ def skin():
             for seed, rise_s in enumerate(np.linspace(1, 3, 10)):
                 times_s = seconds(300, rate_hz)
                 onsets_s = np.arange(5, 285, 14) + np.random.default_rng(seed).uniform(0, 4, 20)
-                eda = 5 + skin_responses(times_s, onsets_s, 0.1, rise_s)
+                eda = 5 + eda_responses(times_s, onsets_s, 0.1, rise_s)
                 found_s = our_events("responses", rate_hz, eda=eda + noise(len(eda), sd_us, seed))
                 right = matched(found_s, onsets_s + rise_s, 1.0)
                 hits, false, total = hits + right, false + len(found_s) - right, total + 20

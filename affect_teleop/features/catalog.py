@@ -28,6 +28,11 @@ class MaskKey(NamedTuple):
     purpose: str = ""
 
 
+def main_processor(channel: str) -> str:
+    """The name of the processor that makes a channel's main mask."""
+    return "acc" if channel in ACC_CHANNELS else channel
+
+
 @dataclass(frozen=True)
 class Feature:
     """The declaration of one feature, as a processor lists it in its `gives`.
@@ -122,7 +127,9 @@ class Catalog(Mapping[str, Feature]):
             raise UserError(f"the feature processor {min(clashes)} exists already: rename yours")
         processors = {}
         for name, processor in (installed | self._extra_processors).items():
-            if problem := _wrong_declaration(processor):
+            is_processor = hasattr(processor, "declaration_problem")
+            problem = processor.declaration_problem() if is_processor else "it is no Processor"
+            if problem:
                 problems.append(f"the feature processor {name} cannot be used: {problem}")
             else:
                 processors[name] = processor
@@ -141,20 +148,6 @@ class Catalog(Mapping[str, Feature]):
                     )
                 features[feature.name] = _completed(feature, name, processor)
         return features
-
-
-def _wrong_declaration(processor: Any) -> str:
-    """What is wrong with a processor's class, or empty text."""
-    if not hasattr(processor, "default_masks"):
-        return "it must be a subclass of Processor"
-    if missing := sorted(processor.__abstractmethods__):
-        return f"it must define {' and '.join(missing)}"
-    if not isinstance(processor.channels, tuple) or not processor.channels:
-        return 'its `channels` must be a tuple of names, such as ("eda",)'
-    gives = processor.gives
-    if not isinstance(gives, tuple | list) or not all(isinstance(each, Feature) for each in gives):
-        return "its `gives` must be a tuple of Feature"
-    return ""
 
 
 def _completed(feature: Feature, processor_name: str, processor: Any) -> Feature:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from affect_teleop.errors import UserError, require, suggest
-from affect_teleop.features.catalog import ACC_CHANNELS, EVENT_CHANNELS, FEATURES, Catalog
+from affect_teleop.features.catalog import EVENT_CHANNELS, FEATURES, Catalog, main_processor
 from affect_teleop.features.processor import Processor, ProcessorContext, Tick
 from affect_teleop.features.reasons import reason_text
 from affect_teleop.features.resample import Resampler
@@ -282,10 +282,8 @@ class _ProcessorChain:
             raise UserError(f"there is no feature processor {name}: {suggest(name, classes)}")
         kind = classes[name]
         for mask in kind.default_masks(name):
-            # A channel's main mask comes from the processor that is named after the channel.
-            owner = "acc" if mask.channel in ACC_CHANNELS else mask.channel
-            if not mask.purpose and owner != name:
-                self._require(owner)
+            if not mask.purpose and main_processor(mask.channel) != name:
+                self._require(main_processor(mask.channel))
         own_settings = self._settings.processors.get(name)
         if own_settings is None and hasattr(kind, "Settings"):
             own_settings = kind.Settings()
@@ -323,8 +321,12 @@ class _ProcessorChain:
             windows = Windows(self.store, starts, stops)
             for processor in self._running:
                 computed |= processor.features(windows)
-        absent = np.full(len(starts), np.nan)
-        values = np.array([computed.get(name, absent) for name in self._names])
+        for name in set(self._names).difference(computed):
+            processor_name = self._catalog[name].processor
+            if self._processors[processor_name] in self._running:
+                raise UserError(f"the processor {processor_name} declares {name}, but omits it")
+            computed[name] = np.full(len(starts), np.nan)  # its channels have sent nothing yet
+        values = np.array([computed[name] for name in self._names])
         values = values.reshape(-1, len(starts))
         reasons = self._rules.reasons(values, windows)
         return np.where(reasons, np.nan, values).T, reasons.T

@@ -7,7 +7,13 @@ from importlib import import_module
 
 import numpy as np
 
-from affect_teleop.features.catalog import ACC_CHANNELS, EVENT_CHANNELS, FEATURES, features_of
+from affect_teleop.features.catalog import (
+    ACC_CHANNELS,
+    EVENT_CHANNELS,
+    FEATURES,
+    features_of,
+    main_processor,
+)
 from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.reasons import NO_SAMPLES, reason_text
 from affect_teleop.features.settings import FeatureSettings
@@ -76,7 +82,7 @@ class QualityMonitor:
     def usual_reasons(self) -> dict[str, str]:
         """For each channel, its commonest reason, which is empty if it was mostly good.
 
-        Only the later half of the time counts, because detectors need a while to find their feet.
+        Only the later half of the time counts, because detectors report nothing at first.
         """
         return {channel: history.usual_reason() for channel, history in self._channels.items()}
 
@@ -107,7 +113,13 @@ class QualityMonitor:
         return lacking
 
     def _new_engine(self, features: Iterable[str]) -> FeatureEngine:
-        engine = FeatureEngine([1], None, tuple(features), self._settings)
+        # Only the main masks are reported, so the other processors need not run.
+        needed = [
+            name
+            for name in features
+            if FEATURES[name].processor == main_processor(FEATURES[name].channels[0])
+        ]
+        engine = FeatureEngine([1], None, needed, self._settings)
         engine.add_observer(lambda tick: self._remember(engine.quality()))
         return engine
 

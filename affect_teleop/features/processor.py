@@ -12,12 +12,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from affect_teleop.features.catalog import ACC_CHANNELS, RATE_TOLERANCE, Feature, MaskKey
+from affect_teleop.errors import suggest
+from affect_teleop.features.catalog import (
+    ACC_CHANNELS,
+    EVENT_CHANNELS,
+    RATE_TOLERANCE,
+    Feature,
+    MaskKey,
+)
 from affect_teleop.features.quality import ClippingDetector
 from affect_teleop.features.reasons import CLIPPED, NOT_WORN, TOO_SLOW, Codes, first_reason
 from affect_teleop.features.resample import Resampled
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.features.streaming import Blocks, Flags, Indices, true_runs
+from affect_teleop.features.table import CHANNEL_NAMES
 from affect_teleop.features.windows import QualityMask, Windows, WindowStore
 from affect_teleop.signals.recording import Floats
 
@@ -143,6 +151,21 @@ class Processor(ABC):
         self.settings = context.settings
 
     @classmethod
+    def declaration_problem(cls) -> str:
+        """What is wrong with the class, or empty text. The catalog leaves out a wrong one."""
+        if missing := sorted(cls.__abstractmethods__):
+            return f"it must define {' and '.join(missing)}"
+        if not isinstance(cls.channels, tuple) or not cls.channels:
+            return 'its `channels` must be a tuple of names, such as ("eda",)'
+        for channel in cls.channels:
+            if channel not in CHANNEL_NAMES:
+                return f"there is no channel {channel}: {suggest(channel, CHANNEL_NAMES)}"
+        is_sequence = isinstance(cls.gives, tuple | list)
+        if not is_sequence or not all(isinstance(each, Feature) for each in cls.gives):
+            return "its `gives` must be a tuple of Feature"
+        return ""
+
+    @classmethod
     def default_masks(cls, name: str) -> tuple[MaskKey, ...]:
         """The masks of the features that name none, if the processor is registered as `name`."""
         return tuple(MaskKey(channel) for channel in cls.channels)
@@ -197,6 +220,14 @@ class ChannelProcessor(Processor):
         self._converter_limits = context.settings.limits_by_channel().get(self.channel)
         self._clipping = ClippingDetector(self.clipping_span_s) if self.clipping_span_s else None
         self._continuation = (0, 0)  # the second and the rate that would continue the stretch
+
+    @classmethod
+    def declaration_problem(cls) -> str:
+        if problem := super().declaration_problem():
+            return problem
+        if len(cls.channels) > 1 or cls.channels[0] in EVENT_CHANNELS:
+            return "a ChannelProcessor reads one sampled channel, so derive it from Processor"
+        return ""
 
     @classmethod
     def default_masks(cls, name: str) -> tuple[MaskKey, ...]:

@@ -12,6 +12,7 @@ import numpy as np
 from affect_teleop.features.reasons import BACKWARDS, GAP, NO_SAMPLES, Codes
 from affect_teleop.features.streaming import Blocks, Indices, true_runs
 from affect_teleop.signals.recording import Floats
+from affect_teleop.signals.timing import find_jumps
 
 _SLOW_HZ = 2  # up to this rate a second is one value: its mean, or else the latest sample
 SLOW_GAP_S = 5.0  # for how long the latest sample of such a slow channel holds
@@ -168,7 +169,7 @@ class Resampler:
             rows = (seconds - part.first).astype(int)
             # A gap that ends as a second begins has been charged to the second before it.
             reasons[rows[np.minimum(steps_s, part.times_s - seconds) > limit_s]] = GAP
-            reasons[rows[steps_s < -limit_s]] = BACKWARDS
+            reasons[rows[find_jumps(stamps_s, back_s=limit_s) - 1]] = BACKWARDS
         return [part.stretched(start, stop, rate_hz) for start, stop in true_runs(reasons == 0)]
 
 

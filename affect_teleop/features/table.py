@@ -16,7 +16,7 @@ from affect_teleop.signals.recording import Floats
 # Each element is 0, or else a reason's code plus CODE_LIMIT times the number of the channel.
 TableReasons = NDArray[np.uint16]
 
-_CHANNEL_NAMES = (*CHANNELS, "speech")  # by number
+CHANNEL_NAMES = (*CHANNELS, "speech")  # all that the engine takes, by number
 _FILLING = reason_code("the window is still filling")
 
 
@@ -53,7 +53,7 @@ class FeatureTable:
     def reason(self, row: int, window_index: int, feature_index: int) -> str:
         """Why a value is missing, such as "eda: off the skin". It is empty if there is a value."""
         channel, code = divmod(int(self.reasons[row, window_index, feature_index]), CODE_LIMIT)
-        return f"{_CHANNEL_NAMES[channel]}: {self._texts[code]}" if code else ""
+        return f"{CHANNEL_NAMES[channel]}: {self._texts[code]}" if code else ""
 
     def commonest_reason(self, window_index: int, feature_index: int) -> tuple[str, float]:
         """The commonest reason why a feature is missing, and the share of all rows that have it.
@@ -116,7 +116,7 @@ class ValidityRules:
         padded = [(feature.masks * depth)[:depth] for feature in features]
         places = [[keys.index(key) for key in masks] for masks in padded]
         self._mask_places = np.array(places, dtype=np.int64).reshape(-1, depth).T
-        offsets = _column([CODE_LIMIT * _CHANNEL_NAMES.index(key.channel) for key in keys])
+        offsets = _column([CODE_LIMIT * CHANNEL_NAMES.index(key.channel) for key in keys])
         self._channel_offsets = offsets[self._mask_places]
 
         self._min_window_s = _column([each.min_window_s for each in features])

@@ -7,7 +7,7 @@ from scipy.signal import butter, sosfilt
 from scipy.special import expit
 
 CLIP_S = 40
-_NOISE_SHARES = (0.35, 0.35, 0.18, 0.07, 0.05)
+_NOISE_SHARES = (0.35, 0.35, 0.18, 0.07, 0.05)  # of the kinds in `_noise`
 _COUNT = CLIP_S * RATE_HZ
 _TIMES_S = np.arange(_COUNT) / RATE_HZ
 
@@ -35,6 +35,7 @@ def make_clip(
 
 
 def _real(random: np.random.Generator, records: list[Record]) -> tuple[np.ndarray, np.ndarray]:
+    """A varied piece of a real record, often around an abnormal beat, and its beat times."""
     record = records[random.integers(len(records))]
     pace = np.exp(random.uniform(-0.3, 0.3))
     is_odd = random.random() < 0.4 and not record.is_normal.all()
@@ -53,7 +54,7 @@ def _real(random: np.random.Generator, records: list[Record]) -> tuple[np.ndarra
 
 
 def _peaked_t_waves(random: np.random.Generator, beats_s: np.ndarray) -> np.ndarray:
-    """Tall and pointed, these are the commonest thing to be taken for beats."""
+    """Tall, pointed T waves, which are what is most often mistaken for beats."""
     peaks_s = beats_s + random.uniform(0.26, 0.38) * min(1, np.median(np.diff(beats_s))) ** 0.5
     after = peaks_s.searchsorted(_TIMES_S).clip(1, len(peaks_s) - 1)
     rise = abs(peaks_s[after] - _TIMES_S) / random.uniform(0.04, 0.1)
@@ -62,7 +63,7 @@ def _peaked_t_waves(random: np.random.Generator, beats_s: np.ndarray) -> np.ndar
 
 
 def _deform(random: np.random.Generator, values: np.ndarray, beats_s: np.ndarray) -> np.ndarray:
-    """Echoes make these beats wide and notched, as when part of the heart conducts late."""
+    """Make these beats wide and notched with echoes, as when part of the heart conducts late."""
     lags = random.integers(-18, 19, size=random.integers(2, 6))
     gains = random.normal(0.6, 0.5, len(lags))
     echoes = sum(gain * np.roll(values, lag) for gain, lag in zip(gains, lags, strict=True))
@@ -75,6 +76,7 @@ def _deform(random: np.random.Generator, values: np.ndarray, beats_s: np.ndarray
 
 
 def _play(values: np.ndarray, start_s: float, pace: float) -> np.ndarray:
+    """One clip of the values from `start_s` on, played `pace` times as fast."""
     positions = (start_s + pace * _TIMES_S) * RATE_HZ
     below = positions.astype(int)
     return values[below] + (positions - below) * (values[below + 1] - values[below])
@@ -83,7 +85,7 @@ def _play(values: np.ndarray, start_s: float, pace: float) -> np.ndarray:
 def _interrupt(
     random: np.random.Generator, values: np.ndarray, beats_s: np.ndarray, height_mv: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A stretch without beats: a pause, a loose lead or flutter."""
+    """Replace a stretch by one without beats: a pause, a loose lead or flutter."""
     if len(beats_s) < 4:
         return values, beats_s
     edges_s = beats_s[:-1] + 0.65 * np.diff(beats_s)
@@ -132,7 +134,7 @@ def _lumps(random: np.random.Generator) -> np.ndarray:
 
 
 def _recolour(random: np.random.Generator, noise: np.ndarray) -> np.ndarray:
-    """Duller or sharper, and either way up, so that the networks cannot learn it by heart."""
+    """Make noise duller or sharper, and flip it, so that the networks cannot learn it by heart."""
     decay = np.exp(-random.uniform(20, 100) / RATE_HZ)
     slow = sosfilt([1 - decay, 0, 0, 1, -decay, 0], noise - noise[0]) + noise[0]
     sharpness = random.lognormal(0, 0.5)
@@ -144,6 +146,7 @@ def _white(random: np.random.Generator) -> np.ndarray:
 
 
 def _hiss(random: np.random.Generator) -> np.ndarray:
+    """Noise of unit SD in a random band."""
     low_hz = np.exp(random.uniform(np.log(0.5), np.log(25)))
     band = butter(1, [low_hz, min(170, low_hz * random.uniform(3, 30))], "band", fs=RATE_HZ)
     noise = sosfilt(np.concatenate(band), _white(random))

@@ -9,12 +9,14 @@ from scipy.signal import butter, sosfilt
 from wfdb.processing import compare_annotations
 
 RATE_HZ = 360
-_NOISY_S = np.arange(300, 1800, 240)[:, None] + [0, 120]  # in nstdb
+_NOISY_S = np.arange(300, 1800, 240)[:, None] + [0, 120]  # the spans of nstdb that hold noise
 _BEAT_SYMBOLS = list("NLRBAaJSVrFejnE/fQ?")
 _WINDOW_S = 0.15
 
 
 class Record(NamedTuple):
+    """One ECG with the beats that cardiologists labelled in it."""
+
     name: str
     leads_mv: np.ndarray  # a row for each lead
     beats_s: np.ndarray
@@ -22,6 +24,7 @@ class Record(NamedTuple):
 
 
 def read_records(folder: Path) -> list[Record]:
+    """Every WFDB record in the folder, in the order of their names."""
     records = []
     for header in sorted(folder.glob("*.hea")):
         path = str(header.with_suffix(""))
@@ -54,7 +57,7 @@ def beat_height_mv(lead_mv: np.ndarray, beats_s: np.ndarray) -> float:
 
 
 def count_errors(found_s: np.ndarray, beats_s: np.ndarray) -> np.ndarray:
-    """False beats and missed beats."""
+    """The numbers of false and of missed beats. A detection counts within 150 ms of a label."""
     if not len(found_s):
         return np.array([0, len(beats_s)])
     samples = (np.round(times_s * RATE_HZ).astype(int) for times_s in (beats_s, found_s))

@@ -1,10 +1,14 @@
-"""Trains the R-wave detector's networks.
+"""Trains the networks of the R peak detector.
 
     python scripts/beat_training/train.py SIGNALS_FOLDER [--half 0|1] [-o FILE]
 
 The folder holds PhysioNet's `mitdb` and `nstdb` records, in folders of those names. With `--half`,
 only every other record and one lead's noise is used, so that the rest can test the result: half 0
-hears the second lead's noise, and half 1 the first's.
+hears the second lead's noise, and half 1 the first's. Without `-o`, the bundled networks are
+replaced. A training takes about a minute.
+
+The networks learn from clips of 40 s: real leads that are mixed, sped up, slowed and deformed;
+drawn hearts with other shapes and rhythms; and real and drawn noise, with and without a heart.
 """
 
 import argparse
@@ -18,13 +22,8 @@ from records import RATE_HZ, Record, electrode_noise, read_records
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from affect_teleop.features.r_peaks import (
-    BUNDLED,
-    ROUNDS_AHEAD_S,
-    CandidateFinder,
-    Network,
-    Shortlist,
-)
+from affect_teleop.features.r_candidates import CandidateFinder
+from affect_teleop.features.r_peaks import BUNDLED, ROUNDS_AHEAD_S, Network, Shortlist
 
 CREDIT = (
     "Trained on the MIT-BIH Arrhythmia and Noise Stress Test Databases (Moody, Mark and Muldrow; "
@@ -33,15 +32,18 @@ CREDIT = (
 CLIPS = 4000  # fresh ones for each network
 HIDDEN_UNITS = (48, 24)
 SCHEDULE = ((3e-3, 7), (1e-3, 3), (2e-4, 2))  # learning rates, and passes at each
-ON_BEAT_S, OFF_BEAT_S = 0.07, 0.13
+ON_BEAT_S = 0.07  # a candidate this close to a label lies on that beat
+OFF_BEAT_S = 0.13  # a label with no candidate this close has none
 
 
 def train(records: list[Record], noise: np.ndarray, seed: int = 0) -> list[Network]:
+    """Train the networks in turn, each on what the ones before it make of fresh clips."""
     random = np.random.default_rng(seed)
     networks: list[Network] = []
     for _ in range(1 + len(ROUNDS_AHEAD_S)):
         examples = [_examples(*make_clip(random, records, noise), networks) for _ in range(CLIPS)]
-        networks.append(_fit(*map(np.concatenate, zip(*examples, strict=True)), seed))
+        rows, is_beat = zip(*examples, strict=True)
+        networks.append(_fit(np.concatenate(rows), np.concatenate(is_beat), seed))
     return networks
 
 
@@ -50,20 +52,25 @@ def _examples(
 ) -> tuple[np.ndarray, np.ndarray]:
     """What the next network will see of this clip, and the right answers."""
     candidates = CandidateFinder(RATE_HZ).push(values_mv.reshape(-1, RATE_HZ))
-    rows, times_s, sizes = candidates.descriptions, candidates.times_s, abs(candidates.heights_mv)
+    rows = candidates.descriptions
+    times_s = candidates.times_s
+    sizes = abs(candidates.heights_mv)
     if networks:
         shortlist = Shortlist.of(candidates, networks[0])
-        times_s, sizes, everything = shortlist.times_s, shortlist.sizes, slice(0, len(shortlist[0]))
-        rows = shortlist.evidence(0, everything)
+        times_s = shortlist.times_s
+        sizes = shortlist.log_sizes
+        everything = slice(0, len(times_s))
+        rows = shortlist.inputs(0, everything)
         for index, network in enumerate(networks[1:], start=1):
-            shortlist.scores[:, index], _ = network.judge(rows)
-            rows = shortlist.evidence(index, everything)
+            shortlist.log_odds[:, index], _ = network.score(rows)
+            rows = shortlist.inputs(index, everything)
     distances_s = abs(times_s[:, None] - beats_s)
     is_beat = np.zeros(len(times_s), bool)
     if distances_s.size:
         # The tallest candidate on a label is the beat; failing that, the nearest.
         best = np.where(distances_s < ON_BEAT_S, 100 + sizes[:, None], -distances_s).argmax(axis=0)
         is_beat[best[distances_s.min(axis=0) < OFF_BEAT_S]] = True
+    # The other lobes of a beat are neither right nor wrong, so they are left out.
     is_clear = is_beat | (distances_s.min(axis=1, initial=np.inf) > ON_BEAT_S)
     return rows[is_clear].astype(np.float32), is_beat[is_clear]
 
@@ -78,6 +85,7 @@ def _fit(rows: np.ndarray, is_beat: np.ndarray, seed: int) -> Network:
             warnings.simplefilter("ignore", ConvergenceWarning)
             model.fit(rows, is_beat)
     print(f"{len(rows)} candidates, {is_beat.sum()} beats, loss {model.loss_:.4f}", flush=True)
+    # The scaling is folded into the first layer, so that the detector needs none.
     (weights, biases), *later = zip(model.coefs_, model.intercepts_, strict=True)
     layers = [(weights / spread[:, None], biases - mean / spread @ weights), *later]
     return Network(tuple(tuple(part.astype(float).round(4) for part in pair) for pair in layers))

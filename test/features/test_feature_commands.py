@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support.features import noise, pulse_wave, seconds, skin_responses
+from support.features import eda_responses, noise, ppg_wave, seconds
 
 ONSETS_S = [20, 50, 100, 117.5]
 
@@ -15,10 +15,10 @@ ONSETS_S = [20, 50, 100, 117.5]
 def session(tmp_path_factory):
     """Two minutes; the skin steps up by 2 µS while its electrode is off, from 70 to 75 s."""
     times_s = seconds(120, 64)
-    eda = 3 + 2 * (times_s > 70) + skin_responses(times_s, ONSETS_S, 0.2) + noise(7680, 0.001)
+    eda = 3 + 2 * (times_s > 70) + eda_responses(times_s, ONSETS_S, 0.2) + noise(7680, 0.001)
     eda[(times_s >= 70) & (times_s < 75)] = 0
     path = tmp_path_factory.mktemp("session") / "session.csv"
-    pd.DataFrame({"time_s": times_s, "ppg": pulse_wave(times_s), "eda": eda}).to_csv(
+    pd.DataFrame({"time_s": times_s, "ppg": ppg_wave(times_s), "eda": eda}).to_csv(
         path, index=False
     )
     return path
@@ -60,7 +60,7 @@ def test_events_reach_to_the_end_of_the_file(cli, session):
 def test_pulses_are_left_out_while_the_accelerometer_shows_motion(cli, tmp_path):
     times_s = seconds(60, 64)
     shaken = 1 + 0.4 * np.sin(20 * times_s) * ((times_s >= 30) & (times_s < 40))
-    columns = {"time_s": times_s, "ppg": pulse_wave(times_s), "acc_x": 0.1, "acc_y": 0.1}
+    columns = {"time_s": times_s, "ppg": ppg_wave(times_s), "acc_x": 0.1, "acc_y": 0.1}
     pd.DataFrame(columns | {"acc_z": shaken}).to_csv(tmp_path / "wrist.csv", index=False)
     _, out, err = cli("events", tmp_path / "wrist.csv", "--kind", "pulses")
     peaks_s = np.arange(1.055, 60, 0.8)

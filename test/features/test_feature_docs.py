@@ -5,6 +5,7 @@ from pathlib import Path
 
 from affect_teleop.features.catalog import EVENT_KINDS, FEATURES
 from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.settings import flatten
 
 PAGE = (Path(__file__).parents[2] / "docs" / "features.md").read_text(encoding="utf-8")
 
@@ -23,7 +24,7 @@ def test_every_feature_is_defined_with_its_unit_window_and_rate():
 
 def test_every_setting_and_event_column_is_named():
     columns = [column for kind in EVENT_KINDS.values() for column in kind.columns]
-    names = [*vars(FeatureSettings()), *EVENT_KINDS, *columns]
+    names = [*flatten(FeatureSettings()), *EVENT_KINDS, *columns]
     assert [name for name in names if f"`{name}`" not in PAGE] == []
 
 

@@ -6,14 +6,14 @@ import pytest
 from affect_teleop.features.api import compute_features, from_arrays
 from affect_teleop.features.detections import find_events
 from affect_teleop.features.engine import FeatureEngine
-from support.features import LastRow, last_row, noise, pulse_wave, seconds, skin_responses, stamped
+from support.features import LastRow, eda_responses, last_row, noise, ppg_wave, seconds, stamped
 
 DAY_S = 86_400
 
 
 def body(times_s):
-    eda = 4 + times_s / 100 + skin_responses(times_s, range(7, 120, 15), 0.4)
-    return {"eda": eda, "ppg": pulse_wave(times_s), "resp": np.sin(2 * np.pi * times_s / 4.4)}
+    eda = 4 + times_s / 100 + eda_responses(times_s, range(7, 120, 15), 0.4)
+    return {"eda": eda, "ppg": ppg_wave(times_s), "resp": np.sin(2 * np.pi * times_s / 4.4)}
 
 
 @pytest.mark.parametrize("rate_hz", [25.6, 51.2, 64, 130.04, 500, 2048])
@@ -35,7 +35,7 @@ def test_slow_and_fractional_rates_have_no_false_gaps(rate_hz):
 def test_jittery_stamps_on_a_unix_clock_change_little():
     times_s, start_s = seconds(90, 64), 1_800_000_000.4
     engine = FeatureEngine([60])
-    engine.push("ppg", start_s + times_s + noise(len(times_s), 0.004), pulse_wave(times_s))
+    engine.push("ppg", start_s + times_s + noise(len(times_s), 0.004), ppg_wave(times_s))
     table = engine.advance(start_s + 89)
     assert table.times_s[0] == 1_800_000_001
     assert table.column("ppg_ibi_mean_ms")[-1] == pytest.approx(800, abs=0.5)
@@ -50,7 +50,7 @@ def test_a_start_in_the_middle_of_a_second_does_not_lower_the_rate():
 def test_a_short_hole_is_bridged_and_moves_no_pulse():
     times_s = seconds(30, 100)
     kept = (times_s < 10.05) | (times_s > 10.2)
-    found = find_events(stamped(ppg=(times_s[kept], pulse_wave(times_s)[kept])), "pulses")
+    found = find_events(stamped(ppg=(times_s[kept], ppg_wave(times_s)[kept])), "pulses")
     assert not found.rejections
     assert found.times_s == pytest.approx(np.arange(1.055, 30, 0.8), abs=0.012)
 
@@ -58,7 +58,7 @@ def test_a_short_hole_is_bridged_and_moves_no_pulse():
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e300])
 def test_samples_that_are_no_numbers_spoil_only_their_own_stretch(bad):
     times_s = seconds(200, 64)
-    ppg = np.where((times_s > 100) & (times_s < 115), bad, pulse_wave(times_s))
+    ppg = np.where((times_s > 100) & (times_s < 115), bad, ppg_wave(times_s))
     table = compute_features(from_arrays(64, ppg=ppg), [30], features=["ppg_ibi_mean_ms"])
     means_ms = table.column("ppg_ibi_mean_ms")
     assert means_ms[[95, 103, 150, 199]] == pytest.approx(800, abs=1)

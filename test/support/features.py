@@ -19,14 +19,14 @@ def bumps(times_s, centres_s, width_s):
     return sum(np.exp(-0.5 * ((times_s - centre_s) / width_s) ** 2) for centre_s in centres_s)
 
 
-def pulse_wave(times_s, period_s=0.8):
+def ppg_wave(times_s, period_s=0.8):
     """Height 1, a peak 0.25 s into each period, a slow fall and a dicrotic wave."""
     since_s = times_s % period_s - 0.25
     main = np.exp(-0.5 * (since_s / np.where(since_s < 0, 0.06, 0.09)) ** 2)
     return main + 0.3 * np.exp(-0.5 * ((since_s - 0.3) / 0.06) ** 2)
 
 
-def skin_responses(times_s, onsets_s, height_us, rise_s=1.5):
+def eda_responses(times_s, onsets_s, height_us, rise_s=1.5):
     """Each peaks `rise_s` after its onset."""
     ages = [np.maximum(times_s - onset_s, 0) / rise_s for onset_s in onsets_s]
     rises = [np.where(age < 1, np.sin(age * np.pi / 2) ** 2, np.exp((1 - age) / 3)) for age in ages]

@@ -1,4 +1,4 @@
-"""R waves, against the synthetic operator's truth and the cardiologists' labels."""
+"""R peaks, against the synthetic operator's truth and the cardiologists' labels."""
 
 import io
 
@@ -11,7 +11,7 @@ from scipy import signal
 from wfdb.processing import compare_annotations
 
 from affect_teleop.features.api import from_arrays
-from affect_teleop.features.detections import Watcher
+from affect_teleop.features.detections import EventCollector
 from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.r_peaks import RPeakDetector
 from support.features import bumps, noise, seconds, streamed
@@ -81,9 +81,9 @@ def test_every_beat_is_given_once_two_more_seconds_have_come():
 def test_no_live_beat_depends_on_signal_that_comes_over_two_seconds_after_it(cut_s):
     def live_beats_s(ecg):
         engine = FeatureEngine([10], features=["ecg_ibi_mean_ms"])
-        watcher = Watcher(engine)
+        collector = EventCollector(engine)
         streamed(engine, from_arrays(250, ecg=ecg), int(cut_s) + 1)
-        return watcher.detections("beats", cut_s - 2).times_s
+        return collector.detections("beats", cut_s - 2).times_s
 
     ecg = rough_ecg().ravel()
     altered = np.where(seconds(30, 250) < cut_s, ecg, -ecg[::-1])

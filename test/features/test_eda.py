@@ -5,7 +5,7 @@ from affect_teleop.features.api import compute_features, from_arrays
 from affect_teleop.features.detections import find_events
 from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.readers.read import read_recording
-from support.features import last_row, noise, seconds, skin_responses, streamed
+from support.features import eda_responses, last_row, noise, seconds, streamed
 
 
 @pytest.mark.parametrize("rate_hz", [4, 8, 100, 1000])
@@ -20,7 +20,7 @@ def test_flat_noise_has_no_responses_and_its_tonic_level_as_usual(rate_hz, sd_us
 @pytest.mark.parametrize("rise_s", [1.0, 3.0])
 def test_responses_of_a_tenth_of_a_microsiemens_are_found(rate_hz, rise_s):
     times_s, onsets_s = seconds(300, rate_hz), np.arange(5.1, 290, 14.3)
-    eda = 5 + skin_responses(times_s, onsets_s, 0.1, rise_s) + noise(len(times_s), 0.002)
+    eda = 5 + eda_responses(times_s, onsets_s, 0.1, rise_s) + noise(len(times_s), 0.002)
     found = find_events(from_arrays(rate_hz, eda=eda), "responses")
     assert found.times_s == pytest.approx(onsets_s + rise_s, abs=0.6)
     assert found.columns["height_us"] == pytest.approx(0.09, abs=0.015)
@@ -28,7 +28,7 @@ def test_responses_of_a_tenth_of_a_microsiemens_are_found(rate_hz, rise_s):
 
 def test_slow_responses_are_found_in_a_wristbands_noise():
     times_s, onsets_s = seconds(1500, 4), np.arange(5.1, 1490, 14.3)
-    eda = 5 + skin_responses(times_s, onsets_s, 0.1, 2.5) + noise(len(times_s), 0.01)
+    eda = 5 + eda_responses(times_s, onsets_s, 0.1, 2.5) + noise(len(times_s), 0.01)
     found_s = find_events(from_arrays(4, eda=eda), "responses").times_s
     assert np.mean(abs(found_s[:, None] - onsets_s - 2.5).min(axis=0) < 1) >= 0.95
     assert len(found_s) <= len(onsets_s)
@@ -39,7 +39,7 @@ def test_the_threshold_is_absolute_and_drift_is_no_response():
     row = last_row(8, 60, eda=3 + times_s / 50)
     assert row["eda_phasic_rate_per_min"] == 0
     assert row["eda_tonic_slope_us_per_min"] == pytest.approx(1.2, rel=0.001)
-    small = last_row(8, 60, eda=3 + skin_responses(times_s, [30, 70, 90], 0.04))
+    small = last_row(8, 60, eda=3 + eda_responses(times_s, [30, 70, 90], 0.04))
     assert small["eda_phasic_rate_per_min"] == 0
 
 
@@ -63,7 +63,7 @@ def test_an_electrode_that_lets_go_and_returns_makes_no_response():
 def test_the_seconds_before_a_fault_are_taken_back_once_it_has_come():
     times_s = seconds(150, 4)
     calm = 4 - times_s / 1000
-    tugged = calm + skin_responses(times_s, [95.2], 1.0)
+    tugged = calm + eda_responses(times_s, [95.2], 1.0)
     quiet, peeled = (from_arrays(4, eda=x * (times_s // 1 != 100)) for x in (calm, tugged))
     table = compute_features(peeled, [10, 60])
     assert table.column("eda_phasic_max_us", 1)[99] > 0.9
@@ -78,7 +78,7 @@ def test_the_seconds_before_a_fault_are_taken_back_once_it_has_come():
 
 def test_a_gap_in_the_link_takes_nothing_back():
     times_s = seconds(60, 4)
-    eda = np.where(times_s // 1 == 30, np.nan, 4 + skin_responses(times_s, [25], 0.5))
+    eda = np.where(times_s // 1 == 30, np.nan, 4 + eda_responses(times_s, [25], 0.5))
     assert len(find_events(from_arrays(4, eda=eda), "responses").times_s) == 1
 
 
