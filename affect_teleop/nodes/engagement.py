@@ -100,6 +100,8 @@ class EngagementNode(BaseNode):
         batch = listener.read(now_s)
         if listener.source is not self._live.source:
             # Another publisher needs its own baseline, and perhaps another model.
+            if self._live.has_ended:
+                self._ended.publish(Bool(data=False))
             self._live.close()
             self._live = LiveEngagement(self._settings, listener.source)
         for note in batch.notes:

@@ -7,6 +7,7 @@ import pytest
 
 from affect_teleop.models.live.settings import EngagementSettings
 from affect_teleop.readers.read import read_recording
+from affect_teleop.sources.replay import ReplaySource
 from support.live import (
     BASELINE_S,
     EngagementAlone,
@@ -94,3 +95,28 @@ def test_a_listener_that_has_missed_a_replays_baseline_says_so_and_stays_unknown
     alone.run(8)
     assert not alone.known
     assert any("before this node began to listen" in note for note in alone.notes)
+
+
+def join_a_live_node_after_100_s(recording, baseline_s, *, gets_history):
+    """The engagement node, just started beside a physiology node that reads live sensors."""
+    sensors = ReplaySource(recording, speed=10)
+    sensors.is_live, sensors.baseline_s = True, baseline_s
+    sensors.read(990.0)
+    while sensors.read(1000.0).is_behind:
+        pass
+    alone = EngagementAlone(EngagementSettings(rest_s=60.0), sensors)
+    for channel, signal in recording.signals.items() if gets_history else ():
+        alone.kept_transport.add_stamped(channel, *signal.between(0, 100))
+    return alone
+
+
+def test_a_guided_rest_never_begins_before_the_operator_was_asked(recording):
+    alone = join_a_live_node_after_100_s(recording, None, gets_history=True)
+    alone.run(2)
+    assert alone.live.baseline.span_s[0] >= 100
+
+
+def test_a_live_baseline_that_was_missed_is_replaced_by_a_guided_one(recording):
+    alone = join_a_live_node_after_100_s(recording, (0.0, 60.0), gets_history=False)
+    alone.run(3)
+    assert "Sit still" in alone.live.baseline.prompt

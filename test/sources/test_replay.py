@@ -1,13 +1,17 @@
 import math
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
+from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.models.live.check import check
 from affect_teleop.models.live.settings import EngagementSettings
+from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.readers.read import read_recording
+from affect_teleop.settings import updated
 from affect_teleop.sources.opening import open_source
 from affect_teleop.sources.settings import SourceSettings
 from support.live import BASELINE_S, SharedProcess, as_text, open_played, predicted, s01
@@ -207,3 +211,14 @@ def test_only_a_channel_that_a_model_uses_can_stop_a_replay(tmp_path):
     path.write_text(f"time,eda,eda,temp\n{rows}")
     with pytest.raises(UserError, match="eda could be"):
         check(EngagementSettings(model="starter"), settings)
+
+
+def test_a_models_feature_settings_and_the_limits_of_the_levels_reach_a_live_run(tmp_path):
+    model, path = load_model("synthetic"), tmp_path / "model.json"
+    strict = updated(FeatureSettings(), {"eda_range_us": [0.05, 1.0]})
+    save_model(replace(model, feature_settings=strict), path)
+    settings = EngagementSettings(model=str(path), low_below=8.8, high_from=8.9)
+    nodes = SharedProcess.playing(settings, speed=10)
+    nodes.run(2)
+    assert nodes.live.quality(nodes.now_s)["eda"]
+    assert {each.level for each in nodes.details} == {"unknown", "low"}

@@ -128,10 +128,10 @@ class EngagementAlone(Run):
         super().__init__()
         self.physiology = physiology
         self.transport = TopicTransport(SourceSettings())
-        self._kept_transport = TopicTransport(SourceSettings())
+        self.kept_transport = TopicTransport(SourceSettings())
         self._settings = settings
         self.listener = PhysiologyListener(
-            self.transport, lambda source: self._kept_transport, baseline_s, 1.7, Stopwatch()
+            self.transport, lambda source: self.kept_transport, baseline_s, 1.7, Stopwatch()
         )
         self.live = LiveEngagement(settings, self.listener.source)
 
@@ -141,7 +141,7 @@ class EngagementAlone(Run):
             self.listener.hear_status(source_status("", self.physiology, batch, None), self.now_s)
             for channel, (times_s, values) in batch.samples.items():
                 self.transport.add_stamped(channel, times_s, values)
-                self._kept_transport.add_stamped(channel, times_s, values)
+                self.kept_transport.add_stamped(channel, times_s, values)
             if not batch.is_behind:
                 break
         batch = self.listener.read(self.now_s)

@@ -101,7 +101,13 @@ class LiveEngagement:
         self._output = EngagementOutput()
 
     @property
+    def has_ended(self) -> bool:
+        """Whether the source is a replay that has reached its end."""
+        return self._batch.has_ended
+
+    @property
     def baseline(self) -> BaselineProgress:
+        """How far the baseline has got, and what the operator is asked to do."""
         return self._baseline.progress
 
     def take(self, batch: SampleBatch, now_s: float) -> None:
@@ -128,7 +134,7 @@ class LiveEngagement:
                     topic.put(number, estimate.reason)
                 else:
                     topic.expire()
-        if batch.has_ended and not self._batch.has_ended:
+        if batch.has_ended and not self.has_ended:
             self._output.has_just_ended = True
         self._batch = batch
 

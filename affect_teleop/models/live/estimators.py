@@ -110,6 +110,10 @@ class LiveEstimators:
         The models by their role.
     until_s
         How far the signal has been taken in.
+    estimated_s
+        The time of the latest estimate. It lags `until_s` after a start or a jump of the clock.
+    unbroken_from_s
+        The time of the latest jump of the clock.
     channels
         The channels that have brought samples since the last jump of the clock.
     """
@@ -117,6 +121,7 @@ class LiveEstimators:
     def __init__(self, models: Mapping[str, Model], limits: LevelLimits, state_dir: str) -> None:
         self.models = models
         self.until_s = 0.0
+        self.estimated_s = -math.inf
         self.unbroken_from_s = 0.0
         self.channels: set[str] = set()
         self._estimators = {
@@ -140,7 +145,10 @@ class LiveEstimators:
         self.until_s = max(self.until_s, batch.until_s)
         if not (self.channels and has_new_second):
             return {role: [] for role in self._estimators}
-        return {role: each.advance(self.until_s) for role, each in self._estimators.items()}
+        estimates = {role: each.advance(self.until_s) for role, each in self._estimators.items()}
+        if estimates[ENGAGEMENT]:
+            self.estimated_s = estimates[ENGAGEMENT][-1].time_s
+        return estimates
 
     def _restart_features(self, time_s: float) -> None:
         self.unbroken_from_s = time_s

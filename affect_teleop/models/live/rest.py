@@ -120,7 +120,8 @@ class BaselineTaker:
         """End a rest that is over, and tell the operator what to do next."""
         if self.is_taken:
             return
-        if self._span_s and math.floor(self._estimators.until_s) + 1 > self._span_s[1]:
+        # The estimators settle their baseline with the estimate of the rest's last second.
+        if self._span_s and self._estimators.estimated_s + 1 > self._span_s[1]:
             self._end_rest()
         self.prompt = self._guide(batch.faults) if self._is_guided else ""
 
