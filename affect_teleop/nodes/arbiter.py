@@ -330,7 +330,10 @@ class ArbiterNode(BaseNode):
         now_s = time.monotonic()
         self._decision = self._policy.step(now_s)
         self._outputs.send_decision(now_s, self._decision)
-        self._latch_file.keep(replace(self._policy.latches, parameters=self._changed_parameters))
+        latches = self._policy.latches
+        if self._changed_parameters:
+            latches = replace(latches, parameters=self._changed_parameters)
+        self._latch_file.keep(latches)
 
     def _repeat(self) -> None:
         was_idle = self._is_idle

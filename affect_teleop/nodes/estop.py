@@ -33,7 +33,7 @@ class EstopTopic:
         self._hears_kept_messages = False
         self._subscribe(EVENTS)
         # The reliable subscription would not hear a best-effort publisher at all.
-        self._subscribe(SENSOR)
+        self._best_effort = self._subscribe(SENSOR)
 
     def publisher_ids(self) -> set[str]:
         """The IDs of the topic's present publishers."""
@@ -45,14 +45,15 @@ class EstopTopic:
         The subscription is made only once there is such a publisher, because all others would warn
         that it is incompatible with them.
         """
-        if self._hears_kept_messages:
+        # Counting the publishers is much cheaper than listing them, and usually there are none.
+        if self._hears_kept_messages or not self._best_effort.get_publisher_count():
             return
         if any(each.qos_profile.durability == KEPT.durability for each in self._publishers()):
             self._subscribe(KEPT)
             self._hears_kept_messages = True
 
-    def _subscribe(self, qos: Any) -> None:
-        self._node.create_subscription(Bool, "estop", with_info(self._receive), qos)
+    def _subscribe(self, qos: Any) -> Any:
+        return self._node.create_subscription(Bool, "estop", with_info(self._receive), qos)
 
     def _publishers(self) -> Any:
         return self._node.get_publishers_info_by_topic(self._topic)
