@@ -1,56 +1,45 @@
-"""The options of every command that reads recordings."""
+"""The options of `inspect` and `dataset`, and those of every command that reads recordings."""
 
 import argparse
 import sys
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from affect_teleop.readers.options import ReadOptions, parse_assignments
+from affect_teleop.cli.setting_options import add_setting_options, settings_from_options
+from affect_teleop.readers.options import ReadOptions
+
+_SETTINGS = ("channels", "units", "rate", "reader", "reader_settings")
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
+    """Add an option for each setting of `ReadOptions`."""
     group = parser.add_argument_group("what the file does not say")
-    group.add_argument(
-        "--channel",
-        action="append",
-        default=[],
-        metavar="NAME=SOURCE",
-        help="where a channel is: a label or #number as inspect lists them, or none",
-    )
-    group.add_argument(
-        "--unit",
-        action="append",
-        default=[],
-        metavar="NAME=UNIT",
-        help="the unit of a channel's values, such as eda=kohm",
-    )
-    group.add_argument("--rate", type=float, metavar="HZ", help="samples per second")
+    add_setting_options(group, ReadOptions(), _SETTINGS)
 
 
 def read_options(
     arguments: argparse.Namespace, wanted: Collection[str] | None = None
 ) -> ReadOptions:
-    return ReadOptions(
-        channels=parse_assignments(arguments.channel, "channels"),
-        units=parse_assignments(arguments.unit, "units"),
-        rate=arguments.rate,
-        wanted=wanted,
-    )
+    """The options that the user gave, for reading the `wanted` channels or else all."""
+    return replace(settings_from_options(arguments, ReadOptions()), wanted=wanted)
 
 
 def print_notes(notes: Iterable[str]) -> None:
-    """Say what was lost or assumed in reading."""
+    """Tell the user what was lost or assumed, on standard error."""
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
 
 
 def add_inspect_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `inspect`."""
     parser.add_argument("recording", type=Path, metavar="RECORDING", help="a file, zip or folder")
     parser.add_argument("--json", action="store_true", help="write JSON instead of a table")
     add_recording_options(parser)
 
 
 def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `dataset`."""
     parser.add_argument("name", choices=["noneeg"], help="PhysioNet's Non-EEG set, of 20 people")
     parser.add_argument("folder", type=Path, metavar="DIR", help="where to put it")
     parser.add_argument("--people", type=int, nargs="+", metavar="N", help="only these, by number")

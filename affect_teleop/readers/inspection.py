@@ -1,56 +1,64 @@
-"""What is in a recording, as the file has it."""
+"""Lists what a recording holds, as its files have it."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from affect_teleop.errors import error_context
-from affect_teleop.readers.contents import RawChannel
-from affect_teleop.readers.mapping import channel_of
+from affect_teleop.errors import UserError, error_context
+from affect_teleop.readers.mapping import choose_raw_channels
+from affect_teleop.readers.opening import open_recording
 from affect_teleop.readers.options import ReadOptions
-from affect_teleop.readers.read import check_options, find_signals, open_contents
+from affect_teleop.readers.read import convert_channels
+from affect_teleop.readers.reader import RawChannel
+from affect_teleop.signals.channels import CHANNELS
 
 
 @dataclass(frozen=True)
-class Listing:
-    name: str | None  # our channel
-    source: str
+class ChannelListing:
+    """One raw channel, in the file's own unit."""
+
+    name: str | None  # our channel, if it is a candidate for one
+    source: str  # its label
     rate_hz: float | None
     unit: str
     samples: int
     first: float | None
     mean: float | None  # of the samples that are not missing
-    origin: str  # its file, sheet or stream, where there are several
+    part: str  # its file, sheet or stream, if there are several
     alias: str
 
 
-def inspect_recording(path: Path, options: ReadOptions) -> tuple[list[Listing], list[str]]:
-    """Every track, and notes. What would stop another command is only a note here."""
-    check_options(options)
+def inspect_recording(path: Path, options: ReadOptions) -> tuple[list[ChannelListing], list[str]]:
+    """List every raw channel, and give the notes. What would stop another command is a note here."""
+    recording = open_recording(path, options)
     with error_context(path):
-        contents = open_contents(path, options.rate_hz)
-        names = channel_of(contents.tracks, options.channels)
+        found = choose_raw_channels(recording.channels, options.selectors)
+        choices = {name: found[name] for name in CHANNELS if name in found}
+        for choice in choices.values():
+            if not choice.matches:  # the user's own selector is wrong
+                raise UserError(choice.reason)
+        names = {index: name for name, choice in choices.items() for index in choice.matches}
         listings = [
-            _listing(track, names.get(place), options)
-            for place, track in enumerate(contents.tracks)
+            _listing(raw, names.get(index), options.rate)
+            for index, raw in enumerate(recording.channels)
         ]
-    find_signals(contents, dict.fromkeys(names.values()), replace(options, optional=names.values()))
-    return listings, list(dict.fromkeys(contents.notes))
+    convert_channels(recording, choices, replace(options, optional=CHANNELS))  # for its notes
+    return listings, list(dict.fromkeys(recording.notes))
 
 
-def _listing(track: RawChannel, name: str | None, options: ReadOptions) -> Listing:
-    values = track.load()
+def _listing(raw: RawChannel, name: str | None, given_rate_hz: float | None) -> ChannelListing:
+    values = raw.load()
     is_known = np.isfinite(values)
-    rate_hz = track.declared_rate_hz or track.timing.rate_hz
-    return Listing(
+    rate_hz = raw.timing.rate_hz if raw.timing.is_known else given_rate_hz
+    return ChannelListing(
         name=name,
-        source=track.label,
-        rate_hz=rate_hz or (options.rate_hz if track.timing.stamps_s is None else None),
-        unit=track.unit,
+        source=raw.label,
+        rate_hz=raw.declared_rate_hz or rate_hz,
+        unit=raw.unit,
         samples=len(values),
         first=float(values[0]) if is_known[:1].any() else None,
         mean=float(values.mean(where=is_known)) if is_known.any() else None,
-        origin=track.origin,
-        alias=track.alias,
+        part=raw.part,
+        alias=raw.alias,
     )

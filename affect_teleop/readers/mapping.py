@@ -1,94 +1,70 @@
-"""Which of a file's tracks is which of our channels."""
+"""Works out which raw channel of a file is which of our channels.
 
-import re
-from collections.abc import Mapping
+The rule is that of `signals.selection`. This module adds how a file's channels are named.
+"""
 
-from affect_teleop.errors import UserError
-from affect_teleop.readers.contents import RawChannel
-from affect_teleop.readers.options import LEFT_OUT
-from affect_teleop.signals.channels import CHANNELS, is_ecg_lead
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from affect_teleop.readers.reader import RawChannel
+from affect_teleop.signals.channels import is_ecg_lead
+from affect_teleop.signals.selection import (
+    Candidate,
+    ColumnChoice,
+    choose_columns,
+    column_number,
+    list_candidates,
+)
 from affect_teleop.signals.units import split_unit
 
-_MOST_LISTED = 24
+
+def choose_raw_channels(
+    raw_channels: Sequence[RawChannel], selectors: Mapping[str, str]
+) -> dict[str, ColumnChoice]:
+    """The choice for each of our channels that the user selected or that the file seems to have."""
+    return choose_columns(_candidates(raw_channels), selectors, partial(_find, raw_channels))
 
 
-def candidates(tracks: list[RawChannel], channel: str, sources: Mapping[str, str]) -> list[int]:
-    """The places of the tracks that could be this channel."""
-    if channel in sources:
-        return _named(tracks, channel, sources[channel])
-    taken = {place for source in sources.values() for place in _matches(tracks, source)}
-    return [i for i, track in enumerate(tracks) if track.channel == channel and i not in taken]
+def describe_raw_channels(raw_channels: Sequence[RawChannel]) -> str:
+    """The channels for a message, numbered as `inspect` numbers them."""
+    return list_candidates(_candidates(raw_channels)) or "no signal"
 
 
-def choose_track(
-    tracks: list[RawChannel], channel: str, sources: Mapping[str, str], notes: list[str]
-) -> RawChannel | None:
-    places = candidates(tracks, channel, sources)
-    if len(places) < 2:
-        return tracks[places[0]] if places else None
-    first = tracks[places[0]]
-    example = f'--channel "{channel}={_handle(tracks, places[0])}"'
-    if channel not in sources and _are_leads([tracks[place] for place in places]):
-        notes.append(f"ecg is its first lead, {first.label}; --channel ecg=LEAD picks another")
-        return first
-    raise UserError(
-        f"{channel} could be {_listing(tracks, places, ' or ')}: choose one, as in {example}"
-    )
-
-
-def channel_of(tracks: list[RawChannel], sources: Mapping[str, str]) -> dict[int, str]:
-    """Our channel by place, for every candidate."""
-    return {place: name for name in CHANNELS for place in candidates(tracks, name, sources)}
-
-
-def describe_tracks(tracks: list[RawChannel]) -> str:
-    return _listing(tracks, list(range(len(tracks))), ", ") or "no signal"
-
-
-def _named(tracks: list[RawChannel], channel: str, source: str) -> list[int]:
-    places = _matches(tracks, source)
-    if not places and source.lower() != LEFT_OUT:
-        raise UserError(
-            f"it has no {source!r} to use as {channel}: choose from {describe_tracks(tracks)}"
+def _candidates(raw_channels: Sequence[RawChannel]) -> list[Candidate]:
+    name_counts = Counter(name for raw in raw_channels for name in _names(raw))
+    candidates = []
+    for number, raw in enumerate(raw_channels, 1):
+        measured = raw.alias or raw.label
+        candidate = Candidate(
+            description=f"#{number} {raw.label!r}" + (f" in {raw.part}" if raw.part else ""),
+            selector=raw.label if name_counts[raw.label] == 1 else f"#{number}",
+            guess=raw.channel,
+            device=raw.part,
+            ecg_lead=measured if is_ecg_lead(measured) else "",
         )
-    return places
+        candidates.append(candidate)
+    return candidates
 
 
-def _matches(tracks: list[RawChannel], source: str) -> list[int]:
-    """By label, by file and label, or else by the number that `inspect` shows."""
-    for wanted in (source, split_unit(source)[0]):
-        for spelled in (str, str.casefold):
-            places = [
-                place
-                for place, track in enumerate(tracks)
-                if spelled(wanted) in map(spelled, _names(track))
+def _find(raw_channels: Sequence[RawChannel], selector: str) -> list[int]:
+    """The indices of the channels that a selector names. The most exact match comes first.
+
+    A selector may be a heading with its unit, or in another case. A number counts the channels
+    only if no label is that number.
+    """
+    for wanted in (selector, split_unit(selector)[0]):
+        for normalised in (str, str.casefold):
+            indices = [
+                index
+                for index, raw in enumerate(raw_channels)
+                if normalised(wanted) in map(normalised, _names(raw))
             ]
-            if places:
-                return places
-    number = re.fullmatch(r"#?(\d+)", source)
-    return [int(number[1]) - 1] if number and 1 <= int(number[1]) <= len(tracks) else []
+            if indices:
+                return indices
+    number = column_number(selector)
+    return [number - 1] if number and number <= len(raw_channels) else []
 
 
-def _names(track: RawChannel) -> tuple[str, ...]:
-    return track.label, track.alias or track.label, f"{track.origin}/{track.label}"
-
-
-def _are_leads(rivals: list[RawChannel]) -> bool:
-    """Leads from one device are views of one heart. Two devices may be on two people."""
-    labels = {track.alias or track.label for track in rivals}
-    is_one_device = len({track.origin for track in rivals}) == 1
-    return is_one_device and len(labels) == len(rivals) and all(map(is_ecg_lead, labels))
-
-
-def _handle(tracks: list[RawChannel], place: int) -> str:
-    label = tracks[place].label
-    return label if _matches(tracks, label) == [place] else f"#{place + 1}"
-
-
-def _listing(tracks: list[RawChannel], places: list[int], joint: str) -> str:
-    def entry(place: int) -> str:
-        track = tracks[place]
-        return f"#{place + 1} {track.label!r}" + (f" in {track.origin}" if track.origin else "")
-
-    more = [f"{len(places) - _MOST_LISTED} more"] if len(places) > _MOST_LISTED else []
-    return joint.join([*map(entry, places[:_MOST_LISTED]), *more])
+def _names(raw: RawChannel) -> set[str]:
+    return {raw.label, raw.alias or raw.label, f"{raw.part}/{raw.label}"}

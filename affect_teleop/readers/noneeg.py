@@ -1,15 +1,21 @@
-"""PhysioNet's Non-EEG set: skin, temperature and heart rate through rests and tasks."""
+"""Downloads PhysioNet's Non-EEG set: skin, temperature and heart rate through rests and tasks.
+
+Our published figures use the people 1 2 4 5 7 8 10 11 13 14 16 17 19 20. The download has been
+tested only against a local server that held those.
+"""
 
 import shutil
 import tempfile
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from affect_teleop.errors import UserError, error_context, import_extra
-from affect_teleop.readers.files import library_errors
+from affect_teleop.settings import spell
+from affect_teleop.signals.files import library_errors
 from affect_teleop.signals.labels import LABELS_FILE, Epoch, write_labels
 from affect_teleop.storage import make_private_folder, write_private
 
@@ -21,43 +27,53 @@ CREDIT = (
     "Licence: Open Data Commons Attribution 1.0."
 )
 _FILES = ("AccTempEDA.hea", "AccTempEDA.dat", "AccTempEDA.atr", "SpO2HR.hea", "SpO2HR.dat")
-# The set's annotation, our condition, and its demand. Exercise is neither rest nor a mental task.
+
+
+class _ProtocolStage(NamedTuple):
+    annotation: str  # the set's own
+    condition: str  # ours
+    demand: int | None
+
+
 _STAGES = (
-    ("Relax", "baseline", 0),
-    ("PhysicalStress", "exercise", None),
-    ("Relax", "rest", 0),
-    ("EmotionalStress", "anticipation", 1),
-    ("CognitiveStress", "cognitive", 1),
-    ("Relax", "rest", 0),
-    ("EmotionalStress", "emotional", 1),
-    ("Relax", "rest", 0),
+    _ProtocolStage("Relax", "baseline", 0),
+    _ProtocolStage("PhysicalStress", "exercise", None),  # it is neither rest nor a mental task
+    _ProtocolStage("Relax", "rest", 0),
+    _ProtocolStage("EmotionalStress", "anticipation", 1),
+    _ProtocolStage("CognitiveStress", "cognitive", 1),
+    _ProtocolStage("Relax", "rest", 0),
+    _ProtocolStage("EmotionalStress", "emotional", 1),
+    _ProtocolStage("Relax", "rest", 0),
 )
 
 
 def download(folder: Path, people: Sequence[int] | None = None, url: str | None = None) -> Path:
-    """Fetch the people that the folder lacks, and give the path of its labels."""
+    """Fetch the people that the folder lacks, write the labels of all it has, and give their path."""
     wfdb = import_extra("wfdb", extra="formats", purpose="downloading a PhysioNet set")
     if unknown := set(people or ()) - set(PEOPLE):
         raise UserError(f"there is no person {min(unknown)}: they are numbered 1 to {PEOPLE[-1]}")
-    labels_path, credit_path = folder / LABELS_FILE, folder / "SOURCE.md"
-    if labels_path.exists() and not (credit_path.exists() and CREDIT in credit_path.read_text()):
+    labels_path = folder / LABELS_FILE
+    credit_path = folder / "SOURCE.md"
+    is_this_set = credit_path.exists() and CREDIT in credit_path.read_text()
+    if labels_path.exists() and not is_this_set:
         raise UserError(f"{labels_path} belongs to other data: name an empty folder")
     write_private(credit_path, f"{CREDIT}\n")
+
+    recordings = {number: folder / "recordings" / f"s{number:02}" for number in PEOPLE}
     for number in tqdm(people or PEOPLE, desc="downloading", unit=" people", leave=False, delay=1):
-        if not _home(folder, number).exists():
-            _fetch(wfdb, (url or URL).rstrip("/"), number, _home(folder, number))
-    present = [number for number in PEOPLE if _home(folder, number).exists()]
-    write_labels(labels_path, [e for n in present for e in _epochs(wfdb, n, _home(folder, n))])
+        if not recordings[number].exists():
+            _fetch(wfdb, (url or URL).rstrip("/"), number, recordings[number])
+    epochs = []
+    for number, recording in recordings.items():
+        if recording.exists():
+            epochs += _epochs(wfdb, number, recording)
+    write_labels(labels_path, epochs)
     return labels_path
 
 
-def _home(folder: Path, number: int) -> Path:
-    return folder / "recordings" / f"s{number:02}"
-
-
-def _fetch(wfdb: Any, url: str, number: int, home: Path) -> None:
-    """A person's folder appears whole or not at all, so a broken run can simply be repeated."""
-    draft = Path(tempfile.mkdtemp(dir=make_private_folder(home.parent), prefix="."))
+def _fetch(wfdb: Any, url: str, number: int, recording: Path) -> None:
+    """Download one person. Their folder appears whole or not at all, so a run can be repeated."""
+    draft = Path(tempfile.mkdtemp(dir=make_private_folder(recording.parent), prefix="."))
     try:
         for name in (f"Subject{number}_{ending}" for ending in _FILES):
             (draft / name).touch(mode=0o600)
@@ -69,25 +85,26 @@ def _fetch(wfdb: Any, url: str, number: int, home: Path) -> None:
                     f"{url}/{name} cannot be downloaded ({error}): check the connection and run "
                     "the command again, which keeps the people it already has"
                 ) from error
-        _epochs(wfdb, number, draft)
-        draft.rename(home)
+        _epochs(wfdb, number, draft)  # this refuses a damaged download
+        draft.rename(recording)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _epochs(wfdb: Any, number: int, home: Path) -> list[Epoch]:
-    """Each stage runs to the next annotation, and the last to the end of the record."""
-    stem = home.absolute() / f"Subject{number}_AccTempEDA"
+def _epochs(wfdb: Any, number: int, recording: Path) -> list[Epoch]:
+    """One person's stages. Each runs to the next annotation, and the last to the record's end."""
+    stem = recording.absolute() / f"Subject{number}_AccTempEDA"
     with error_context(stem.name), library_errors("a WFDB record"):
-        header, marks = wfdb.rdheader(str(stem)), wfdb.rdann(str(stem), "atr")
-        if list(marks.aux_note) != [annotation for annotation, _, _ in _STAGES]:
-            raise UserError("its stages are not those of the set: leave it out with --people")
-    edges_s = [round(int(sample) / header.fs, 2) for sample in (*marks.sample, header.sig_len)]
-    return [
-        Epoch(home.name, 1, home, edges_s[i], edges_s[i + 1], name, _rated(demand))
-        for i, (_, name, demand) in enumerate(_STAGES)
-    ]
-
-
-def _rated(demand: int | None) -> dict[str, float]:
-    return {} if demand is None else {"demand": demand}
+        header = wfdb.rdheader(str(stem))
+        annotations = wfdb.rdann(str(stem), "atr")
+        if list(annotations.aux_note) != [stage.annotation for stage in _STAGES]:
+            raise UserError(
+                f"its stages are not those of the set: leave it out with {spell('people')}"
+            )
+    edges = (*annotations.sample, header.sig_len)
+    edges_s = [round(int(sample) / header.fs, 2) for sample in edges]
+    epochs = []
+    for stage, (start_s, end_s) in zip(_STAGES, pairwise(edges_s), strict=True):
+        ratings: dict[str, float] = {} if stage.demand is None else {"demand": stage.demand}
+        epochs.append(Epoch(recording.name, 1, recording, start_s, end_s, stage.condition, ratings))
+    return epochs

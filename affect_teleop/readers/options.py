@@ -1,37 +1,88 @@
-"""What a user says about a recording that the file does not."""
+"""What a user can say about a recording that its files do not."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
+from affect_teleop.settings import Settings, setting
 from affect_teleop.signals.selection import LEFT_OUT, parse_assignments
 
-__all__ = ["LEFT_OUT", "ReadOptions", "parse_assignments"]  # MOVED
+__all__ = ["LEFT_OUT", "MAX_RATE_HZ", "ReadOptions", "parse_assignments"]  # MOVED
+
+MAX_RATE_HZ = 100_000.0
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    channels: Any = ()
-    units: Any = ()
-    rate: float | None = None
-    wanted: Collection[str] | None = None  # other channels are not read, and cause no error
-    optional: Collection[str] = ()  # those that cannot be read are left out, with a note
-    reader: str = ""
-    reader_settings: tuple[str, ...] = ()
+class ReadOptions(Settings):
+    """Options for `read_recording`.
+
+    `channels`, `units` and `reader_settings` hold items of the form ``NAME=VALUE``. Each may also
+    be given as one such text, or as a dictionary.
+
+    Parameters
+    ----------
+    channels
+        Where our channels are, as in ``{"eda": "foot GSR"}``. The value is a label, a
+        ``file/label``, a number as `inspect` shows it, or ``none`` to leave the channel out.
+    units
+        The units of the values, overriding the file, as in ``{"eda": "kohm"}``. The name ``acc``
+        stands for all three axes.
+    rate
+        The sampling rate in Hz of a file that gives neither a rate nor times.
+    reader
+        The name of the reader to use. In a folder or zip, it reads the files that it recognises.
+    reader_settings
+        Settings of readers that have any, as in ``{"ring.rate_hz": 8}``.
+    wanted
+        The channels to read, or None for all. Others cost nothing and cause no error.
+    optional
+        The channels that are left out with a note, instead of an error, if they cannot be read.
+    """
+
+    channels: tuple[str, ...] = setting(
+        (),
+        "where a channel is: a label or #number as inspect lists them, or none",
+        metavar="NAME=SOURCE",
+    )
+    units: tuple[str, ...] = setting(
+        (), "the unit of a channel's values, such as eda=kohm", metavar="NAME=UNIT"
+    )
+    rate: float | None = setting(
+        None,
+        "samples per second, for a file that has neither a rate nor times",
+        bounds=(0.0001, MAX_RATE_HZ),
+        metavar="HZ",
+    )
+    reader: str = setting(
+        "", "the reader to use, where none or several recognise a file", metavar="NAME"
+    )
+    reader_settings: tuple[str, ...] = setting(
+        (), "a setting of a reader that has any", metavar="READER.NAME=VALUE"
+    )
+    # These two say what the calling program needs, so they are no options of any command.
+    wanted: Collection[str] | None = None
+    optional: Collection[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("channels", "units"):
-            if not isinstance(getattr(self, name), Mapping):
-                object.__setattr__(self, name, parse_assignments(getattr(self, name), name))
+        for name in ("channels", "units", "reader_settings"):
+            object.__setattr__(self, name, _as_assignments(getattr(self, name)))
+        super().__post_init__()
+
+    def check(self) -> None:
+        parse_assignments(self.channels, "channels")
+        parse_assignments(self.units, "units")
 
     @property
     def selectors(self) -> dict[str, str]:
-        return dict(self.channels)
+        """What the user typed to select each channel."""
+        return parse_assignments(self.channels, "channels")
 
     @property
     def given_units(self) -> dict[str, str]:
-        return dict(self.units)
+        """The unit that the user gave for each channel."""
+        return parse_assignments(self.units, "units")
 
-    @property
-    def rate_hz(self) -> float | None:
-        return self.rate
+
+def _as_assignments(given: str | Mapping[str, object] | Collection[str]) -> tuple[str, ...]:
+    if isinstance(given, Mapping):
+        return tuple(f"{name}={value}" for name, value in given.items())
+    return (given,) if isinstance(given, str) else tuple(given)

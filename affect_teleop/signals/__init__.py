@@ -1,1 +1,5 @@
-"""Channels and units, file readers, replay, live sources and the synthetic operator."""
+"""Our channels and units, recordings and their labels, and a synthetic operator.
+
+The rules that files and live streams have in common are here too: `selection`, `unit_choice`,
+`timing` and `intervals`.
+"""

@@ -1,7 +1,7 @@
-"""Our channels: their units, their plausible values, and the labels that files give them."""
+"""Our channels: their units, their plausible values, and the labels that devices give them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,72 +11,123 @@ from affect_teleop.signals import units
 from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.units import Unit, find_unit
 
-# Where a long signal is sampled to judge its size. Steps of the golden ratio cannot fall in step
-# with the heart or the mains, as a plain stride could.
-_JUDGED_PLACES = np.sort(np.arange(2000) * (5**0.5 - 1) / 2 % 1)
-
-
-def _median_size(values: Floats) -> float:
-    return float(np.median(np.abs(values)))
-
-
-def _swing(values: Floats) -> float:
-    ordered, outliers = np.sort(values), len(values) // 200
-    return float(ordered[-1 - outliers] - ordered[outliers])
-
 
 @dataclass(frozen=True)
 class Channel:
+    """A kind of signal that we know.
+
+    Attributes
+    ----------
+    name
+        What it is called everywhere in this package.
+    unit
+        Our unit for it, or "" where only the shape of the wave matters.
+    labels
+        A regular expression that finds it among the `label_words` of a label.
+    units
+        The units that it can be converted from, ours first.
+    plausible
+        The range of its `typical_size`, in our unit. The range is wide, because it only has to tell
+        units apart. Signal quality is checked elsewhere.
+    is_sized_by_swing
+        Whether its size is measured from peak to peak, as for a wave, instead of by its median.
+    gives_only_times
+        Whether only its timing is used, so that a wrong scale cannot change a result.
+    """
+
     name: str
-    unit: str  # "" where only the shape of the wave matters
-    labels: str  # a pattern, searched for among the words of a label
+    unit: str
+    labels: str
     units: tuple[Unit, ...] = ()
-    # Of `size`, in our unit. Wide: it tells units apart, and signal quality is judged elsewhere.
     plausible: tuple[float, float] = (0.0, np.inf)
-    size: Callable[[Floats], float] = _median_size
-    gives_only_times: bool = False  # so that a wrong scale cannot change a result
-
-    @property
-    def is_sized_by_swing(self) -> bool:
-        return self.size is _swing
+    is_sized_by_swing: bool = False
+    gives_only_times: bool = False
 
 
-def _muscle(name: str, labels: str) -> Channel:
-    return Channel(f"emg_{name}", "mV", labels, units.VOLTAGE, (0.002, 15.0), _swing)
+def _emg_channel(muscle: str, labels: str) -> Channel:
+    name = f"emg_{muscle}"
+    return Channel(name, "mV", labels, units.VOLTAGE, (0.002, 15.0), is_sized_by_swing=True)
 
 
-def _axis(axis: str) -> Channel:
+def _acc_channel(axis: str) -> Channel:
     labels = rf"acc(el(eration|erometer)?)?( \w+ | ?){axis}|^{axis} (axis$|acc\w*)"
     return Channel(f"acc_{axis}", "g", labels, units.ACCELERATION, (0.0, 3.0))
 
 
-_LEAD = r"(ml ?)?i{1,3}|av[rlf]|(v|mcl)( [1-6])?"
-_LETTER_LEAD = re.compile(r"\W*(i|v[\W_]?[1-6]?)\W*", re.IGNORECASE)
-_SKIN = "eda|gsr|s[cr]l|electrodermal|galvanic|skin ?(conductance|res(istance)?)|^sc$|^conductance"
+_ECG_LEAD = r"(ml ?)?i{1,3}|av[rlf]|(v|mcl)( [1-6])?"
+_IBI_LABELS = "r ?ri?(?! interval)$|^rr|r r|rr intervals?|ibi|inter ?beat"
+_HR_LABELS = "hr|heart ?rate|pulse ?(rate|bpm)|^bpm$"
+_ECG_LABELS = f"ecg|ekg|electrocardiogram|^(lead )?({_ECG_LEAD})$"
+_EDA_LABELS = (
+    "eda|gsr|s[cr]l|electrodermal|galvanic|skin ?(conductance|res(istance)?)|^sc$|^conductance"
+)
+_TEMP_LABELS = "(skin)?temp(erature)?|skt|celsius|fahrenheit"
+
+# A label that fits several channels is taken for the first, so `pulse rate` is hr and not ppg.
 CHANNELS = {
     channel.name: channel
     for channel in (
-        Channel("ibi", "ms", "r ?ri?(?! interval)$|^rr|r r|rr intervals?|ibi|inter ?beat",
-                units.DURATION[:2], (250.0, 2500.0)),
-        Channel("hr", "1/min", "hr|heart ?rate|pulse ?(rate|bpm)|^bpm$",
-                units.FREQUENCY, (25.0, 230.0)),
+        Channel("ibi", "ms", _IBI_LABELS, (units.MILLISECONDS, units.SECONDS), (250.0, 2500.0)),
+        Channel("hr", "1/min", _HR_LABELS, units.FREQUENCY, (25.0, 230.0)),
         Channel("icg", "Ω/s", "icg|d ?z ?dt", units.IMPEDANCE_RATE, gives_only_times=True),
-        Channel("ecg", "mV", f"ecg|ekg|electrocardiogram|^(lead )?({_LEAD})$",
-                units.VOLTAGE, (0.02, 20.0), _swing, gives_only_times=True),
+        Channel(
+            "ecg",
+            "mV",
+            _ECG_LABELS,
+            units.VOLTAGE,
+            (0.02, 20.0),
+            is_sized_by_swing=True,
+            gives_only_times=True,
+        ),
         Channel("ppg", "", "ppg|bvp|pleth|photopleth[a-z]*|pulse"),
         Channel("pcg", "", "pcg|heart ?sounds?|phonocardiogram"),
-        Channel("eda", "µS", _SKIN, units.CONDUCTANCE, (0.01, 100.0)),
-        Channel("temp", "°C", "(skin)?temp(erature)?|skt|celsius|fahrenheit",
-                units.TEMPERATURE, (10.0, 45.0)),
-        _muscle("corrugator", "corrugator|emg corr?"),
-        _muscle("zygomaticus", "zygomatic(us)?|emg zygo?"),
-        _muscle("trapezius", "trapezius|emg trap"),
+        Channel("eda", "µS", _EDA_LABELS, units.CONDUCTANCE, (0.01, 100.0)),
+        Channel("temp", "°C", _TEMP_LABELS, units.TEMPERATURE, (10.0, 45.0)),
+        _emg_channel("corrugator", "corrugator|emg corr?"),
+        _emg_channel("zygomaticus", "zygomatic(us)?|emg zygo?"),
+        _emg_channel("trapezius", "trapezius|emg trap"),
         Channel("resp", "", "resp|rsp|respiration|breathing"),
-        *map(_axis, "xyz"),
+        _acc_channel("x"),
+        _acc_channel("y"),
+        _acc_channel("z"),
     )
-}  # fmt: skip
+}
 
-# Columns that are about a signal, or of something other than the body.
+
+def check_channel_name(name: str) -> None:
+    """Raise a `UserError` unless this is the name of one of our channels."""
+    if name not in CHANNELS:
+        raise UserError(f"there is no channel {name!r}: choose from {', '.join(CHANNELS)}")
+
+
+# Where a long signal is sampled, as shares of its length. Steps of the golden ratio cannot fall in
+# step with the heart or the mains, as a plain stride could.
+_SUBSAMPLE_SHARES = np.sort(np.arange(2000) * (5**0.5 - 1) / 2 % 1)
+
+
+def subsample(values: Floats) -> Floats:
+    """Enough of a signal to tell its size."""
+    if len(values) <= len(_SUBSAMPLE_SHARES):
+        return values
+    return values[(_SUBSAMPLE_SHARES * len(values)).astype(int)]
+
+
+def typical_size(channel: str, values: Floats) -> float | None:
+    """The size that `Channel.plausible` bounds. It is None for a signal that shows no size."""
+    values = subsample(values)
+    # Devices write 0 where they have no value, and Shimmer writes -1 where it has no beat.
+    is_reading = values > 0 if channel in ("ibi", "hr") else values != 0
+    values = values[np.isfinite(values) & is_reading]
+    if not len(values):
+        return None
+    if not CHANNELS[channel].is_sized_by_swing:
+        return float(np.median(np.abs(values)))
+    ordered = np.sort(values)
+    outlier_count = len(values) // 200  # at each end
+    return float(ordered[-1 - outlier_count] - ordered[outlier_count]) or None
+
+
+# Words of a column that is about a signal, as `EDA_Phasic` is, or of something other than the body.
 _NOT_THE_SIGNAL = re.compile(
     r"\b(differentiated|derivative|phasic|tonic|scr|range|quality|status|valid|confidence|peaks?"
     r"|onsets?|markers?|events?|(?<!heart )(?<!pulse )rate|amplitude|variability|std|sd|transit"
@@ -85,18 +136,19 @@ _NOT_THE_SIGNAL = re.compile(
     r"|width|latency|delay|depth|slope|power|freq|frequency|rmssd|sdnn|var|variance"
     r"|max|maximum|^min|minimum|zone|target|threshold|setpoint|gain|offset|enabled"
     r"|error|lost|sqi|snr|art[ie]facts?|colou?r"
-    # These say which signal it is in `EDA trial 1`, `left index`, `current_hr` and `rr_duration`.
+    # These have exceptions, for `EDA trial 1`, `left index`, `current_hr` and `rr_duration`.
     r"|(trials?|condition|id)(?! \d)|(?<!left )(?<!right )index(?! finger| middle)|contact$"
     r"|(?<!hr )current(?! hr| heart)|(?<!rr )(?<!ibi )duration)\b"
 )
 # A machine has temperatures and accelerations too, and `rr` is its rear right wheel.
 _MACHINE = "robot|cmd|joint|servo|wheel"
-_NOT_OF_THE_BODY = {
+_MACHINE_WORDS = {
     "temp": f"{_MACHINE}|water|chip|gpu|imu|outside",
     "ibi": f"{_MACHINE}|speed|velocity",
-} | dict.fromkeys(("acc_x", "acc_y", "acc_z"), f"{_MACHINE}|angular")
+    **dict.fromkeys(("acc_x", "acc_y", "acc_z"), f"{_MACHINE}|angular"),
+}
 # These also mean a response, or the pulse of a motor or a stimulator. No check of the values would
-# notice, so they name a signal only among words that describe one.
+# notice the mistake, so they name a signal only alone or among words that describe one.
 _EVERYDAY_NAMES = re.compile(r"resp|rsp|breathing|pulse")
 _DESCRIBES_A_SIGNAL = re.compile(
     r"\b(([xy] )?(rspec|ppged|rsp 2) r"  # AcqKnowledge appends the name of a BioNomadix module
@@ -108,72 +160,59 @@ _DESCRIBES_A_SIGNAL = re.compile(
     r"|chest|thorax|thoracic|abd(o|omen|ominal)?|nasal|oro|finger(tip)?|ear(lobe)?|wrist|left|right"
     r"|[mu]?v|volts?|adc|counts|au|biopac|bitalino|plux|shimmer|zephyr|vernier)\b"
 )
+_ONE_LETTER_LEAD = re.compile(r"\W*(i|v[\W_]?[1-6]?)\W*", re.IGNORECASE)
 
 
 def label_words(label: str) -> str:
-    """`skinTemp_2` is `skin temp 2`."""
+    """The words of a label in lower case, so that `skinTemp_2` becomes `skin temp 2`."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", label)
     return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))
 
 
 def guess_channel(label: str, unit: str = "") -> str | None:
-    """Our channel for a common label. A bare `EMG` has none, since it names no muscle."""
+    """The channel that a label names, or None. A bare `EMG` has none, since it names no muscle."""
+    label_without_unit, _ = units.split_unit(label)
     # PLUX's software calls a BITalino's sensors ECGBIT, EDABITREV and so on.
-    words = re.sub(r"\Bbit(rev)?\b", "", label_words(units.split_unit(label)[0]))
+    words = re.sub(r"\Bbit(rev)?\b", "", label_words(label_without_unit))
     if _NOT_THE_SIGNAL.search(words) or _is_doubtful_lead(label, unit):
         return None
-    if find_unit(unit, units.FREQUENCY[:1]):  # a rate, of the pulse or else of breathing
+    if find_unit(unit, (units.PER_MINUTE,)):  # a rate, of the pulse or else of breathing
         return "hr" if re.search(r"\b(hr|heart|pulse|bpm)", words) else None
     has_foreign_word = bool(_DESCRIBES_A_SIGNAL.sub("", words).strip())
-    for name, channel in CHANNELS.items():
-        found = (match[0] for match in re.finditer(rf"\b({channel.labels})\b", words))
-        if any(not (has_foreign_word and _EVERYDAY_NAMES.fullmatch(each)) for each in found):
-            machine = _NOT_OF_THE_BODY.get(name)
-            return None if machine and re.search(rf"\b({machine})\b", words) else name
+    for channel in CHANNELS.values():
+        names = [match[0] for match in re.finditer(rf"\b({channel.labels})\b", words)]
+        if has_foreign_word:
+            names = [name for name in names if not _EVERYDAY_NAMES.fullmatch(name)]
+        if names:
+            machine_words = _MACHINE_WORDS.get(channel.name)
+            is_of_a_machine = machine_words and re.search(rf"\b({machine_words})\b", words)
+            return None if is_of_a_machine else channel.name
     return None
 
 
 def guess_channels(columns: Sequence[tuple[str, str]]) -> list[str | None]:
-    """For the labels and units of one device, where a letter may be a lead among other leads."""
-    channels = [guess_channel(label, unit) for label, unit in columns]
-    has_plain_lead = any(
-        is_ecg_lead(label) and not _LETTER_LEAD.fullmatch(label) for label, _ in columns
+    """Guess from the labels and units of one device, where `V` beside `II` is an ECG lead too."""
+    guesses = [guess_channel(label, unit) for label, unit in columns]
+    has_certain_lead = any(
+        is_ecg_lead(label) and not _ONE_LETTER_LEAD.fullmatch(label) for label, _ in columns
     )
     is_numbered_by_r = ("V1", "") in columns  # R calls unnamed columns V1, V2 and so on
-    for place, (label, unit) in enumerate(columns):
-        if _LETTER_LEAD.fullmatch(label) and label not in ("i", "v") and not unit:
-            if has_plain_lead:
-                channels[place] = "ecg"
+    for index, (label, unit) in enumerate(columns):
+        if _ONE_LETTER_LEAD.fullmatch(label) and label not in ("i", "v") and not unit:
+            if has_certain_lead:
+                guesses[index] = "ecg"
             elif is_numbered_by_r:
-                channels[place] = None
-    return channels
+                guesses[index] = None
+    return guesses
 
 
 def _is_doubtful_lead(label: str, unit: str) -> bool:
-    """Alone, such a letter is as likely an index, a current, a speed or a voltage."""
-    if not _LETTER_LEAD.fullmatch(label) or re.fullmatch("V[2-6]", label):
+    """Whether a label is a letter that is as likely an index, a current, a speed or a voltage."""
+    if not _ONE_LETTER_LEAD.fullmatch(label) or re.fullmatch("V[2-6]", label):
         return False
-    return label in ("i", "v") or not find_unit(unit, units.VOLTAGE[:2])
+    return label in ("i", "v") or not find_unit(unit, (units.MILLIVOLTS, units.MICROVOLTS))
 
 
 def is_ecg_lead(label: str) -> bool:
-    return bool(re.fullmatch(rf"(e[ck]g )?(lead )?({_LEAD})|e[ck]g \d+", label_words(label)))
-
-
-def check_channel_name(name: str) -> None:
-    if name not in CHANNELS:
-        raise UserError(f"there is no channel {name!r}: choose from {', '.join(CHANNELS)}")
-
-
-def subsample(values: Floats) -> Floats:
-    """Enough of a signal to tell its size."""
-    is_long = len(values) > len(_JUDGED_PLACES)
-    return values[(_JUDGED_PLACES * len(values)).astype(int)] if is_long else values
-
-
-def typical_size(channel: str, values: Floats) -> float | None:
-    """What `plausible` bounds; None for a signal that is flat at zero, or all missing."""
-    values = subsample(values)
-    # Shimmer writes -1 where it has no beat.
-    values = values[np.isfinite(values) & (values > 0 if channel in ("ibi", "hr") else values != 0)]
-    return (CHANNELS[channel].size(values) or None) if len(values) else None
+    """Whether a label names one lead of an ECG, as `II`, `ECG V5` and `ECG 2` do."""
+    return bool(re.fullmatch(rf"(e[ck]g )?(lead )?({_ECG_LEAD})|e[ck]g \d+", label_words(label)))

@@ -1,7 +1,4 @@
-"""Writing CSV, and splitting it into cells.
-
-Numbers as spreadsheets and people write them.
-"""
+"""Writes CSV that is safe to open in a spreadsheet, and reads cells as people write them."""
 
 import csv
 import io
@@ -9,11 +6,12 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+# Text that a spreadsheet would run as a formula. It is guarded with a leading apostrophe.
 _FORMULA = re.compile(r"'*[=+\-@\t\n]")
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    """NaN and None are empty, and a spreadsheet takes no text for a formula."""
+    """Make CSV in which NaN and None are empty cells, and no text can pass for a formula."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_written, header))
@@ -25,18 +23,21 @@ def _written(cell: object) -> object:
     if isinstance(cell, float):
         return None if math.isnan(cell) else float(cell)
     if isinstance(cell, str):
-        cell = re.sub("\r\n?", "\n", cell)  # `csv` leaves a lone CR unquoted, to start a new row
+        cell = re.sub("\r\n?", "\n", cell)  # `csv` would let a lone CR start a new row
         return f"'{cell}" if _FORMULA.match(cell) else cell
-    return None if cell != cell else cell
+    return None if cell != cell else cell  # NumPy's narrower floats have a NaN too
 
 
 def unguarded(cell: str) -> str:
-    """The text that `csv_text` was given."""
+    """A cell without the apostrophe that `csv_text` puts before what looks like a formula."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def split_cells(line: str, separator: str) -> list[str]:
-    """Without padding, or empty cells at the end. A space stands for any run of white space."""
+    """The cells of a line, without padding and without empty ones at the end.
+
+    A space as the separator stands for any run of white space.
+    """
     if separator == " ":
         line = line.replace("\t", " ").strip()
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
@@ -51,7 +52,7 @@ MISSING = frozenset(
     {"", "na", "n/a", "nan", "null", "none", "-", "--", ".", "?", "–", "—", *_SPREADSHEET_ERRORS}
 )
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-# Groups of thousands that cannot be taken for decimals.
+# A number with thousands separators, such as 1,234.5 or 1 234 567.
 _GROUPED = re.compile(
     r"[-+]?[1-9]\d{0,2}(?P<mark>[ ,.'’\u00a0\u202f])\d{3}((?P=mark)\d{3})*"  # noqa: RUF001
     r"((?!(?P=mark))[.,]\d+)?"
@@ -60,7 +61,10 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def parse_number(cell: str) -> float | None:
-    """NaN for a missing value, None for text. A lone comma or point marks the decimals."""
+    """The number in a cell, NaN if it stands for a missing value, or None if it is text.
+
+    A lone comma or point marks the decimals. `ambiguous_number` tells where that is in doubt.
+    """
     cell = cell.strip().replace("−", "-")
     if cell.lower() in MISSING:
         return math.nan
@@ -73,12 +77,15 @@ def parse_number(cell: str) -> float | None:
 
 
 def ambiguous_number(cells: list[str], *, expects_commas: bool) -> str | None:
-    """A cell such as `1,234`, if nothing shows whether that is about one or about a thousand."""
+    """Find a cell such as `1,234` of which nothing shows whether it is about 1 or about 1000.
+
+    Another cell, such as `1,5`, may prove the decimal mark. If none does, `expects_commas` decides.
+    """
     proven: set[str] = set()
-    doubtful: dict[str, str] = {}
+    doubtful: dict[str, str] = {}  # the first such cell for each mark
     for cell in map(str.strip, cells):
         if _THOUSANDS_OR_DECIMALS.fullmatch(cell):
-            doubtful.setdefault(cell[-4], cell)
+            doubtful.setdefault("," if "," in cell else ".", cell)
         elif ("," in cell or "." in cell) and _NUMBER.fullmatch(cell):
             proven.add("," if "," in cell else ".")
     proven = proven or {"," if expects_commas else "."}

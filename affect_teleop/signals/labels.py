@@ -1,7 +1,4 @@
-"""`labels.csv`: a row per epoch of a recording, with its condition and ratings.
-
-When two IDs name one person.
-"""
+"""Reads and writes `labels.csv`, which has a row for each epoch with its condition and ratings."""
 
 import csv
 import io
@@ -12,9 +9,9 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from affect_teleop.errors import UserError, error_context
-from affect_teleop.readers.sheets import sheets_as_csv
 from affect_teleop.signals.csv_text import (
     ambiguous_number,
     csv_text,
@@ -22,74 +19,144 @@ from affect_teleop.signals.csv_text import (
     split_cells,
     unguarded,
 )
+from affect_teleop.signals.files import WORKBOOK_SUFFIXES, sheets_as_csv
 from affect_teleop.storage import read_manifest, write_private
-
-
-def person_key(person: str) -> str:
-    """The same for `Ada` and `ada`, and for `01` and the `1` that a spreadsheet makes of it."""
-    return person.casefold().lstrip("0")
-
 
 LABELS_FILE = "labels.csv"
 STUDY_MANIFEST = "study.json"
 FIXED_COLUMNS = ("person", "day", "recording", "start_s", "end_s", "condition")
-_REQUIRED = ("person", "recording", "start_s", "end_s")
+
+_REQUIRED_COLUMNS = ("person", "recording", "start_s", "end_s")
 _OTHER_NAMES = {"start": "start_s", "end": "end_s"}
+# These count as the fixed column only if that is absent, and only one of them is there.
 _STAND_INS = {
     "person": ("participant", "participant_id", "subject", "subject_id"),
     "recording": ("file", "filename", "file_name", "path"),
 }
 _MAX_BYTES = 50 * 10**6
+_MOST_TITLE_LINES = 100
 # The end of a heading such as `stress (0 to 10)`, `Valence [-4:4]` or `load (1–5)`.
-_END = r"\s*([-+−]?\d+(?:[.,]\d+)?)\s*"
+_SCALE_END = r"\s*([-+−]?\d+(?:[.,]\d+)?)\s*"
 _STATED_SCALE = re.compile(
-    rf"(?<=\S)\s*[(\[\uff08]{_END}(?:to|:|\.\.|[-–—…]){_END}[)\]\uff09]\s*$", re.IGNORECASE
+    rf"(?<=\S)\s*[(\[\uff08]{_SCALE_END}(?:to|:|\.\.|[-–—…]){_SCALE_END}[)\]\uff09]\s*$",
+    re.IGNORECASE,
 )
 
-Scale = tuple[float, float]
+Scale = tuple[float, float]  # the lowest and the highest rating
+_Row = dict[str, str]  # the cells by the names of their columns
 
 
 @dataclass(frozen=True)
 class Epoch:
+    """A labelled stretch of one recording.
+
+    Attributes
+    ----------
+    person, day
+        Who was recorded, and on which of their days, counted from 1.
+    recording
+        The path of the file or folder.
+    start_s, end_s
+        Seconds from the start of the recording.
+    condition
+        The stage, in lower case. ``baseline`` marks the rest that features are measured against.
+    ratings
+        The answers by the names of their columns. Unanswered ones are left out.
+    row
+        Its row in the labels file, as a spreadsheet numbers it.
+    remarks
+        The cells of the columns that hold text.
+    """
+
     person: str
     day: int
     recording: Path
     start_s: float
     end_s: float
     condition: str
-    ratings: dict[str, float] = field(default_factory=dict)  # without the unanswered ones
-    row: int = 0  # as a spreadsheet numbers it
-    remarks: dict[str, str] = field(default_factory=dict)  # from columns of text
+    ratings: dict[str, float] = field(default_factory=dict)
+    row: int = 0
+    remarks: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Labels:
+    """What a labels file holds.
+
+    Attributes
+    ----------
+    path
+        The file.
+    epochs
+        One for each row, in the file's order.
+    columns
+        The names of the columns of ratings, as `column_name` spells them.
+    is_synthetic
+        Whether the study that it belongs to says that its people are simulated.
+    scales
+        The lowest and highest rating of each column whose heading states them.
+    """
+
     path: Path
     epochs: list[Epoch]
-    columns: tuple[str, ...]  # of ratings, named as `column_name` spells them
+    columns: tuple[str, ...]
     is_synthetic: bool = False
-    scales: dict[str, Scale] = field(
-        default_factory=dict
-    )  # of the columns whose headings state one
+    scales: dict[str, Scale] = field(default_factory=dict)
+
+
+def person_key(person: str) -> str:
+    """A key that is equal for two spellings of one person's ID.
+
+    Those are `Ada` and `ada`, and `01` and the `1` that a spreadsheet makes of it.
+    """
+    return person.casefold().lstrip("0")
 
 
 def column_name(heading: str) -> str:
-    """`Mental Load` and `Mental Load (1-5)` are `mental_load`, and `Start (s)` is `start_s`."""
+    """Our name for a heading: `Mental Load (1-5)` is `mental_load`, and `Start (s)` is `start_s`."""
     name = "_".join(re.findall(r"[^\W_]+", _STATED_SCALE.sub("", heading).lower()))
     return _OTHER_NAMES.get(name, name)
 
 
-def read_labels(path: Path, rated: Collection[str] | None = None) -> Labels:
-    """Read a labels file, or that of a study folder. Columns outside `rated` are remarks."""
-    path = Path(path) / LABELS_FILE if Path(path).is_dir() else Path(path)
+def read_labels(path: str | os.PathLike[str], rated: Collection[str] | None = None) -> Labels:
+    """Read the labels of a study.
+
+    Parameters
+    ----------
+    path
+        A CSV file in UTF-8, an Excel workbook, or a folder that holds `labels.csv`. It needs the
+        columns `person`, `recording`, `start_s` and `end_s`, and may have `day`, `condition` and
+        any number of ratings. The paths of recordings are relative to it.
+    rated
+        The only columns that may be ratings. By default, any column of numbers is one. The other
+        columns are remarks.
+
+    Returns
+    -------
+    Labels
+        The epochs. The recordings are not opened.
+
+    Raises
+    ------
+    UserError
+        If a column is missing or a cell is wrong. A repeated epoch, and a person who is spelled in
+        two ways, are refused too, since either would leak into a test fold.
+    """
+    path = Path(path)
+    if path.is_dir():
+        path = path / LABELS_FILE
     is_synthetic = bool(read_manifest(path.with_name(STUDY_MANIFEST)).get("synthetic"))
     with error_context(path):
         text = _read_text(path)
-        names, rows, separator = _read_rows(text)
-        wanted = (name for name in names if rated is None or name in rated)
-        columns = tuple(name for name in wanted if _holds_ratings(name, rows))
+        header = find_header(text)
+        names, rows = _read_rows(text, header)
+        columns = tuple(
+            name
+            for name in names
+            if (rated is None or name in rated) and _holds_ratings(name, rows.values())
+        )
         cells = [row[name] for row in rows.values() for name in ("start_s", "end_s", *columns)]
-        if doubtful := ambiguous_number(cells, expects_commas=separator == ";"):
+        if doubtful := ambiguous_number(cells, expects_commas=header.separator == ";"):
             raise UserError(
                 f"{doubtful!r} could be thousands or decimals: save it without thousands separators"
             )
@@ -97,23 +164,37 @@ def read_labels(path: Path, rated: Collection[str] | None = None) -> Labels:
         for number, row in rows.items():
             with error_context(f"row {number}"):
                 epochs.append(_epoch(row, number, columns, path.parent))
-        return Labels(path, _checked(epochs), columns, is_synthetic, _stated_scales(text))
+        _check_epochs(epochs)
+        return Labels(path, epochs, columns, is_synthetic, _stated_scales(text, header))
 
 
-def write_labels(path: Path, epochs: Sequence[Epoch], columns: Sequence[str] = ()) -> None:
-    """`columns` come first among the ratings, and are written even if nobody answered them."""
-    rated = list(dict.fromkeys([*columns, *(name for e in epochs for name in e.ratings)]))
+def write_labels(
+    path: str | os.PathLike[str], epochs: Sequence[Epoch], columns: Sequence[str] = ()
+) -> None:
+    """Write a labels file that only its owner can read.
+
+    Parameters
+    ----------
+    path
+        The file to write or replace.
+    epochs
+        Its rows. The paths of their recordings are written relative to the file.
+    columns
+        The ratings that come first. They are written even if nobody answered them.
+    """
+    path = Path(path)
     remarked = list(dict.fromkeys(name for epoch in epochs for name in epoch.remarks))
-    rated = [name for name in rated if name not in remarked]
+    answered = [name for epoch in epochs for name in epoch.ratings]
+    rated = [name for name in dict.fromkeys([*columns, *answered]) if name not in remarked]
     rows = (
         [
             epoch.person,
             epoch.day,
             Path(os.path.relpath(epoch.recording, path.parent)).as_posix(),
-            _shortest(epoch.start_s),
-            _shortest(epoch.end_s),
+            _without_zero_decimals(epoch.start_s),
+            _without_zero_decimals(epoch.end_s),
             epoch.condition,
-            *(_shortest(epoch.ratings.get(name, math.nan)) for name in rated),
+            *(_without_zero_decimals(epoch.ratings.get(name, math.nan)) for name in rated),
             *(epoch.remarks.get(name) for name in remarked),
         ]
         for epoch in epochs
@@ -121,72 +202,36 @@ def write_labels(path: Path, epochs: Sequence[Epoch], columns: Sequence[str] = (
     write_private(path, csv_text([*FIXED_COLUMNS, *rated, *remarked], rows))
 
 
-def _shortest(value: float) -> float:
+def _without_zero_decimals(value: float) -> float:
     return int(value) if float(value).is_integer() else value
 
 
-def _read_text(path: Path) -> str:
-    if not path.is_file():
-        raise UserError("there is no such file")
-    if path.stat().st_size > _MAX_BYTES:
-        raise UserError(f"it is over {_MAX_BYTES // 10**6} MB, the limit: is it a recording?")
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return _sheet_of_labels(sheets_as_csv(path))
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UserError("it is not UTF-8 text: save it as CSV UTF-8") from error
+class LabelsHeader(NamedTuple):
+    """The header of a labels file."""
+
+    row: int  # counted from 1
+    separator: str
+    names: list[str]  # as `column_name` spells them
+
+    @property
+    def missing(self) -> list[str]:
+        """The required columns that it lacks."""
+        return [name for name in _REQUIRED_COLUMNS if name not in self.names]
 
 
-def _sheet_of_labels(sheets: dict[str, str]) -> str:
-    """The one that has the header, or else the one that comes nearest."""
-    lacking = {title: len(_missing(find_header(text)[2])) for title, text in sheets.items()}
-    if len(whole := [title for title, count in lacking.items() if not count]) > 1:
-        raise UserError(f"sheets {whole[0]!r} and {whole[1]!r} both hold labels: put all on one")
-    return sheets[min(lacking, key=lacking.__getitem__)] if sheets else ""
+def find_header(text: str) -> LabelsHeader:
+    """Find the first line, and the separator, that give the most of the required columns."""
+    lines = text.split("\n", _MOST_TITLE_LINES)[:_MOST_TITLE_LINES]
+    readings = [
+        # A line is shortened, since `csv` refuses a very long cell.
+        LabelsHeader(number, separator, _column_names(split_cells(line[:50_000], separator)))
+        for number, line in enumerate(lines, 1)
+        for separator in ",;\t|"
+    ]
+    return min(readings, key=lambda header: len(header.missing))
 
 
-def _read_rows(text: str) -> tuple[list[str], dict[int, dict[str, str]], str]:
-    """The names of the columns, the cells by row number and name, and the separator."""
-    header_row, separator, names = find_header(text)
-    if missing := _missing(names):
-        raise UserError(
-            f"it has no column {', '.join(missing)}: its header should be "
-            f"{','.join(FIXED_COLUMNS)}, then a column per rating"
-        )
-    if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise UserError(f"it has two columns named {repeated[0]}: rename one")
-    body = io.StringIO("\n".join(text.split("\n")[header_row:]))
-    try:
-        table = list(csv.reader(body, delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise UserError(f"it is not CSV ({error}): check its quotation marks") from error
-    cells_by_row = {}
-    for number, written in enumerate(table, header_row + 1):
-        cells = [unguarded(cell.strip()) for cell in written]
-        is_header = _names(cells[: len(names)]) == names
-        if not any(cells) or is_header or (cells[0].startswith("#") and not any(cells[3:])):
-            continue
-        if any(cells[len(names) :]):
-            raise UserError(
-                f"row {number} has more cells than the header: put text or decimals that "
-                f"contain {separator!r} in quotation marks"
-            )
-        cells_by_row[number] = cells + [""] * len(names)
-    # Whatever it is called, the column that names the baseline is that of conditions.
-    marking = {
-        place
-        for cells in cells_by_row.values()
-        for place, cell in enumerate(cells)
-        if cell.lower() == "baseline" and names[place] not in FIXED_COLUMNS
-    }
-    if "condition" not in names and len(marking) == 1:
-        names[marking.pop()] = "condition"
-    rows = {number: dict(zip(names, row, strict=False)) for number, row in cells_by_row.items()}
-    return [name for name in names if name], rows, separator
-
-
-def _names(headings: list[str]) -> list[str]:
+def _column_names(headings: list[str]) -> list[str]:
     names = list(map(column_name, headings))
     for proper, stand_ins in _STAND_INS.items():
         found = [name for name in names if name in (proper, *stand_ins)]
@@ -195,40 +240,105 @@ def _names(headings: list[str]) -> list[str]:
     return names
 
 
-def find_header(text: str) -> tuple[int, str, list[str]]:
-    readings = [
-        (number, separator, _names(split_cells(line[:50_000], separator)))
-        for number, line in enumerate(text.split("\n", 100)[:100], 1)
-        for separator in ",;\t|"
+def _read_text(path: Path) -> str:
+    if not path.is_file():
+        raise UserError("there is no such file")
+    if path.stat().st_size > _MAX_BYTES:
+        raise UserError(f"it is over {_MAX_BYTES // 10**6} MB, the limit: is it a recording?")
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return _sheet_of_labels(sheets_as_csv(path))
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError("it is not UTF-8 text: save it as CSV UTF-8") from error
+
+
+def _sheet_of_labels(sheets: dict[str, str]) -> str:
+    """The text of the sheet that has the header, or else of the one that comes nearest."""
+    if not sheets:
+        return ""
+    missing_counts = {title: len(find_header(text).missing) for title, text in sheets.items()}
+    complete = [title for title, count in missing_counts.items() if count == 0]
+    if len(complete) > 1:
+        raise UserError(
+            f"sheets {complete[0]!r} and {complete[1]!r} both hold labels: put all on one"
+        )
+    return sheets[min(sheets, key=lambda title: missing_counts[title])]
+
+
+def _read_rows(text: str, header: LabelsHeader) -> tuple[list[str], dict[int, _Row]]:
+    """The names of the columns, and the rows by their numbers."""
+    if header.missing:
+        raise UserError(
+            f"it has no column {', '.join(header.missing)}: its header should be "
+            f"{','.join(FIXED_COLUMNS)}, then a column per rating"
+        )
+    if repeated := [name for name in header.names if name and header.names.count(name) > 1]:
+        raise UserError(f"it has two columns named {repeated[0]}: rename one")
+    cells_by_row = _read_cells(text, header)
+    names = _with_condition_named(header.names, cells_by_row.values())
+    rows = {number: dict(zip(names, cells, strict=True)) for number, cells in cells_by_row.items()}
+    return [name for name in names if name], rows
+
+
+def _read_cells(text: str, header: LabelsHeader) -> dict[int, list[str]]:
+    """A cell for each column, by row number. Empty rows, comments and headers are left out."""
+    body = io.StringIO("\n".join(text.split("\n")[header.row :]))
+    try:
+        table = list(csv.reader(body, delimiter=header.separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise UserError(f"it is not CSV ({error}): check its quotation marks") from error
+    width = len(header.names)
+    cells_by_row = {}
+    for number, written in enumerate(table, header.row + 1):
+        cells = [unguarded(cell.strip()) for cell in written]
+        if not any(cells) or _column_names(cells[:width]) == header.names:
+            continue
+        # A person may be called #1, so a comment must also lack the cells of an epoch.
+        if cells[0].startswith("#") and not any(cells[3:]):
+            continue
+        if any(cells[width:]):
+            raise UserError(
+                f"row {number} has more cells than the header: put text or decimals that "
+                f"contain {header.separator!r} in quotation marks"
+            )
+        cells_by_row[number] = (cells + [""] * width)[:width]
+    return cells_by_row
+
+
+def _with_condition_named(names: list[str], rows: Collection[list[str]]) -> list[str]:
+    """Whatever it is called, the one column that says `baseline` is the column of conditions."""
+    indices = [
+        index
+        for index, name in enumerate(names)
+        if name not in FIXED_COLUMNS and any(cells[index].lower() == "baseline" for cells in rows)
     ]
-    return min(readings, key=lambda reading: len(_missing(reading[2])))
+    if "condition" in names or len(indices) != 1:
+        return names
+    return ["condition" if index == indices[0] else name for index, name in enumerate(names)]
 
 
-def _stated_scales(text: str) -> dict[str, Scale]:
-    header_row, separator, _ = find_header(text)
+def _stated_scales(text: str, header: LabelsHeader) -> dict[str, Scale]:
+    line = text.split("\n", header.row)[header.row - 1]
     scales = {}
-    for heading in split_cells(text.split("\n", header_row)[header_row - 1], separator):
+    for heading in split_cells(line, header.separator):
         if stated := _STATED_SCALE.search(heading):
             low, high = (float(end.replace(",", ".").replace("−", "-")) for end in stated.groups())
             scales[column_name(heading)] = low, high
     return scales
 
 
-def _missing(names: list[str]) -> list[str]:
-    return [name for name in _REQUIRED if name not in names]
-
-
-def _holds_ratings(name: str, rows: dict[int, dict[str, str]]) -> bool:
-    """A column of remarks does not. One that is mostly numbers does, and its words are errors."""
+def _holds_ratings(name: str, rows: Collection[_Row]) -> bool:
+    """Whether a column is mostly numbers. Any words in it are then errors, and no remarks."""
     if name in FIXED_COLUMNS:
         return False
-    values = [parse_number(row[name]) for row in rows.values()]
+    values = [parse_number(row[name]) for row in rows]
     numbers = [value for value in values if value is not None and not math.isnan(value)]
     return values.count(None) <= len(numbers)  # a cell such as n/a counts as neither
 
 
-def _epoch(row: dict[str, str], number: int, columns: tuple[str, ...], folder: Path) -> Epoch:
-    for name in _REQUIRED:
+def _epoch(row: _Row, number: int, columns: tuple[str, ...], folder: Path) -> Epoch:
+    for name in _REQUIRED_COLUMNS:
         if not row[name]:
             raise UserError(f"{name} is empty: fill it in, or remove the row")
     start_s, end_s = _number(row, "start_s"), _number(row, "end_s")
@@ -258,28 +368,29 @@ def _epoch(row: dict[str, str], number: int, columns: tuple[str, ...], folder: P
     )
 
 
-def _number(row: dict[str, str], name: str) -> float:
+def _number(row: _Row, name: str) -> float:
     value = parse_number(row[name])
     if value is None or math.isinf(value):
-        of = " of seconds from the start of the recording" * (name in ("start_s", "end_s"))
-        raise UserError(f"{name} is {row[name]!r}: write a plain number{of}")
+        is_time = name in ("start_s", "end_s")
+        meaning = " of seconds from the start of the recording" if is_time else ""
+        raise UserError(f"{name} is {row[name]!r}: write a plain number{meaning}")
     return value
 
 
-def _checked(epochs: list[Epoch]) -> list[Epoch]:
-    """Refuses what would let a person or an epoch be both trained on and tested on."""
+def _check_epochs(epochs: list[Epoch]) -> None:
+    """Refuse what would let a person or an epoch be both trained on and tested on."""
     if not epochs:
         raise UserError("it has no rows under its header: add one per epoch")
-    people: dict[str, Epoch] = {}
-    spans: dict[tuple[str, Path, float, float], Epoch] = {}
+    first_of_person: dict[str, Epoch] = {}
+    first_of_span: dict[tuple[str, Path, float, float], Epoch] = {}
     for epoch in epochs:
-        first = people.setdefault(person_key(epoch.person), epoch)
+        first = first_of_person.setdefault(person_key(epoch.person), epoch)
         if first.person != epoch.person:
             raise UserError(
                 f"person is {first.person!r} in row {first.row} and {epoch.person!r} in row "
                 f"{epoch.row}: spell it one way"
             )
-        first = spans.setdefault((epoch.person, epoch.recording, epoch.start_s, epoch.end_s), epoch)
+        span = (epoch.person, epoch.recording, epoch.start_s, epoch.end_s)
+        first = first_of_span.setdefault(span, epoch)
         if first is not epoch:
             raise UserError(f"rows {first.row} and {epoch.row} label the same epoch: remove one")
-    return epochs

@@ -11,15 +11,30 @@ from affect_teleop.errors import UserError
 Floats = NDArray[np.float64]
 Span = tuple[float, float]  # a start and an end, in seconds
 
+RECORDING_MANIFEST = "recording.json"  # describes a folder of signals that we wrote ourselves
+
 
 @dataclass(frozen=True)
 class Signal:
-    """One channel. Evenly sampled ones hold no times, which halves their memory."""
+    """The samples of one channel.
+
+    Attributes
+    ----------
+    values
+        The samples in the channel's unit. A missing one is NaN.
+    rate_hz
+        The sampling rate, or None for events such as inter-beat intervals.
+    start_s
+        The time of the first sample.
+    stamps_s
+        The rising time of each sample. It is None for evenly spaced samples, which halves their
+        memory. `between` gives the times in either case.
+    """
 
     values: Floats
-    rate_hz: float | None  # None for events, such as intervals
+    rate_hz: float | None
     start_s: float = 0.0
-    stamps_s: Floats | None = None  # ascending; only where samples are not evenly spaced
+    stamps_s: Floats | None = None
 
     @property
     def end_s(self) -> float:
@@ -28,7 +43,7 @@ class Signal:
         return float(self._times_s(count - 1, count)[0]) if count else self.start_s
 
     def between(self, from_s: float, until_s: float) -> tuple[Floats, Floats]:
-        """Times and values of the samples with from_s <= time < until_s."""
+        """The times and the values of the samples with ``from_s <= time < until_s``."""
         first, stop = self._count_before(from_s), self._count_before(until_s)
         return self._times_s(first, stop), self.values[first:stop]
 
@@ -43,32 +58,56 @@ class Signal:
             return int(self.stamps_s.searchsorted(time_s))
         assert self.rate_hz is not None
         # Rounding can put the estimate one sample out, so the neighbours' own times decide.
-        first = int(min(max((time_s - self.start_s) * self.rate_hz - 1, 0), len(self.values)))
+        estimate = (time_s - self.start_s) * self.rate_hz
+        first = int(min(max(estimate - 1, 0), len(self.values)))
         neighbours_s = self._times_s(first, min(first + 3, len(self.values)))
         return first + int(neighbours_s.searchsorted(time_s))
 
 
 @dataclass(frozen=True)
 class Recording:
+    """The signals of one person over one stretch of time.
+
+    Attributes
+    ----------
+    name
+        What messages call it, which is usually the name of its file.
+    signals
+        The signals by the names of our channels. Times count from the recording's start.
+    is_synthetic
+        Whether the signals were simulated.
+    baseline_s
+        The start and end of the stretch of rest, if the recording itself names one.
+    notes
+        What was lost or assumed in reading it.
+    """
+
     name: str
-    signals: dict[str, Signal]  # by our channel name; times count from the recording's start
+    signals: dict[str, Signal]
     is_synthetic: bool = False
-    baseline_s: tuple[float, float] | None = None  # where the recording itself says so
-    notes: tuple[str, ...] = ()  # what was lost or assumed in reading it
+    baseline_s: Span | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def duration_s(self) -> float:
+        """The time of the last sample of any channel."""
         return max((signal.end_s for signal in self.signals.values()), default=0.0)
 
     @property
     def end_s(self) -> float:
-        """A sample stands for one period, so 60 samples at 1 Hz fill a minute."""
-        ends_s = [s.end_s + min(1 / (s.rate_hz or math.inf), 1.0) for s in self.signals.values()]
+        """The end of the time that the samples cover.
+
+        A sample stands for one period, up to a second, so 60 samples at 1 Hz fill a minute.
+        """
+        ends_s = [
+            signal.end_s + (min(1 / signal.rate_hz, 1.0) if signal.rate_hz else 0.0)
+            for signal in self.signals.values()
+        ]
         return round(max(ends_s, default=0.0), 4)
 
 
-def parse_span(text: str) -> tuple[float, float]:
-    """`A:B`, in seconds."""
+def parse_span(text: str) -> Span:
+    """Parse a span that is typed as `START:END`, in seconds."""
     try:
         from_s, until_s = map(float, text.split(":"))
     except ValueError:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from affect_teleop.readers.read import read_recording
-from affect_teleop.readers.timestamps import RESET_BREAK_S, sampled_timing
+from affect_teleop.readers.timestamps import BREAK_AFTER_JUMP_S, sampled_timing
 from affect_teleop.sources.clocks import SampleClock
 
 
@@ -68,7 +68,7 @@ def test_a_rate_that_wanders_is_followed():
 def test_a_reset_among_bursts_starts_a_new_stretch():
     stamps_s = np.tile(stamped_on_arrival(np.arange(7300) / 130, 73), 2)
     steps_s = np.diff(file_times_s(stamps_s))
-    assert steps_s[7299] == pytest.approx(RESET_BREAK_S, abs=1)
+    assert steps_s[7299] == pytest.approx(BREAK_AFTER_JUMP_S, abs=1)
     np.testing.assert_allclose(np.delete(steps_s, 7299), 1 / 130, rtol=1e-3)
 
 

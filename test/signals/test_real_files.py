@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.readers.read import ReadOptions, read_recording
+from affect_teleop.readers.options import ReadOptions
+from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.labels import read_labels
 
 FORMATS = "affectiva_q biopac_acq edf_bdf empatica_e4 opensignals plain_csv shimmer wfdb xdf"

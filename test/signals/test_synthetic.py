@@ -7,7 +7,7 @@ from affect_teleop.errors import UserError
 from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.synthetic import body
-from affect_teleop.signals.synthetic.operator import (
+from affect_teleop.signals.synthetic import (
     LAB_CHANNELS,
     WEARABLE_CHANNELS,
     Artefact,

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from affect_teleop.errors import UserError
 from affect_teleop.readers import files as file_module
-from affect_teleop.readers.read import ReadOptions, read_recording
-from affect_teleop.readers.timestamps import RESET_BREAK_S, sampled_timing
+from affect_teleop.readers.options import ReadOptions
+from affect_teleop.readers.read import read_recording
+from affect_teleop.readers.timestamps import BREAK_AFTER_JUMP_S, sampled_timing
 from affect_teleop.signals.channels import guess_channel
 
 TIMES_S = np.arange(400) / 4
@@ -177,7 +178,7 @@ def test_two_ordinary_readings_of_times_are_named_and_a_rate_decides(
     text += ",\n"  # an empty row, which makes pandas read a counter as fractions
     with pytest.raises(UserError, match=f"{readings}.*--rate"):
         read(text, channels=channels)
-    signal = read(text, channels=channels, rate_hz=rate_hz).signals[label]
+    signal = read(text, channels=channels, rate=rate_hz).signals[label]
     assert signal.rate_hz == pytest.approx(rate_hz)
 
 
@@ -185,7 +186,7 @@ def test_a_counter_that_numpy_saved_is_not_taken_for_seconds(read):
     text = table("time,eda", [f"{count:.18e}" for count in range(400)])
     with pytest.raises(UserError, match="1 Hz in s or a count of samples"):
         read(text)
-    assert read(text, rate_hz=4).signals["eda"].rate_hz == 4
+    assert read(text, rate=4).signals["eda"].rate_hz == 4
 
 
 def test_a_rate_for_one_file_does_not_turn_the_seconds_of_another_into_a_count(tmp_path):
@@ -196,7 +197,7 @@ def test_a_rate_for_one_file_does_not_turn_the_seconds_of_another_into_a_count(t
 
 
 def test_a_column_of_the_day_alone_is_no_clock(read):
-    assert read(table("date,eda", ["2024-03-01"] * 400), rate_hz=4).signals["eda"].rate_hz == 4
+    assert read(table("date,eda", ["2024-03-01"] * 400), rate=4).signals["eda"].rate_hz == 4
 
 
 def test_a_pulse_that_is_too_slow_for_a_wave_is_a_rate(read):
@@ -205,7 +206,7 @@ def test_a_pulse_that_is_too_slow_for_a_wave_is_a_rate(read):
 
 
 def test_channels_with_one_name_are_chosen_by_number(read):
-    recording = read(table("eda,eda", EDA_US + 1), channels={"eda": "#2"}, rate_hz=4)
+    recording = read(table("eda,eda", EDA_US + 1), channels={"eda": "#2"}, rate=4)
     np.testing.assert_allclose(recording.signals["eda"].values, EDA_US)
 
 
@@ -299,7 +300,7 @@ def test_gaps_and_spoilt_cells_stay_where_they_are(read):
 def test_a_clock_reset_starts_a_new_stretch(read, jump_s):
     recording = read(table("time_s,eda", TIMES_S + jump_s * (TIMES_S >= 60)))
     steps_s = np.diff(recording.signals["eda"].stamps_s)
-    assert steps_s[239] == pytest.approx(RESET_BREAK_S)
+    assert steps_s[239] == pytest.approx(BREAK_AFTER_JUMP_S)
     np.testing.assert_allclose(np.delete(steps_s, 239), 0.25)
     assert "clock jumps" in recording.notes[0]
 
@@ -334,7 +335,7 @@ def test_dates_without_seconds_give_the_true_rate():
 
 
 def test_empty_rows_in_a_single_column_stay_a_gap(read):
-    values = read("eda\n1\n\n2\n\n\n\n3\n\n\n\n\n", rate_hz=4).signals["eda"].values
+    values = read("eda\n1\n\n2\n\n\n\n3\n\n\n\n\n", rate=4).signals["eda"].values
     np.testing.assert_array_equal(values, [1, 2, np.nan, np.nan, np.nan, 3])
 
 
@@ -344,7 +345,7 @@ def test_intervals_beside_a_sampled_signal_count_once(read, filler):
     filled = intervals_ms.repeat(4)
     if filler is not None:
         filled[np.arange(400) % 4 > 0] = filler
-    signal = read(table("eda,ibi", EDA_US, filled), rate_hz=4).signals["ibi"]
+    signal = read(table("eda,ibi", EDA_US, filled), rate=4).signals["ibi"]
     assert (list(signal.values), list(signal.stamps_s)) == (list(intervals_ms), list(range(100)))
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.readers.read import ReadOptions, read_recording
+from affect_teleop.readers.options import ReadOptions
+from affect_teleop.readers.read import read_recording
 from affect_teleop.sources.settings import SourceSettings
 from affect_teleop.sources.streams import ChannelMap, Column, Stream
 

@@ -1,26 +1,25 @@
-"""A study folder of synthetic people, laid out as calibration writes one."""
+"""Writes a study of synthetic people, in a folder that is laid out as calibration leaves one."""
 
 import json
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from affect_teleop.readers.read import RECORDING_MANIFEST
 from affect_teleop.signals.labels import LABELS_FILE, STUDY_MANIFEST, Epoch, write_labels
-from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.synthetic.operator import (
+from affect_teleop.signals.recording import RECORDING_MANIFEST, Floats
+from affect_teleop.signals.synthetic import (
     BASELINE_S,
     REST_INDEX,
     WEARABLE_CHANNELS,
-    Samples,
     SyntheticOperator,
 )
 from affect_teleop.storage import VERSION, write_private
 
-_CONDITIONS = {"dull": 2.0, "moderate": 5.0, "absorbing": 8.0}  # with their engagement
-_SETTLING_S = 6.0  # unrated, before each epoch
+_ENGAGEMENT_BY_CONDITION = {"dull": 2.0, "moderate": 5.0, "absorbing": 8.0}
+_SETTLING_S = 6.0  # each condition starts this long before its rated epoch
 
 
 def write_synthetic_study(
@@ -37,36 +36,36 @@ def write_synthetic_study(
     """Write recordings and ratings, and give the path of `labels.csv`.
 
     Person `S01` is the synthetic operator of that seed, `S02` that of the next, and so on. Each
-    day has a baseline, then the conditions in a shuffled order, so that the clock tells nothing.
+    day has a baseline, and then the conditions in a shuffled order, so that the clock tells nothing.
     """
     random = np.random.default_rng(seed)
     starts_s = baseline_s + _SETTLING_S + np.arange(epochs) * (epoch_s + _SETTLING_S)
     rows: list[Epoch] = []
-    for number, day in np.ndindex(people, days):
+    for number, day in product(range(people), range(1, days + 1)):
         person = f"S{number + 1:02}"
-        recording = folder / "recordings" / person / f"day{day + 1}"
-        conditions = random.permutation(np.resize(list(_CONDITIONS), epochs)).tolist()
-        indices = np.array([REST_INDEX, *(_CONDITIONS[name] for name in conditions)])
-        curve = partial(_steps, starts_s - _SETTLING_S, indices)
+        recording = folder / "recordings" / person / f"day{day}"
+        conditions = random.permutation(np.resize(list(_ENGAGEMENT_BY_CONDITION), epochs)).tolist()
+        indices = np.array([REST_INDEX, *(_ENGAGEMENT_BY_CONDITION[name] for name in conditions)])
+        curve = partial(_step_curve, starts_s - _SETTLING_S, indices)
         operator = SyntheticOperator(seed + number, curve, channels)
         _write_recording(recording, operator.read(starts_s[-1] + epoch_s), baseline_s)
 
-        epoch = partial(Epoch, person, day + 1, recording)
-        rows.append(epoch(0.0, baseline_s, "baseline"))
+        rows.append(Epoch(person, day, recording, 0.0, baseline_s, "baseline"))
         for name, start_s in zip(conditions, starts_s.tolist(), strict=True):
-            ratings = _ratings(_CONDITIONS[name], random)
-            rows.append(epoch(start_s, start_s + epoch_s, name, ratings))
-    about = {"format": "affect_teleop study", "version": VERSION, "synthetic": True}
-    write_private(folder / STUDY_MANIFEST, json.dumps(about))
+            ratings = _ratings(_ENGAGEMENT_BY_CONDITION[name], random)
+            rows.append(Epoch(person, day, recording, start_s, start_s + epoch_s, name, ratings))
+    manifest = {"format": "affect_teleop study", "version": VERSION, "synthetic": True}
+    write_private(folder / STUDY_MANIFEST, json.dumps(manifest))
     write_labels(folder / LABELS_FILE, rows)
     return folder / LABELS_FILE
 
 
-def _steps(changes_s: Floats, indices: Floats, times_s: Floats) -> Floats:
+def _step_curve(changes_s: Floats, indices: Floats, times_s: Floats) -> Floats:
     return indices[np.searchsorted(changes_s, times_s, side="right")]
 
 
 def _ratings(engagement: float, random: np.random.Generator) -> dict[str, float]:
+    """What a person would answer, in whole numbers from 1 to 9 and with some noise."""
     felt = {
         "engagement": engagement,
         "anxiety": 1 + 0.6 * engagement,
@@ -79,9 +78,11 @@ def _ratings(engagement: float, random: np.random.Generator) -> dict[str, float]
     }
 
 
-def _write_recording(folder: Path, samples: dict[str, Samples], baseline_s: float) -> None:
+def _write_recording(
+    folder: Path, samples: dict[str, tuple[Floats, Floats]], baseline_s: float
+) -> None:
     for channel, (times_s, values) in samples.items():
         lines = map("{:.10g},{:.6g}\n".format, times_s.tolist(), values.tolist())
         write_private(folder / f"{channel}.csv", f"time_s,{channel}\n{''.join(lines)}")
-    about = {"version": VERSION, "synthetic": True, "baseline_s": [0.0, baseline_s]}
-    write_private(folder / RECORDING_MANIFEST, json.dumps(about))
+    manifest = {"version": VERSION, "synthetic": True, "baseline_s": [0.0, baseline_s]}
+    write_private(folder / RECORDING_MANIFEST, json.dumps(manifest))
