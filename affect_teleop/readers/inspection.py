@@ -30,7 +30,7 @@ class ChannelListing:
 
 
 def inspect_recording(path: Path, options: ReadOptions) -> tuple[list[ChannelListing], list[str]]:
-    """List every raw channel, and give the notes. What would stop another command is a note here."""
+    """List every raw channel, with notes. What would stop another command is only a note."""
     recording = open_recording(path, options)
     with error_context(path):
         found = choose_raw_channels(recording.channels, options.selectors)

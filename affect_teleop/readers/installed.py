@@ -1,13 +1,10 @@
 """Loads the reader plug-ins, chooses the one for a file, and checks what it gives."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from affect_teleop import plugins
 from affect_teleop.errors import UserError, error_context, require
@@ -15,11 +12,9 @@ from affect_teleop.readers.files import RecordingFile
 from affect_teleop.readers.options import MAX_RATE_HZ, ReadOptions
 from affect_teleop.readers.reader import RawChannel, RawRecording, Reader, check_channel_count
 from affect_teleop.settings import Settings, spell, with_assignments
-from affect_teleop.signals.channels import CHANNELS, check_channel_name
-from affect_teleop.signals.files import zip_members
-from affect_teleop.signals.recording import RECORDING_MANIFEST, Floats, parse_span
+from affect_teleop.signals.channels import CHANNELS
+from affect_teleop.signals.recording import Floats
 from affect_teleop.signals.timing import find_jumps
-from affect_teleop.storage import read_manifest
 
 _FASTEST_PULSE_RATE_HZ = 4.0  # a "Pulse" this slow is no wave, but an oximeter's beats a minute
 

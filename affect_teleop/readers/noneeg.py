@@ -48,7 +48,7 @@ _STAGES = (
 
 
 def download(folder: Path, people: Sequence[int] | None = None, url: str | None = None) -> Path:
-    """Fetch the people that the folder lacks, write the labels of all it has, and give their path."""
+    """Fetch the people that the folder lacks, write all its labels, and give their path."""
     wfdb = import_extra("wfdb", extra="formats", purpose="downloading a PhysioNet set")
     if unknown := set(people or ()) - set(PEOPLE):
         raise UserError(f"there is no person {min(unknown)}: they are numbered 1 to {PEOPLE[-1]}")

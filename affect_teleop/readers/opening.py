@@ -2,24 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
 
-from affect_teleop import plugins
 from affect_teleop.errors import UserError, error_context, require
 from affect_teleop.readers.files import RecordingFile
 from affect_teleop.readers.installed import InstalledReaders
-from affect_teleop.readers.options import MAX_RATE_HZ, ReadOptions
-from affect_teleop.readers.reader import RawChannel, RawRecording, Reader, check_channel_count
-from affect_teleop.settings import Settings, spell, with_assignments
+from affect_teleop.readers.options import ReadOptions
+from affect_teleop.readers.reader import RawRecording
 from affect_teleop.signals.channels import CHANNELS, check_channel_name
 from affect_teleop.signals.files import zip_members
-from affect_teleop.signals.recording import RECORDING_MANIFEST, Floats, parse_span
-from affect_teleop.signals.timing import find_jumps
+from affect_teleop.signals.recording import RECORDING_MANIFEST, parse_span
 from affect_teleop.storage import read_manifest
 
 _MAX_FILES = 2000
@@ -118,5 +112,3 @@ def _apply_manifest(recording: RawRecording, path: Path) -> None:
         with error_context(f"baseline_s in {path.name}"):
             text = ":".join(map(str, span)) if isinstance(span, list) else ""
             recording.baseline_s = parse_span(text)
-
-

@@ -175,7 +175,10 @@ def _start_s(recording: RawRecording, raw: RawChannel) -> float:
     """When a channel starts. Time 0 is the first sample of any timed channel, wanted or not."""
     own_s = raw.timing.start_s
     is_dated = own_s > EARLIEST_DATE_S
-    starts_s = [own_s, *(each.timing.start_s for each in recording.channels if each.timing.is_known)]
+    starts_s = [
+        own_s,
+        *(each.timing.start_s for each in recording.channels if each.timing.is_known),
+    ]
     comparable_s = [start_s for start_s in starts_s if (start_s > EARLIEST_DATE_S) == is_dated]
     if len(comparable_s) < len(starts_s):
         recording.notes.append("not all its files have a date: they are taken to start together")
@@ -207,7 +210,9 @@ def _rate_hz(
         return given_hz
     rate_hz = raw.timing.rate_hz
     if _rates_differ(given_hz, rate_hz):
-        notes.append(f"{channel} keeps the file's own rate of {rate_hz:.6g} Hz, not {spell('rate')}")
+        notes.append(
+            f"{channel} keeps the file's own rate of {rate_hz:.6g} Hz, not {spell('rate')}"
+        )
     if _rates_differ(raw.declared_rate_hz, rate_hz):
         notes.append(
             f"{channel} declares {raw.declared_rate_hz:g} Hz, but its times give "
@@ -221,7 +226,7 @@ def _rates_differ(claimed_hz: float | None, true_hz: float | None) -> bool:
 
 
 def _is_bare_list_of_intervals(recording: RawRecording, raw: RawChannel) -> bool:
-    """Whether intervals are their own clock. They are not if they share rows with sampled signals."""
+    """Whether intervals are their own clock. Beside sampled signals, they go by the rows."""
     neighbours = {each.channel for each in recording.channels if each.part == raw.part}
     return not raw.timing.is_known and neighbours <= {"ibi", "hr", None}
 

@@ -220,7 +220,7 @@ def is_text(column: pd.Series) -> bool:
 
 
 def column_numbers(column: pd.Series, label: str, layout: TableLayout, notes: list[str]) -> Floats:
-    """The numbers of a column. A word such as `ERR` is missing, and a mangled number is an error."""
+    """The numbers of a column. A word such as `ERR` is missing; a mangled number is an error."""
     if column.dtype.kind in "fiu":
         parsed = np.asarray(column, dtype=np.float64)
         return np.where(np.isinf(parsed), np.nan, parsed) if np.isinf(parsed).any() else parsed

@@ -231,7 +231,7 @@ def _rows_without_spacing(signals: list[_TableColumn], notes: list[str]) -> _Row
 
 
 def _with_own_times(raw: RawChannel, cells: pd.Series, stamps_s: Floats) -> RawChannel:
-    """Give intervals, and a column that is slower than its table, the times of their filled rows."""
+    """Give intervals, and a column slower than its table, the times of their filled rows."""
     is_filled = cells.notna().to_numpy()
     # A slower column is filled in scattered rows, whereas one with gaps is filled in runs.
     filled_neighbours = np.count_nonzero(is_filled[1:] & is_filled[:-1])

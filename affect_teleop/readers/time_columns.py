@@ -180,7 +180,7 @@ class TimeColumn:
         return _TICKS_PER_SECOND[units[0]]
 
     def check(self, ticks_per_second: float, channel: str) -> None:
-        """Refuse the unit that was assumed, if the channel that the user named casts doubt on it."""
+        """Refuse the assumed unit, if the channel that the user named casts doubt on it."""
         if self.ticks_per_second([channel]) != ticks_per_second:
             raise self._unclear(f"it depends on whether it times {channel}")
 

@@ -90,7 +90,7 @@ def sampled_timing(stamps_s: Floats, notes: list[str]) -> Timing:
 
 
 def _without_jumps(times_s: Floats, notes: list[str]) -> Floats:
-    """Make times that start at 0 rise throughout. They are changed in place where that is enough."""
+    """Make times that start at 0 rise throughout. They may be changed in place."""
     if not len(times_s) or ((times_s[1:] >= times_s[:-1]).all() and times_s[-1] < DAY_S):
         return times_s
     # A logger may pause for hours, so only a step of over a day is a jump ahead.

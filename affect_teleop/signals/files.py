@@ -85,7 +85,7 @@ def check_size(unpacked_bytes: int, packed_bytes: int) -> None:
 
 
 def zip_members(path: Path, format_name: str = "a zip file") -> list[zipfile.ZipInfo]:
-    """The files in a zip, once their declared sizes are checked. `zipfile` never reads past those."""
+    """The files in a zip. Their declared sizes are checked, and `zipfile` reads no further."""
     with library_errors(format_name), zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
     check_size(sum(member.file_size for member in members), path.stat().st_size)

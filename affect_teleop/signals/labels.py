@@ -113,7 +113,7 @@ def person_key(person: str) -> str:
 
 
 def column_name(heading: str) -> str:
-    """Our name for a heading: `Mental Load (1-5)` is `mental_load`, and `Start (s)` is `start_s`."""
+    """Our name for a heading: `Mental Load (1-5)` is `mental_load`; `Start (s)` is `start_s`."""
     name = "_".join(re.findall(r"[^\W_]+", _STATED_SCALE.sub("", heading).lower()))
     return _OTHER_NAMES.get(name, name)
 

@@ -77,7 +77,16 @@ UNSTATED = Unit("", r"|nu|no_?units?|none|n/?a|a\.?u\.?|unknown|-")
 _OF_OTHER_SENSORS = Unit("", "%|mmhg|cmh2o|k?pa|n|deg/s")
 
 _ALL = (
-    *VOLTAGE, *CONDUCTANCE, *TEMPERATURE, *FREQUENCY, *DURATION, *ACCELERATION, *IMPEDANCE_RATE, COUNTS, UNSTATED, _OF_OTHER_SENSORS,
+    *VOLTAGE,
+    *CONDUCTANCE,
+    *TEMPERATURE,
+    *FREQUENCY,
+    *DURATION,
+    *ACCELERATION,
+    *IMPEDANCE_RATE,
+    COUNTS,
+    UNSTATED,
+    _OF_OTHER_SENSORS,
 )
 
 

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from affect_teleop.errors import UserError
 from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.signals.synthetic import body
 from affect_teleop.signals.synthetic import (
     LAB_CHANNELS,
     WEARABLE_CHANNELS,
     Artefact,
     SyntheticOperator,
+    body,
     demo_curve,
     synthetic_recording,
 )

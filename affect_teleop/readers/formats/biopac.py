@@ -34,7 +34,9 @@ class BiopacReader(Reader):
         for index, channel in enumerate(acq.datafile.channels):
             timing = Timing(float(channel.samples_per_second))
             recording.channels.append(
-                RawChannel(channel.name.strip(), partial(load, index), timing, channel.units.strip())
+                RawChannel(
+                    channel.name.strip(), partial(load, index), timing, channel.units.strip()
+                )
             )
         return recording
 

@@ -69,7 +69,6 @@ def _load_streams(path: Path, notes: list[str]) -> list[Any]:
             return values, stamps, info
 
         # pyxdf's own evening out of stamps would smear gaps of up to 500 samples.
-        streams: list[Any]
         streams, _ = pyxdf.load_xdf(source, on_chunk=show_progress, dejitter_timestamps=False)
         if any(map(_has_misplaced_offsets, streams)):
             again = io.BytesIO(path.read_bytes()[:whole_bytes])
@@ -81,7 +80,7 @@ def _load_streams(path: Path, notes: list[str]) -> list[Any]:
             notes.append("it is damaged in places: the samples there are lost")
     if whole_bytes < file_bytes or not all("footer" in stream for stream in streams):
         notes.append("it is cut off: whatever followed its last whole chunk is lost")
-    return streams
+    return list(streams)
 
 
 def _bytes_of_whole_chunks(file: BinaryIO, file_bytes: int) -> int:
@@ -129,7 +128,9 @@ def _raw_channels(stream: Any, name: str, notes: list[str]) -> list[RawChannel]:
         raise NoSamplesError("it has no samples")
     column_count = values.shape[1]
     described = _child(_child(info, "desc"), "channels").get("channel", [])
-    columns = labels_and_units(name, column_count, [partial(_text, each or {}) for each in described])
+    columns = labels_and_units(
+        name, column_count, [partial(_text, each or {}) for each in described]
+    )
     if described and len(described) != column_count and not any(map(any, columns)):
         notes.append(f"it describes {len(described)} of {column_count} columns, so none is named")
 

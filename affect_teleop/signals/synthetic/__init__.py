@@ -1,7 +1,7 @@
 """A seeded synthetic operator, whose signals follow a scripted engagement curve.
 
-It serves the demo, rehearsals and tests, since the truth behind its signals is known. `body` decides
-what happens when, `waves` what each sensor shows of that, and `study` writes whole studies.
+It serves the demo, rehearsals and tests, since the truth behind its signals is known. `body`
+decides what happens when, `waves` what each sensor shows of that, and `study` writes whole studies.
 """
 
 from collections.abc import Callable, Sequence

@@ -21,7 +21,7 @@ _SLOW_AROUSAL_LAG_S = 15  # as skin temperature follows
 
 
 class TrueBeat(NamedTuple):
-    """One heart beat. Its times are those of the ECG's Q and R, the ICG's B and C, and the pulse."""
+    """One heart beat. It gives the times of Q and R (ECG), B and C (ICG), and the pulse."""
 
     r_s: float
     interval_s: float  # since the beat before

@@ -36,7 +36,7 @@ def write_synthetic_study(
     """Write recordings and ratings, and give the path of `labels.csv`.
 
     Person `S01` is the synthetic operator of that seed, `S02` that of the next, and so on. Each
-    day has a baseline, and then the conditions in a shuffled order, so that the clock tells nothing.
+    day has a baseline, and then the conditions in a shuffled order, so the clock tells nothing.
     """
     random = np.random.default_rng(seed)
     starts_s = baseline_s + _SETTLING_S + np.arange(epochs) * (epoch_s + _SETTLING_S)

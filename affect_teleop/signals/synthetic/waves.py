@@ -10,7 +10,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from affect_teleop.signals.recording import Floats
-from affect_teleop.signals.synthetic.body import B_TO_C_S, Q_TO_R_S, TrueBeat, TrueBlink, Body, TrueResponse
+from affect_teleop.signals.synthetic.body import (
+    B_TO_C_S,
+    Q_TO_R_S,
+    Body,
+    TrueBeat,
+    TrueBlink,
+    TrueResponse,
+)
 
 _Event = TypeVar("_Event", TrueBeat, TrueBlink, TrueResponse)
 
