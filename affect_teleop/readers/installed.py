@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from affect_teleop import plugins
 from affect_teleop.errors import UserError, error_context, require
 from affect_teleop.readers.files import RecordingFile
@@ -37,8 +39,8 @@ class InstalledReaders:
         self.preferred = options.reader
         classes, self._problems = plugins.load_all(plugins.READERS)
         # A reader that the user names must work, or else their choice would be silently ignored.
-        named = [each.partition(".")[0].strip() for each in options.reader_settings]
-        for name in filter(None, [self.preferred, *named]):
+        named = list(filter(None, [self.preferred, *options.changes_by_reader]))
+        for name in named:
             plugins.load(plugins.READERS, name)
 
         self._readers: dict[str, Reader] = {}
@@ -46,7 +48,7 @@ class InstalledReaders:
             try:
                 self._readers[name] = _set_up(name, reader_class, options)
             except UserError as error:
-                if name == self.preferred or name in named:
+                if name in named:
                     raise
                 self._problems.append(str(error))
 
@@ -136,7 +138,7 @@ def _set_up(name: str, reader_class: Any, options: ReadOptions) -> Reader:
         isinstance(reader_class, type) and issubclass(reader_class, Reader),
         f"the reader {name} is no subclass of Reader: repair or uninstall its package",
     )
-    changes = [each for each in options.reader_settings if each.partition(".")[0].strip() == name]
+    changes = options.changes_by_reader.get(name, [])
     with _failures_of(name):
         settings = None
         if hasattr(reader_class, "Settings"):
@@ -179,7 +181,8 @@ def _checked(reader_name: str, raw: RawChannel) -> RawChannel:
         require_of_reader(values.ndim == 1, "more than one column")
         if stamps_s is not None:
             require_of_reader(len(stamps_s) == len(values), "another number of stamps than values")
-            require_of_reader(not len(find_jumps(stamps_s)), "stamps that jump back")
+            are_usable = np.isfinite(stamps_s).all() and not len(find_jumps(stamps_s))
+            require_of_reader(bool(are_usable), "stamps that are missing or jump back")
         return values
 
     channel = raw.channel

@@ -1,9 +1,11 @@
 """What a user can say about a recording that its files do not."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from affect_teleop.settings import Settings, setting
+from affect_teleop.errors import require
+from affect_teleop.settings import Settings, setting, spell
 from affect_teleop.signals.selection import LEFT_OUT, parse_assignments
 
 __all__ = ["LEFT_OUT", "MAX_RATE_HZ", "ReadOptions", "parse_assignments"]  # MOVED
@@ -70,6 +72,11 @@ class ReadOptions(Settings):
     def check(self) -> None:
         parse_assignments(self.channels, "channels")
         parse_assignments(self.units, "units")
+        for text in self.reader_settings:
+            require(
+                bool(re.fullmatch(r"[^.=\s]+\.[^=]+=.+", text)),
+                f"{spell('reader_settings')} {text!r} is incomplete: write READER.NAME=VALUE",
+            )
 
     @property
     def selectors(self) -> dict[str, str]:
@@ -80,6 +87,14 @@ class ReadOptions(Settings):
     def given_units(self) -> dict[str, str]:
         """The unit that the user gave for each channel."""
         return parse_assignments(self.units, "units")
+
+    @property
+    def changes_by_reader(self) -> dict[str, list[str]]:
+        """The items of `reader_settings`, under the name of the reader that each is for."""
+        changes: dict[str, list[str]] = {}
+        for text in self.reader_settings:
+            changes.setdefault(text.partition(".")[0], []).append(text)
+        return changes
 
 
 def _as_assignments(given: str | Mapping[str, object] | Collection[str]) -> tuple[str, ...]:

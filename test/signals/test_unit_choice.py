@@ -20,12 +20,13 @@ def read_column(folder, heading, values, rate_hz, **options):
 def stream_column(column, values, rate_hz):
     """Sent a second at a time. Gives the values as converted, and the faults at the end."""
     stream = Stream("1", "board", (column,), rate_hz)
-    wiring = ChannelMap(SourceSettings())
-    wiring.offer([stream])
-    for places in np.array_split(np.arange(len(values)), len(values) // rate_hz):
-        wiring.receive(stream, places / rate_hz, values[places, None])
-    delivery = wiring.deliver()
-    return np.concatenate([chunk[2] for chunk in delivery.chunks]), delivery.faults
+    channel_map = ChannelMap(SourceSettings())
+    channel_map.offer([stream])
+    for indices in np.array_split(np.arange(len(values)), len(values) // rate_hz):
+        channel_map.receive(stream, indices / rate_hz, values[indices, None])
+    batch = channel_map.take()
+    ((_, converted),) = batch.samples.values()
+    return converted, batch.faults
 
 
 @pytest.fixture
@@ -65,9 +66,9 @@ def test_a_live_ecg_that_opens_with_an_artefact_keeps_its_scale(ecg_mv, unit, pe
 
 
 def test_a_stated_unit_that_fits_nowhere_is_refused_with_the_one_that_would(tmp_path, ecg_mv):
-    with pytest.raises(UserError, match="--unit ecg=uV"):
+    with pytest.raises(UserError, match="units=ecg=uV"):
         read_column(tmp_path, "ecg (mV)", ecg_mv * 1000, 360)
-    assert "--unit ecg=uV" in stream_column(Column("ECG", "mV"), ecg_mv * 1000, 360)[1]["ecg"]
+    assert "units=ecg=uV" in stream_column(Column("ECG", "mV"), ecg_mv * 1000, 360)[1]["ecg"]
 
 
 def test_amplified_volts_and_counts_still_time_an_ecg(tmp_path, ecg_mv):
@@ -85,7 +86,7 @@ def skin_us(data):
 def test_the_shape_of_skin_decides_at_any_size(tmp_path, skin_us, level):
     shape = skin_us / np.median(skin_us)
     assert np.median(read_column(tmp_path, "gsr", level * shape, 4)) == pytest.approx(level)
-    with pytest.raises(UserError, match="--unit eda=kohm"):
+    with pytest.raises(UserError, match="units=eda=kohm"):
         read_column(tmp_path, "gsr", level / shape, 4)
     stated = read_column(tmp_path, "gsr", level / shape, 4, units={"eda": "uS"})
     assert np.median(stated) == pytest.approx(level)
@@ -171,11 +172,11 @@ def test_raw_skin_counts_are_refused_and_no_unit_is_offered(data):
     counts = np.loadtxt(path, delimiter=",", skiprows=1)[:, 1]
     values, faults = stream_column(Column("GSR"), counts, 10)
     assert np.isnan(values).all()
-    assert "--unit" not in str(refusal.value) + faults["eda"]
+    assert "units=" not in str(refusal.value) + faults["eda"]
 
 
 def test_our_own_recording_is_in_our_units_whatever_its_shape(tmp_path, skin_us):
-    rows = (f"{place / 4},{20 / value}\n" for place, value in enumerate(skin_us))
+    rows = (f"{index / 4},{20 / value}\n" for index, value in enumerate(skin_us))
     (tmp_path / "eda.csv").write_text(f"time_s,eda\n{''.join(rows)}")
     (tmp_path / "recording.json").write_text('{"version": 1}')
     np.testing.assert_allclose(read_recording(tmp_path).signals["eda"].values, 20 / skin_us)

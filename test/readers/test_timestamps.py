@@ -1,4 +1,4 @@
-"""Stamps of arrival give the times at which samples were taken, in files as they do live."""
+"""Rounded stamps, and stamps of arrival, give the times at which samples were taken."""
 
 import numpy as np
 import pytest
@@ -87,3 +87,32 @@ def test_a_sensor_that_samples_in_spells_keeps_its_rate_and_its_gaps(rate_hz, on
     timing = sampled_timing(times_s, [])
     assert timing.rate_hz == pytest.approx(rate_hz, rel=1e-3)
     np.testing.assert_allclose(timing.stamps_s, times_s, atol=1e-3)
+
+
+@given(st.sampled_from([4, 15.5, 51.2, 125, 512]), st.integers(1, 3), st.floats(0, 1.7e9))
+def test_rounded_stamps_give_the_true_rate_and_rising_times(rate_hz, decimals, start_s):
+    true_s = np.arange(int(200 * rate_hz)) / rate_hz
+    timing = sampled_timing(np.round(start_s + true_s, decimals), [])
+    assert timing.rate_hz == pytest.approx(rate_hz, rel=2e-3)
+    if timing.stamps_s is not None:
+        assert (np.diff(timing.stamps_s) > 0).all()
+        assert np.abs(timing.stamps_s - true_s).max() <= 2 * 10.0**-decimals
+
+
+@pytest.mark.parametrize("rate_hz", [64, 100])
+def test_a_short_loss_among_exact_stamps_stays_a_gap(rate_hz):
+    stamps_s = np.flatnonzero(np.arange(6000) % 60 < 54) / rate_hz
+    timing = sampled_timing(stamps_s.copy(), [])
+    assert timing.rate_hz == rate_hz
+    np.testing.assert_allclose(timing.stamps_s, stamps_s)
+
+
+def test_chunks_that_are_stamped_on_sending_are_evened_out():
+    delays_s = np.random.default_rng(0).uniform(0, 0.03, 100).repeat(73)
+    timing = sampled_timing(np.arange(7300) / 130 + delays_s, [])
+    assert (timing.rate_hz, timing.stamps_s) == (130, None)
+
+
+def test_dates_without_seconds_give_the_true_rate():
+    timing = sampled_timing((17 + np.arange(2400) / 4) // 60 * 60, [])
+    assert (timing.rate_hz, timing.start_s, timing.stamps_s) == (4, 17, None)

@@ -79,7 +79,7 @@ def test_opensignals_columns_are_in_place_whether_or_not_the_counter_is_describe
 
 def test_too_few_descriptions_name_no_column_of_another_sender(tmp_path):
     path = write_xdf(tmp_path / "a.xdf", "Rig", ["<label>EDA</label>"], np.arange(9) / 130, [7, 5])
-    with pytest.raises(UserError, match="--channel"):
+    with pytest.raises(UserError, match="channels=NAME=SOURCE"):
         read_recording(path)
 
 

@@ -89,7 +89,7 @@ def test_a_wfdb_record_goes_by_any_of_its_names_and_gives_its_first_lead(data, n
 
 def test_two_skin_sites_stop_only_those_who_need_skin(cli, data):
     path = data / "signals/multichannel/drive17b.hea"
-    with pytest.raises(UserError, match=r"'foot GSR' or .*'hand GSR'.*--channel"):
+    with pytest.raises(UserError, match=r"'foot GSR' or .*'hand GSR'.*channels="):
         read_recording(path)
     assert read_recording(path, ReadOptions(wanted=["ecg"])).signals["ecg"].rate_hz == 496
     assert read_recording(path, ReadOptions({"eda": "hand gsr"})).signals["eda"].rate_hz == 31
@@ -98,7 +98,7 @@ def test_two_skin_sites_stop_only_those_who_need_skin(cli, data):
 
 def test_a_missing_rate_is_never_guessed(cli, data):
     path = data / "formats/plain_csv/ecg_1000hz.csv"
-    with pytest.raises(UserError, match="--rate"):
+    with pytest.raises(UserError, match="rate=HZ"):
         read_recording(path)
     status, out, err = cli("inspect", path)
     assert (status, out.splitlines()[1].split()[:4]) == (0, ["1", "ecg", "ECG", "-"])

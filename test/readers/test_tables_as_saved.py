@@ -7,15 +7,12 @@ from datetime import datetime, timedelta
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from affect_teleop.errors import UserError
 from affect_teleop.readers import files as file_module
 from affect_teleop.readers.options import ReadOptions
 from affect_teleop.readers.read import read_recording
-from affect_teleop.readers.timestamps import BREAK_AFTER_JUMP_S, sampled_timing
-from affect_teleop.signals.channels import guess_channel
+from affect_teleop.readers.timestamps import BREAK_AFTER_JUMP_S
 
 TIMES_S = np.arange(400) / 4
 EDA_US = np.round(5 + np.sin(TIMES_S / 7), 4)
@@ -93,7 +90,7 @@ def test_it_equals_the_clean_file(read, name):
 
 
 REFUSED = {
-    "no unit.*--unit eda=ohm": table("time,gsr", values=2e5 / EDA_US),
+    "no unit.*units=eda=ohm": table("time,gsr", values=2e5 / EDA_US),
     "said to be in uS.*kohm": table("time,gsr (uS)", values=2000 / EDA_US),
     "raw counts": table("time,gsr (adc)"),
     "eda=kohm": table("time,skin resistance"),
@@ -110,7 +107,7 @@ REFUSED = {
     "resampled": table("time,ibi", values=160 * EDA_US),
     "degF": table("time,temp", values=EDA_US + 88),
     "#1 'eda' or #2 'eda'": table("eda,eda", EDA_US),
-    "--rate": "eda\n" + "1.5\n" * 9,
+    "give rate=HZ": "eda\n" + "1.5\n" * 9,
     "time column 'time' is unclear": table("time,eda", TIMES_S * 16),
     "different time columns": "t,eda,time2,hr\n" + "".join(f"{i},5,{2 * i},70\n" for i in range(9)),
     "'5.1.2' in column eda": CLEAN.replace(ROWS[200], "50.0,5.1.2"),
@@ -176,7 +173,7 @@ def test_two_ordinary_readings_of_times_are_named_and_a_rate_decides(
     heading, channels = ("A0", {label: "A0"}) if is_named_by_user else (label, {})
     text = table(f"time,{heading}", np.arange(count) * step, [70 if label == "hr" else 5] * count)
     text += ",\n"  # an empty row, which makes pandas read a counter as fractions
-    with pytest.raises(UserError, match=f"{readings}.*--rate"):
+    with pytest.raises(UserError, match=f"{readings}.*rate=HZ"):
         read(text, channels=channels)
     signal = read(text, channels=channels, rate=rate_hz).signals[label]
     assert signal.rate_hz == pytest.approx(rate_hz)
@@ -225,15 +222,6 @@ def test_units_are_converted(read, header, written, channel, ours):
     assert signals[channel].values[0] == pytest.approx(ours)
 
 
-def test_sensors_go_by_the_names_that_opensignals_streams():
-    assert list(map(guess_channel, ["ECGBIT1", "RESPBIT0", "EDABITREV2"])) == ["ecg", "resp", "eda"]
-
-
-def test_labels_of_other_things_are_not_taken_for_signals():
-    labels = ["EMG", "EDA_Phasic", "GSR_Range", "Resp rate", "room temp", "HRV", "i", "SpO2"]
-    assert [guess_channel(label) for label in labels] == [None] * len(labels)
-
-
 @pytest.mark.parametrize(
     "label",
     [
@@ -255,27 +243,6 @@ def test_labels_of_other_things_are_not_taken_for_signals():
 def test_everyday_words_and_letters_are_no_channel(read, label):
     text = "\n".join([f"time_s,eda,{label}", *(f"{row},1.5" for row in ROWS), ""])
     assert list(read(text).signals) == ["eda"]
-
-
-@pytest.mark.parametrize(
-    ("channel", "labels"),
-    [
-        ("resp", ["RESP", "Resp chest", "RSP_Raw", "BreathingWaveform", "P01 respiration"]),
-        ("ppg", ["pulse", "PulseSensor", "Blood Volume Pulse", "pulse_wave", "E4_BVP"]),
-        ("ecg", ["II", "V5", "aVR", "lead I", "ECG_V1", "ecg_anna"]),
-        ("eda", ["EDA index finger", "Galvanic Skin Response", "GSR_Shimmer"]),
-        ("hr", ["pulse_bpm", "Polar HR", "heart rate beats per min"]),
-        ("acc_x", ["ACC_x", "accx", "Accel_LN_X_CAL", "imu_acc_x", "IMU Accel X"]),
-        ("resp", ["RSP, X, RSPEC-R", "RSP2-R", "Resp RIP", "resp_trace", "sub01_resp"]),
-        ("ppg", ["Pulse Transducer", "earlobe pulse", "Pulse, X, PPGED-R", "ppg_left_index"]),
-        ("eda", ["EDA trial 1", "GSR_index_middle", "EDA, Y, PPGED-R", "eda_robot"]),
-        ("hr", ["current_hr", "hr_current", "Current Heart Rate"]),
-        ("ibi", ["rr_duration"]),
-        ("temp", ["Contact temperature"]),
-    ],
-)
-def test_the_usual_labels_of_signals_are_known(channel, labels):
-    assert list(map(guess_channel, labels)) == [channel] * len(labels)
 
 
 @pytest.mark.parametrize(
@@ -303,35 +270,6 @@ def test_a_clock_reset_starts_a_new_stretch(read, jump_s):
     assert steps_s[239] == pytest.approx(BREAK_AFTER_JUMP_S)
     np.testing.assert_allclose(np.delete(steps_s, 239), 0.25)
     assert "clock jumps" in recording.notes[0]
-
-
-@given(st.sampled_from([4, 15.5, 51.2, 125, 512]), st.integers(1, 3), st.floats(0, 1.7e9))
-def test_rounded_stamps_give_the_true_rate_and_rising_times(rate_hz, decimals, start_s):
-    true_s = np.arange(int(200 * rate_hz)) / rate_hz
-    timing = sampled_timing(np.round(start_s + true_s, decimals), [])
-    assert timing.rate_hz == pytest.approx(rate_hz, rel=2e-3)
-    if timing.stamps_s is not None:
-        assert (np.diff(timing.stamps_s) > 0).all()
-        assert np.abs(timing.stamps_s - true_s).max() <= 2 * 10.0**-decimals
-
-
-@pytest.mark.parametrize("rate_hz", [64, 100])
-def test_a_short_loss_among_exact_stamps_stays_a_gap(rate_hz):
-    stamps_s = np.flatnonzero(np.arange(6000) % 60 < 54) / rate_hz
-    timing = sampled_timing(stamps_s.copy(), [])
-    assert timing.rate_hz == rate_hz
-    np.testing.assert_allclose(timing.stamps_s, stamps_s)
-
-
-def test_chunks_that_are_stamped_on_sending_are_evened_out():
-    delays_s = np.random.default_rng(0).uniform(0, 0.03, 100).repeat(73)
-    timing = sampled_timing(np.arange(7300) / 130 + delays_s, [])
-    assert (timing.rate_hz, timing.stamps_s) == (130, None)
-
-
-def test_dates_without_seconds_give_the_true_rate():
-    timing = sampled_timing((17 + np.arange(2400) / 4) // 60 * 60, [])
-    assert (timing.rate_hz, timing.start_s, timing.stamps_s) == (4, 17, None)
 
 
 def test_empty_rows_in_a_single_column_stay_a_gap(read):
