@@ -1,8 +1,9 @@
-"""CPU time and peak memory of reading a recording, against the format's own library.
+"""Measures the CPU time and peak memory of reading a recording, beside the format's own library.
 
     python benchmarks/reading.py [--hours 1 10] [--formats edf csv ...] [--acq FILE]
 
-The files are synthetic: ECG, pulse and skin at 250 Hz (E4: its own sensors and rates; xlsx: 4 Hz).
+Our time includes all checks and the conversion of units. The files are synthetic, with ECG, PPG and
+EDA at 250 Hz. The workbook has them at 4 Hz, and the E4 export has PPG at 64 Hz and EDA at 4 Hz.
 Nothing writes AcqKnowledge files, so that format is timed on one that you give.
 """
 
@@ -30,6 +31,7 @@ UNITS = {"ECG": "mV", "PPG": "NU", "EDA": "uS"}
 
 
 def table(hours, rate_hz=RATE_HZ):
+    """A column of times, and three noisy signals."""
     times_s = np.arange(int(hours * 3600 * rate_hz)) / rate_hz
     noise = np.random.default_rng(0).normal(0, 0.05, len(times_s))
     waves = {"ECG": np.sin(7 * times_s), "PPG": np.cos(7 * times_s), "EDA": 5 + 0 * times_s}
@@ -74,8 +76,10 @@ def write_xdf(path, hours):
         f"<desc><channels>{labels}</channels></desc></info>"
     )
     waves = table(hours)
-    samples = np.zeros(len(waves), "u1,<f8,3<f4")
-    samples["f0"], samples["f1"], samples["f2"] = 8, waves["time_s"], waves[list(UNITS)]
+    samples = np.zeros(len(waves), [("stamp_bytes", "u1"), ("stamp", "<f8"), ("values", "<f4", 3)])
+    samples["stamp_bytes"] = 8
+    samples["stamp"] = waves["time_s"]
+    samples["values"] = waves[list(UNITS)]
     with path.open("wb") as file:
         file.write(b"XDF:" + chunk(2, header.encode()))
         for second in samples.reshape(-1, RATE_HZ):
@@ -105,7 +109,7 @@ def cpu_s(read, path):
 
 
 def compare(name, length, path, library):
-    """The least of several alternating runs; fewer where they are long."""
+    """Print a row of the table, from the fastest of up to ten alternating runs."""
     pairs = [(cpu_s(read_recording, path), cpu_s(library, path))]
     for _ in range(min(9, int(3 / sum(pairs[0])))):
         pairs.append((cpu_s(read_recording, path), cpu_s(library, path)))

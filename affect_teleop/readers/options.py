@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 from affect_teleop.errors import require
 from affect_teleop.settings import Settings, setting, spell
-from affect_teleop.signals.selection import LEFT_OUT, parse_assignments
-
-__all__ = ["LEFT_OUT", "MAX_RATE_HZ", "ReadOptions", "parse_assignments"]  # MOVED
+from affect_teleop.signals.selection import parse_assignments
 
 MAX_RATE_HZ = 100_000.0
 

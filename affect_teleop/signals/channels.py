@@ -109,7 +109,7 @@ def subsample(values: Floats) -> Floats:
     """Enough of a signal to tell its size."""
     if len(values) <= len(_SUBSAMPLE_SHARES):
         return values
-    return values[(_SUBSAMPLE_SHARES * len(values)).astype(int)]
+    return np.asarray(values[(_SUBSAMPLE_SHARES * len(values)).astype(int)])
 
 
 def typical_size(channel: str, values: Floats) -> float | None:

@@ -79,5 +79,10 @@ def _baseline_s(history: list[SourceStatus], notes: list[str]) -> Span | None:
     if not attempted:
         notes.append("it holds no rest of its own, so estimates may differ from live ones")
         return None
+    if any(status.retakes for status in history):
+        notes.append(
+            "its baseline was taken again during the drive: estimates from this recording use the "
+            "last one, and match the live ones only after it"
+        )
     start_s, end_s = (finished or attempted)[-1]
     return start_s, end_s
