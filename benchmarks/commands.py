@@ -18,7 +18,7 @@ from pathlib import Path
 
 from affect_teleop.bag.folder import DriveFolder
 from affect_teleop.bag.reading import stream_messages
-from affect_teleop.bag.writing import BagWriter, Topic
+from affect_teleop.bag.writing import BagTopic, BagWriter
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 
 STORED_DRIVE = DriveFolder(Path(__file__).parents[1] / "test/fixtures/v1/study/drives/S01/first")
@@ -44,7 +44,8 @@ def drive(minutes):
     )
     messages = list(stream_messages(STORED_DRIVE, bool, []))
     span_ns = messages[-1].received_ns - messages[0].received_ns + 1
-    bag = BagWriter(folder, lambda role: Topic(f"/{role}", "unread", ""))
+    type_names = {each.role: each.type_name for each in messages}
+    bag = BagWriter(folder, lambda role: BagTopic(f"/{role}", type_names[role], ""))
     for shift_ns in range(0, minutes * 60 * 10**9, span_ns):
         for each in messages:
             times_ns = each.received_ns + shift_ns, each.published_ns + shift_ns

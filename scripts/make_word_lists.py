@@ -11,7 +11,7 @@ import shutil
 import sys
 from pathlib import Path
 
-OUTPUT = Path(__file__).parents[1] / "affect_teleop" / "study" / "games" / "wordlists"
+OUTPUT = Path(__file__).parents[1] / "affect_teleop" / "study" / "wordlists"
 PLAYABLE = re.compile("[a-z]{3,8}")
 COMMON_SIZE, LARGE_SIZE = 20, 80  # SCOWL's sizes: everyday words, and those of word games
 
@@ -27,10 +27,11 @@ UNWELCOME_WORDS = """
     fat gay god gun hate hell homo jew kike lust negro nigger pee penis poo prick pussy queer rape
     rapist screw scum semen shit slag slut sod sperm spic suck tit tits turd twat ugly wog wop
 """
-ODDITIES = {"hes", "ken", "pends", "ups", "wive"}  # common by SCOWL's count, but to nobody's ear
+ODDITIES = {"hes", "ken", "pends", "ups", "wive"}  # SCOWL wrongly counts these as common
 
 
-def read(folder: Path, spellings: tuple[str, ...], size: int) -> set[str]:
+def read_words(folder: Path, spellings: tuple[str, ...], size: int) -> set[str]:
+    """The playable words of SCOWL's lists of these spellings, up to this size."""
     words = set()
     for spelling in spellings:
         for path in folder.glob(f"{spelling}-words.*"):
@@ -40,7 +41,7 @@ def read(folder: Path, spellings: tuple[str, ...], size: int) -> set[str]:
 
 
 def is_inflected(word: str, words: set[str]) -> bool:
-    """Plurals and tenses make dull puzzles, and would repeat their stems."""
+    """Whether the word is a plural or a tense of another, which would make a dull puzzle."""
     for ending in ("s", "es", "ed", "ing", "ies", "ied", "est"):
         stem = word.removesuffix(ending)
         stems = {stem, f"{stem}e", f"{stem}y", stem[:-1]} if ending != "s" else {stem}
@@ -50,9 +51,10 @@ def is_inflected(word: str, words: set[str]) -> bool:
 
 
 def main(root: Path) -> None:
+    """Write the list of puzzles, the dictionary of answers, and SCOWL's notice."""
     folder = root / "usr/share/dict/scowl"
-    common = read(folder, ("english",), COMMON_SIZE)  # spelt alike everywhere
-    large = read(folder, ("english", "american", "british", "variant_1"), LARGE_SIZE)
+    common = read_words(folder, ("english",), COMMON_SIZE)  # spelt alike everywhere
+    large = read_words(folder, ("english", "american", "british", "variant_1"), LARGE_SIZE)
     if not common:
         sys.exit(f"there are no word lists in {folder}: apt install scowl")
     unwelcome = {"".join(sorted(word)) for word in UNWELCOME_WORDS.split()}

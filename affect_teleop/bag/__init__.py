@@ -1,1 +1,1 @@
-"""A recorded drive's folder and its MCAP bag, read and written without ROS."""
+"""Reads and writes the folder of a recorded drive and the rosbag2 in it, without ROS."""

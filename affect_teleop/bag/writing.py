@@ -1,8 +1,14 @@
-"""Adds one part to a drive's bag.
+"""Writes a drive's bag so that any reader opens it after a crash, a power cut or a full disk.
 
-rosbag2's `metadata.yaml`, in its version 8, which Jazzy and later read.
+The bag is a rosbag2 with MCAP storage: CDR messages in zstd chunks, with `ros2msg` schemas. Its
+metadata.yaml is of version 8, which Jazzy and later read. Each commit appends the new chunks, ends
+the file with a valid footer, and rewrites metadata.yaml. A part that a crash ended therefore lacks
+only its index and the messages since the last commit.
 
-An MCAP file that is whole on disk at all times, so that any reader opens it after a crash.
+The files have been opened with MCAP's C++ reader 1.3.0, called as Jazzy's rosbag2 calls it
+(finished, killed and cut-off parts), and with the `rosbags` library (finished, running, killed and
+full-disk drives), which computes the same type hashes from our schemas as ROS does. `ros2 bag`
+itself has not been tried.
 """
 
 import errno
@@ -11,7 +17,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from mcap.data_stream import RecordBuilder
@@ -19,29 +25,126 @@ from mcap.records import DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, Writer
 
 from affect_teleop import __version__
-from affect_teleop.bag.folder import FORMAT, DriveFolder
-from affect_teleop.bag.reading import ROLE_KEY, Message
+from affect_teleop.bag.folder import FORMAT, ROLE_KEY, BagMessage, DriveFolder
 from affect_teleop.storage import VERSION, write_private
 
-_ROOT = "rosbag2_bagfile_information"
+_METADATA_ROOT = "rosbag2_bagfile_information"
+_SPARE_BYTES = 2**17  # left free on the disk, for the ratings and metadata.yaml
+_MAX_WAITING_BYTES = 200 * 10**6  # kept in memory while the disk is full: hours of a drive
+_OVERLAP_NS = 10**9  # an earlier recorder may have missed what was under way when it died
 
 
 @dataclass(frozen=True)
-class Topic:
+class BagTopic:
+    """What rosbag2 stores about a topic."""
+
     name: str  # with its namespace, and as remapped
-    type: str
-    definition: str  # as ros2msg: its fields, then those of each type that it uses
+    type_name: str
+    definition: str  # in the ros2msg format: its fields, then those of each type that it uses
     type_hash: str = ""
     offered_qos: str = ""  # a YAML list of its publishers' profiles
 
 
-class Contents:
-    """Goes on from what an earlier recorder wrote."""
+class _Channel(NamedTuple):
+    id: int
+    topic_name: str
+
+
+class BagWriter:
+    """Adds one part to a drive's bag. It holds the drive's claim until it is closed.
+
+    `describe` gives the topic of a role. It is called once for each role, after the first message,
+    when the publishers are known.
+    """
+
+    def __init__(self, folder: DriveFolder, describe: Callable[[str], BagTopic]) -> None:
+        self._claim = folder.claim()
+        self._describe = describe
+        self._metadata = _BagMetadata(folder.bag_metadata)
+        self.earlier_end_ns = self._metadata.end_ns  # of the earlier parts; 0 if there are none
+        self._file = _SealedFile(folder.next_part())
+        self._writer = Writer(self._file)
+        self._writer.start(profile="ros2")
+        self._new_messages: list[BagMessage] = []
+        self._latest_ns: dict[str, int] = {}  # by role
+        self._schema_ids: dict[str, int] = {}  # by the type's name
+        self._channels: dict[str, _Channel] = {}  # by role
+
+    def add(self, message: BagMessage) -> None:
+        """Queue a message for the next commit."""
+        # DDS delivers a topic in order, but stamps a message that it had to repeat after the next
+        # one. Readers sort by that stamp, so it is made to increase.
+        latest_ns = self._latest_ns.get(message.role, 0)
+        if message.received_ns <= latest_ns:
+            message = message._replace(received_ns=latest_ns + 1)
+        self._latest_ns[message.role] = message.received_ns
+        self._new_messages.append(message)
+
+    def add_unless_recorded(self, message: BagMessage) -> None:
+        """Queue a message of a transient-local topic, unless an earlier part holds it.
+
+        Such a topic sends its past to every new subscriber, and so to a restarted recorder.
+        """
+        if message.published_ns >= self.earlier_end_ns - _OVERLAP_NS:
+            self.add(message)
+
+    def commit(self) -> None:
+        """Store the queued messages. After an `OSError` they wait in memory for the next commit."""
+        self._encode_new_messages()
+        self._writer.flush()
+        if self._channels:
+            self._file.commit()
+            self._metadata.save()
+
+    def close(self) -> None:
+        """Commit, write the part's index, and give up the claim."""
+        with self._claim:
+            self.commit()
+            if self._channels:
+                self._writer.finish()
+                self._file.commit(is_finished=True)
+
+    def _encode_new_messages(self) -> None:
+        messages = sorted(self._new_messages, key=lambda message: message.received_ns)
+        self._new_messages = []
+        if not messages or len(self._file.waiting) > _MAX_WAITING_BYTES:
+            return
+        for message in messages:
+            channel = self._channels.get(message.role) or self._register(message.role)
+            self._writer.add_message(
+                channel.id, message.received_ns, message.data, message.published_ns
+            )
+            self._metadata.count_message(channel.topic_name)
+        self._metadata.extend_part(
+            self._file.path.name, messages[0].received_ns, messages[-1].received_ns, len(messages)
+        )
+
+    def _register(self, role: str) -> _Channel:
+        topic = self._describe(role)
+        if topic.type_name not in self._schema_ids:
+            self._schema_ids[topic.type_name] = self._writer.register_schema(
+                topic.type_name, "ros2msg", topic.definition.encode()
+            )
+        listed = self._metadata.list_topic(topic)
+        metadata = {
+            "offered_qos_profiles": listed["offered_qos_profiles"],
+            "topic_type_hash": listed["type_description_hash"],
+            ROLE_KEY: role,
+        }
+        channel_id = self._writer.register_channel(
+            topic.name, "cdr", self._schema_ids[topic.type_name], metadata
+        )
+        self._channels[role] = _Channel(channel_id, topic.name)
+        return self._channels[role]
+
+
+class _BagMetadata:
+    """rosbag2's metadata.yaml. It starts from what an earlier recorder wrote there."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        earlier = yaml.safe_load(path.read_bytes())[_ROOT] if path.exists() else {}
-        self._files = {file["path"]: file for file in earlier.get("files", [])}
+        earlier = yaml.safe_load(path.read_bytes())[_METADATA_ROOT] if path.exists() else {}
+        self._parts = {part["path"]: part for part in earlier.get("files", [])}
         self._topics = {
             entry["topic_metadata"]["name"]: entry
             for entry in earlier.get("topics_with_message_count", [])
@@ -49,47 +152,46 @@ class Contents:
 
     @property
     def end_ns(self) -> int:
-        return max((_span_ns(file)[1] for file in self._files.values()), default=0)
+        return max(map(_end_ns, self._parts.values()), default=0)
 
-    def list_topic(self, topic: Topic) -> dict[str, str]:
-        """Its entry, which stays as it was first listed."""
-        described = {
+    def list_topic(self, topic: BagTopic) -> dict[str, str]:
+        """List the topic and give its description. All parts keep the first description."""
+        description = {
             "name": topic.name,
-            "type": topic.type,
+            "type": topic.type_name,
             "serialization_format": "cdr",
             "offered_qos_profiles": topic.offered_qos,
             "type_description_hash": topic.type_hash,
         }
-        entry = {"topic_metadata": described, "message_count": 0}
-        return dict(self._topics.setdefault(topic.name, entry)["topic_metadata"])
+        self._topics.setdefault(topic.name, {"topic_metadata": description, "message_count": 0})
+        return dict(self._topics[topic.name]["topic_metadata"])
 
-    def count(self, part: str, topic_names: list[str], first_ns: int, last_ns: int) -> None:
-        """Messages that were added to a part, by the topic of each."""
-        for name in topic_names:
-            self._topics[name]["message_count"] += 1
-        total = len(topic_names)
-        if known := self._files.get(part):
-            start_ns, end_ns = _span_ns(known)
-            first_ns, last_ns = min(first_ns, start_ns), max(last_ns, end_ns)
-            total += known["message_count"]
-        self._files[part] = {"path": part} | _extent(first_ns, last_ns, total)
+    def count_message(self, topic_name: str) -> None:
+        self._topics[topic_name]["message_count"] += 1
+
+    def extend_part(self, name: str, first_ns: int, last_ns: int, message_count: int) -> None:
+        if earlier := self._parts.get(name):
+            first_ns = min(first_ns, _start_ns(earlier))
+            last_ns = max(last_ns, _end_ns(earlier))
+            message_count += earlier["message_count"]
+        self._parts[name] = {"path": name} | _extent(first_ns, last_ns, message_count)
 
     def save(self) -> None:
-        files = self._files.values()
-        start_ns = min((_span_ns(file)[0] for file in files), default=0)
+        parts = list(self._parts.values())
+        start_ns = min(map(_start_ns, parts), default=0)
         information = {
             "version": 8,
             "storage_identifier": "mcap",
-            **_extent(start_ns, self.end_ns, sum(file["message_count"] for file in files)),
+            **_extent(start_ns, self.end_ns, sum(part["message_count"] for part in parts)),
             "topics_with_message_count": list(self._topics.values()),
             "compression_format": "",  # MCAP compresses inside its files
             "compression_mode": "",
-            "relative_file_paths": list(self._files),
-            "files": list(files),
+            "relative_file_paths": list(self._parts),
+            "files": parts,
             "custom_data": {"format": f"{FORMAT} {VERSION}", "affect_teleop": __version__},
             "ros_distro": os.environ.get("ROS_DISTRO", ""),
         }
-        text = yaml.dump({_ROOT: information}, Dumper=yaml.CSafeDumper, sort_keys=False)
+        text = yaml.dump({_METADATA_ROOT: information}, Dumper=yaml.CSafeDumper, sort_keys=False)
         write_private(self._path, text)
 
 
@@ -101,12 +203,12 @@ def _extent(start_ns: int, end_ns: int, message_count: int) -> dict[str, Any]:
     }
 
 
-def _span_ns(file: dict[str, Any]) -> tuple[int, int]:
-    start_ns = file["starting_time"]["nanoseconds_since_epoch"]
-    return start_ns, start_ns + file["duration"]["nanoseconds"]
+def _start_ns(extent: dict[str, Any]) -> int:
+    return int(extent["starting_time"]["nanoseconds_since_epoch"])
 
 
-_SPARE_BYTES = 2**17  # left free on the disk, for the ratings and the table of contents
+def _end_ns(extent: dict[str, Any]) -> int:
+    return _start_ns(extent) + int(extent["duration"]["nanoseconds"])
 
 
 def _ending_without_index() -> bytes:
@@ -116,11 +218,12 @@ def _ending_without_index() -> bytes:
     return bytes(records.end() + MCAP0_MAGIC)
 
 
+# These bytes make an unfinished MCAP file a valid one. The next commit writes over them.
 _SEAL = _ending_without_index()
 
 
-class SealedFile:
-    """The stream of an MCAP writer. Bytes wait in memory until `commit` has stored them."""
+class _SealedFile:
+    """The stream that the MCAP writer writes to. Its bytes wait in memory until `commit`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -134,10 +237,10 @@ class SealedFile:
         return self._stored_bytes + len(self.waiting)
 
     def flush(self) -> None:
-        """Only `commit` touches the disk."""
+        """Do nothing, since only `commit` touches the disk."""
 
     def commit(self, *, is_finished: bool = False) -> None:
-        """On an OSError the file is as it was, and the bytes go on waiting."""
+        """Store the waiting bytes. After an `OSError` they still wait, and the file is intact."""
         if shutil.disk_usage(self.path.parent).free < len(self.waiting) + _SPARE_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         data = bytes(self.waiting) + (b"" if is_finished else _SEAL)
@@ -158,7 +261,7 @@ class SealedFile:
             raise
 
     def _extend(self, data: bytes) -> None:
-        """The old seal is overwritten last, once all that follows it has found room."""
+        # The old seal is overwritten last, once everything that follows it has found room.
         try:
             with self.path.open("r+b") as file:
                 file.seek(self._stored_bytes + len(_SEAL))
@@ -170,83 +273,3 @@ class SealedFile:
         except OSError:
             os.truncate(self.path, self._stored_bytes + len(_SEAL))
             raise
-
-
-_MAX_WAITING_BYTES = 200 * 10**6  # hours of a drive
-_OVERLAP_NS = 10**9  # an earlier recorder may have missed what was under way when it died
-
-
-class BagWriter:
-    def __init__(self, folder: DriveFolder, describe: Callable[[str], Topic]) -> None:
-        """`describe` is asked once for each role, after its first message."""
-        self._claim = folder.claim()
-        self._describe = describe
-        self._contents = Contents(folder.contents)
-        self._recorded_until_ns = self._contents.end_ns - _OVERLAP_NS
-        self._file = SealedFile(folder.next_part())
-        self._writer = Writer(self._file)
-        self._writer.start(profile="ros2")
-        self._messages: list[Message] = []
-        self._latest_ns: dict[str, int] = {}  # by role
-        self._schemas: dict[str, int] = {}
-        self._channels: dict[str, tuple[int, str]] = {}  # by role: its id, and its topic's name
-
-    def add(self, message: Message) -> None:
-        """DDS delivers in order, but a message that it had to repeat is stamped after the next."""
-        latest_ns = self._latest_ns.get(message.role, 0)
-        if message.received_ns <= latest_ns:
-            message = message._replace(received_ns=latest_ns + 1)
-        self._latest_ns[message.role] = message.received_ns
-        self._messages.append(message)
-
-    def add_kept(self, message: Message) -> None:
-        """For a topic that sends its past to a new subscriber: an earlier part may hold it."""
-        if message.published_ns >= self._recorded_until_ns:
-            self.add(message)
-
-    def commit(self) -> None:
-        """Store what was added. After an OSError it is kept in memory for the next try."""
-        self._encode()
-        self._writer.flush()
-        if self._channels:
-            self._file.commit()
-            self._contents.save()
-
-    def close(self) -> None:
-        """Also writes the part's index."""
-        with self._claim:
-            self.commit()
-            if self._channels:
-                self._writer.finish()
-                self._file.commit(is_finished=True)
-
-    def _encode(self) -> None:
-        messages, self._messages = self._messages, []
-        if not messages or len(self._file.waiting) > _MAX_WAITING_BYTES:
-            return
-        messages.sort(key=lambda message: message.received_ns)
-        names = []
-        for role, received_ns, published_ns, data in messages:
-            channel, name = self._channels.get(role) or self._register(role)
-            self._writer.add_message(channel, received_ns, data, published_ns)
-            names.append(name)
-        first_ns, last_ns = messages[0].received_ns, messages[-1].received_ns
-        self._contents.count(self._file.path.name, names, first_ns, last_ns)
-
-    def _register(self, role: str) -> tuple[int, str]:
-        topic = self._describe(role)
-        if topic.type not in self._schemas:
-            self._schemas[topic.type] = self._writer.register_schema(
-                topic.type, "ros2msg", topic.definition.encode()
-            )
-        listed = self._contents.list_topic(topic)
-        metadata = {
-            "offered_qos_profiles": listed["offered_qos_profiles"],
-            "topic_type_hash": listed["type_description_hash"],
-            ROLE_KEY: role,
-        }
-        channel = self._writer.register_channel(
-            topic.name, "cdr", self._schemas[topic.type], metadata
-        )
-        self._channels[role] = channel, topic.name
-        return self._channels[role]

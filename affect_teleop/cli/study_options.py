@@ -1,18 +1,16 @@
-"""The options of the study commands."""
+"""The options of `calibrate`, `report`, `export` and `forget`."""
 
 import argparse
 from pathlib import Path
 
-from affect_teleop.cli.source_options import (
-    add_source_options,
-)
+from affect_teleop.cli.source_options import add_source_options
 
-USUAL_STUDY = Path("study")
-
-FILES_STAY = 3  # an exit status
+DEFAULT_STUDY = Path("study")
+EXIT_FILES_STAY = 3  # of `forget`, when files stay that may hold the person's data
 
 
 def add_calibrate_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `calibrate`."""
     parser.add_argument("--person", required=True, metavar="ID", help="a pseudonym, such as P01")
     parser.add_argument(
         "--study",
@@ -26,7 +24,7 @@ def add_calibrate_arguments(parser: argparse.ArgumentParser) -> None:
         help="default (25 minutes), paper (an hour), or a YAML file",
     )
     parser.add_argument(
-        "--new-day", action="store_true", help="begin a new sitting, even if one is unfinished"
+        "--new-day", action="store_true", help="begin a new session, even if one is unfinished"
     )
     parser.add_argument(
         "--rehearse",
@@ -34,9 +32,11 @@ def add_calibrate_arguments(parser: argparse.ArgumentParser) -> None:
         help="run fast and unseen, with a scripted player and synthetic signals",
     )
     add_source_options(parser)
+    parser.epilog = "The exit status is 0 with a new model, and 1 without one."
 
 
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `report`."""
     parser.add_argument("drive", type=Path, metavar="DRIVE", help="a recorded drive's folder")
     parser.add_argument(
         "-o",
@@ -48,7 +48,10 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_export_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DRIVE|STUDY")
+    """Add the options of `export`."""
+    parser.add_argument(
+        "folder", type=Path, metavar="DRIVE|STUDY", help="a recorded drive's folder, or a study's"
+    )
     parser.add_argument(
         "-o",
         "--output",
@@ -62,12 +65,15 @@ def add_export_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_forget_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--person", required=True, metavar="ID")
+    """Add the options of `forget`."""
+    parser.add_argument(
+        "--person", required=True, metavar="ID", help="the pseudonym of who withdraws"
+    )
     parser.add_argument(
         "--study",
         type=Path,
         metavar="DIR",
-        help=f"a study, or any folder of drives and models (default: {USUAL_STUDY})",
+        help=f"a study, or any folder of drives and models (default: {DEFAULT_STUDY})",
     )
     parser.add_argument("--yes", action="store_true", help="erase without asking")
-    parser.epilog = f"The exit status is {FILES_STAY} if files stay that may hold their data."
+    parser.epilog = f"The exit status is {EXIT_FILES_STAY} if files stay that may hold their data."

@@ -1,1 +1,1 @@
-"""Recorded drives: their trials, tables, exports and report."""
+"""Recorded drives: where they are filed, their trials, and their tables, exports and report."""

@@ -1,165 +1,256 @@
-"""A recorded drive, read back. `time_s` counts from its first message."""
+"""Reads a recorded drive back into memory, as one history of values for each topic.
 
+A drive has two clocks. `time_s` counts from its first message, and `signal_s` is the clock of the
+samples, estimates and labels, which runs faster in a fast replay.
+"""
+
+import json
 import math
 from array import array
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from sys import intern
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from affect_teleop.bag import reading as decoding
-from affect_teleop.bag.folder import DriveFolder
-from affect_teleop.bag.reading import Message, stream_messages
+from affect_teleop.bag.folder import BagMessage, DriveFolder
+from affect_teleop.bag.reading import decode_cdr, statuses, stream_messages
 from affect_teleop.drives.trial_store import Moment, load_journal
-from affect_teleop.models.target import INDEX_SCALE
+from affect_teleop.json_data import from_json
+from affect_teleop.levels import DEFAULT_LIMITS, INDEX_SCALE, LevelLimits
 from affect_teleop.signals.recording import Floats
 from affect_teleop.status import AnyStatus, BehaviorStatus, QualityStatus, SourceStatus, WorldStatus
 
 Value = TypeVar("Value")
 
-STEP_S = 0.1  # of the timeline
+STEP_S = 0.1  # the resolution of a drive's timeline
 
 
-class Progress(NamedTuple):
-    """What the timeline needs of a `WorldStatus`."""
+@dataclass(frozen=True, slots=True)
+class TaskProgress:
+    """The fields of a `WorldStatus` that change during a drive."""
 
-    pose: tuple[float, ...]
-    cans_delivered: int
-    collisions: int
-
-
-def _progress(data: bytes) -> Progress:
-    world = decoding.status(data, WorldStatus)
-    return Progress(tuple(world.pose), world.cans_delivered, world.collisions)
-
-
-def _index(data: bytes) -> float:
-    """A value outside the scale is unknown, as it was to the arbiter."""
-    index, (low, high) = decoding.number(data), INDEX_SCALE
-    return index if low <= index <= high else math.nan
-
-
-# Messages are decoded as they are read, and only this much of each is kept.
-_DECODERS: dict[str, Callable[[bytes], Any]] = {
-    "engagement": _index,
-    "engagement/detail": decoding.diagnostic_values,
-    "stress": decoding.number,
-    "behavior/shadow": decoding.text,
-    "speech": decoding.text,
-    "hold": decoding.truth,
-    "operator/cmd_vel": decoding.velocity,
-    "cmd_vel": decoding.velocity,
-    "odom": decoding.pose,
-    SourceStatus.TOPIC: lambda data: decoding.status(data, SourceStatus).until_s,
-    BehaviorStatus.TOPIC: lambda data: decoding.status(data, BehaviorStatus),
-    QualityStatus.TOPIC: lambda data: decoding.status(data, QualityStatus),
-    WorldStatus.TOPIC: _progress,
-}
-_FREQUENT = (WorldStatus.TOPIC, "operator/cmd_vel", "cmd_vel")
-_TIMED_BY_SENDER = (SourceStatus.TOPIC, "engagement/detail")  # a late recorder hears them late
+    pose: tuple[float, ...] = ()
+    cans_delivered: int = 0
+    collisions: int = 0
 
 
 @dataclass(frozen=True)
-class Series(Generic[Value]):
+class _SignalClock:
+    """The one field of a `SourceStatus` that is kept of every message."""
+
+    until_s: float = 0.0
+
+
+def _engagement_index(message: Any) -> float:
+    """The index, or NaN if it is off the scale, since the arbiter took that as unknown too."""
+    lowest, highest = INDEX_SCALE
+    return float(message.data) if lowest <= message.data <= highest else math.nan
+
+
+def _diagnostic_values(message: Any) -> dict[str, str]:
+    # A drive has thousands of these, and most of their text is the same.
+    pairs = message.status[0].values if message.status else []
+    return {intern(pair.key): intern(pair.value) for pair in pairs}
+
+
+def _velocity(message: Any) -> tuple[float, float]:
+    twist = getattr(message, "twist", message)  # a TwistStamped holds a Twist
+    return twist.linear.x, twist.angular.z
+
+
+def _pose(message: Any) -> tuple[float, float, float]:
+    pose = message.pose.pose
+    heading_rad = 2 * math.atan2(pose.orientation.z, pose.orientation.w)
+    return pose.position.x, pose.position.y, heading_rad
+
+
+def _data(message: Any) -> Any:
+    return message.data
+
+
+def _json_as(kind: type[Value]) -> Callable[[Any], Value]:
+    return lambda message: from_json(kind, json.loads(message.data))
+
+
+# The topics that are read, and what is kept of each message.
+_KEPT: dict[str, Callable[[Any], Any]] = {
+    "engagement": _engagement_index,
+    "engagement/detail": _diagnostic_values,
+    "stress": _data,
+    "behavior/shadow": _data,
+    "speech": _data,
+    "hold": _data,
+    "operator/cmd_vel": _velocity,
+    "cmd_vel": _velocity,
+    "odom": _pose,
+    SourceStatus.TOPIC: lambda message: _json_as(_SignalClock)(message).until_s,
+    BehaviorStatus.TOPIC: _json_as(BehaviorStatus),
+    QualityStatus.TOPIC: _json_as(QualityStatus),
+    WorldStatus.TOPIC: _json_as(TaskProgress),
+}
+# These come several times in each step of the timeline, so only each step's last one is read.
+_FREQUENT = (WorldStatus.TOPIC, "operator/cmd_vel", "cmd_vel")
+# These send their past to a recorder that starts late, so the time of arrival would mislead.
+_TIMED_BY_SENDER = (SourceStatus.TOPIC, "engagement/detail")
+
+
+@dataclass(frozen=True)
+class TopicHistory(Generic[Value]):
+    """The values of one topic, in order of time."""
+
     times_s: Floats
     values: list[Value]
 
     def at(self, times_s: Floats, stale_after_s: float = math.inf) -> list[Value | None]:
-        """The latest value at each time, or None where there was no recent one."""
-        places = np.searchsorted(self.times_s, times_s, side="right")
-        is_recent = times_s - np.append(-math.inf, self.times_s)[places] <= stale_after_s
+        """The latest value at each of these times, or None where there was no recent one."""
+        # Place 0 stands for "no value": the time is before the first, or the latest is stale.
         values = [None, *self.values]
-        return [values[place] for place in (places * is_recent).tolist()]
+        value_times_s = np.append(-math.inf, self.times_s)
+        places = np.searchsorted(self.times_s, times_s, side="right")
+        places[times_s - value_times_s[places] > stale_after_s] = 0
+        return [values[place] for place in places.tolist()]
+
+
+class _TopicCollector:
+    """Decodes the messages of one topic as they are read, and keeps a small value of each."""
+
+    def __init__(self, role: str) -> None:
+        keep = _KEPT[role]
+        # Most topics repeat themselves. The cache saves decoding, and lets repeats share a value.
+        self._value_of = lru_cache(64)(lambda data, type_name: keep(decode_cdr(data, type_name)))
+        self._is_timed_by_sender = role in _TIMED_BY_SENDER
+        self._times_ns = array("q")
+        self._values: list[Any] = []
+        self.last: BagMessage | None = None
+        self.malformed_count = 0
+
+    def add(self, message: BagMessage) -> None:
+        try:
+            self._values.append(self._value_of(message.data, message.type_name))
+        except ValueError:
+            self.malformed_count += 1  # the nodes ignored it too
+            return
+        time_ns = message.published_ns if self._is_timed_by_sender else message.received_ns
+        self._times_ns.append(time_ns)
+        self.last = message
+
+    def history(self, start_ns: int) -> TopicHistory[Any]:
+        times_ns = np.array(self._times_ns, dtype=np.int64)
+        order = np.argsort(times_ns, kind="stable")
+        values = [self._values[place] for place in order.tolist()]
+        return TopicHistory((times_ns[order] - start_ns) / 1e9, values)
 
 
 class DriveLog:
+    """A recorded drive: its manifest, its journal of trials, and the topics that reports need.
+
+    Attributes
+    ----------
+    notes
+        What the user should know about the reading, such as that a part is cut off.
+    """
+
     def __init__(self, root: Path) -> None:
         self.folder = DriveFolder(root)
         self.manifest = self.folder.manifest
-        self.journal = load_journal(self.folder.journal)
+        self.journal = load_journal(self.folder)
         self.notes: list[str] = []
-        self._times_ns: dict[str, array[int]] = defaultdict(lambda: array("q"))
-        self._values: dict[str, list[Any]] = defaultdict(list)
-        self._last: dict[str, bytes] = {}
-        self._start_ns, end_ns = self._read()
-        self.duration_s = (end_ns - self._start_ns) / 1e9
-        self.behavior: Series[BehaviorStatus] = self.topic(BehaviorStatus.TOPIC)
-        self.quality: Series[QualityStatus] = self.topic(QualityStatus.TOPIC)
-        self.progress: Series[Progress] = self.topic(WorldStatus.TOPIC)
-        self._signal_clock: Series[float] = self.topic(SourceStatus.TOPIC)
+
+        self._collectors = {role: _TopicCollector(role) for role in _KEPT}
+        arrivals_ns = array("q")
+        messages = stream_messages(self.folder, lambda role: role in _KEPT, self.notes)
+        for message in _thin_frequent_topics(messages):
+            arrivals_ns.append(message.received_ns)
+            self._collectors[message.role].add(message)
+        for role, collector in self._collectors.items():
+            if count := collector.malformed_count:
+                self.notes.append(f"Left out {count} of the messages on {role}, as malformed")
+        self._start_ns = min(arrivals_ns, default=0)
+        self.duration_s = (max(arrivals_ns, default=0) - self._start_ns) / 1e9
+
+        self.behavior: TopicHistory[BehaviorStatus] = self.topic(BehaviorStatus.TOPIC)
+        self.quality: TopicHistory[QualityStatus] = self.topic(QualityStatus.TOPIC)
+        self.progress: TopicHistory[TaskProgress] = self.topic(WorldStatus.TOPIC)
+        self._signal_clock: TopicHistory[float] = self.topic(SourceStatus.TOPIC)
 
     @property
     def name(self) -> str:
         return self.folder.root.absolute().name
 
     @property
-    def level_cuts(self) -> tuple[float, float]:
-        """Where medium and high engagement began for this drive's arbiter."""
-        status = self.behavior.values[-1] if self.behavior.values else BehaviorStatus()
-        return status.low_below, status.high_from
+    def level_limits(self) -> LevelLimits:
+        """The limits between the levels of engagement, as this drive's arbiter last had them."""
+        if not self.behavior.values:
+            return DEFAULT_LIMITS
+        status = self.behavior.values[-1]
+        return LevelLimits(status.low_below, status.high_from)
 
-    def topic(self, role: str) -> Series[Any]:
-        times_ns = np.array(self._times_ns[role], dtype=np.int64)
-        order, values = np.argsort(times_ns, kind="stable"), self._values[role]
-        times_s = (times_ns[order] - self._start_ns) / 1e9
-        return Series(times_s, [values[place] for place in order.tolist()])
+    @property
+    def is_synthetic(self) -> bool:
+        """Whether the physiology was generated or replayed, and so not the operator's own."""
+        source = self.last(SourceStatus)
+        if source and not self.manifest.arguments:
+            # The recorder ran alone, and wrote the manifest before it heard of any source.
+            return source.synthetic or not source.is_live
+        return self.manifest.synthetic
+
+    def topic(self, role: str) -> TopicHistory[Any]:
+        """The history of a topic, by its name in the manual."""
+        return self._collectors[role].history(self._start_ns)
 
     def last(self, kind: type[AnyStatus]) -> AnyStatus | None:
-        data = self._last.get(kind.TOPIC)
-        return decoding.status(data, kind) if data else None
+        """The last status of this kind, with all its fields, or None if there was none."""
+        message = self._collectors[kind.TOPIC].last
+        for _, status in statuses([message] if message else [], kind):
+            return status
+        return None
 
     @cached_property
-    def estimates(self) -> Series[dict[str, str]]:
-        """One for each second of signal, as the engagement node first published it."""
-        details, first_places = self.topic("engagement/detail"), {}
-        for place, values in reversed(list(enumerate(details.values))):
+    def estimates(self) -> TopicHistory[dict[str, str]]:
+        """The values of `engagement/detail`, once for each second of signal.
+
+        A restarted node publishes some seconds again. The first is kept, as the robot acted on it.
+        """
+        details = self.topic("engagement/detail")
+        first_places: dict[str, int] = {}
+        for place, values in enumerate(details.values):
             if "time_s" in values:
-                first_places[values["time_s"]] = place
-        places = sorted(first_places.values())
-        return Series(details.times_s[places], [details.values[place] for place in places])
+                first_places.setdefault(values["time_s"], place)
+        places = list(first_places.values())
+        return TopicHistory(details.times_s[places], [details.values[place] for place in places])
 
     def time_s(self, moment: Moment) -> float:
+        """A moment of the journal, in seconds since the drive's first message."""
         return round(moment.unix_s - self._start_ns / 1e9, 3)
 
     def signal_s(self, times_s: Floats) -> Floats:
-        """The same moments on the clock of the samples, estimates and labels."""
+        """These times on the signals' clock. They are NaN if the drive had no physiology."""
         clock = self._signal_clock
         if not clock.values:
             return np.full(len(times_s), math.nan)
         return np.interp(times_s, clock.times_s, clock.values).round(2)
 
-    def _read(self) -> tuple[int, int]:
-        """Gives the first and last time of arrival."""
-        # Most topics repeat themselves, and their repetitions then share one value.
-        decoders = {role: lru_cache(64)(decode) for role, decode in _DECODERS.items()}
-        arrivals_ns = array("q")
-        messages = stream_messages(self.folder, decoders.__contains__, self.notes)
-        for role, received_ns, published_ns, data in _thinned(messages):
-            arrivals_ns.append(received_ns)
-            try:
-                self._values[role].append(decoders[role](data))
-            except (ValueError, TypeError):
-                continue  # a malformed status, which the nodes ignored too
-            self._times_ns[role].append(published_ns if role in _TIMED_BY_SENDER else received_ns)
-            self._last[role] = data
-        return min(arrivals_ns, default=0), max(arrivals_ns, default=0)
 
-
-def _thinned(messages: Iterator[Message]) -> Iterator[Message]:
-    """Of a frequent topic, the timeline shows only the last message of each step."""
-    step_ns, first_ns = round(STEP_S * 1e9), 0
-    waiting: dict[str, tuple[int, Message]] = {}
+def _thin_frequent_topics(messages: Iterator[BagMessage]) -> Iterator[BagMessage]:
+    """Pass on all messages, but of a frequent topic only the last of each step of the timeline."""
+    step_ns = round(STEP_S * 1e9)
+    first_ns = 0
+    held: dict[str, BagMessage] = {}  # by role: the latest message, and the step that it is in
+    held_steps: dict[str, int] = {}
     for message in messages:
         first_ns = first_ns or message.received_ns
-        if message.role not in _FREQUENT:
+        role = message.role
+        if role not in _FREQUENT:
             yield message
             continue
-        step = (first_ns - message.received_ns) // step_ns
-        if (earlier := waiting.get(message.role)) and earlier[0] != step:
-            yield earlier[1]
-        waiting[message.role] = step, message
-    yield from (message for _, message in waiting.values())
+        # Rounded up, since a row of the timeline shows what had arrived by its time.
+        step = math.ceil((message.received_ns - first_ns) / step_ns)
+        if role in held and held_steps[role] != step:
+            yield held[role]
+        held[role] = message
+        held_steps[role] = step
+    yield from held.values()

@@ -1,11 +1,1 @@
-"""The recorder node's parameters."""
-
-from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class RecorderSettings:
-    record: str = ""  # the drive's folder, which the launcher has made
-    skip_topics: tuple[str, ...] = ()  # left out of the bag, such as simulator/markers
-    source: str = ""  # as launched; it decides which topics carry the samples
-    stamped: bool = False
+from affect_teleop.drives.filing import RecorderSettings as RecorderSettings  # MOVED

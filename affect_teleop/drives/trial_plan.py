@@ -1,81 +1,124 @@
-"""The trials node's parameters, and the plan of trials that a YAML file gives."""
+"""The rules of a trial, the parameters of the trials node, and plans of trials from YAML files.
 
+The launcher imports this module, so it must not import numpy.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from affect_teleop.errors import require
-from affect_teleop.settings import updated
-from affect_teleop.study.yaml_files import check_questions, read_yaml
+from affect_teleop.settings import Settings, setting, spell, updated
+from affect_teleop.study.protocol import read_yaml
+from affect_teleop.ui.questions import QUESTIONS
 
 _MAX_TRIALS = 200
 
 
 @dataclass(frozen=True)
-class TrialRules:
-    condition: str = ""
-    adapt: bool = True
-    limit_s: float = 300.0  # of driving, which a prompt pauses; 0 is no limit
-    questions: tuple[str, ...] = ("engagement",)
-    rate_every_s: float = 0.0  # of driving; 0 is never
-    rate_at_end: bool = False
-    window_s: float = 180.0  # a rating labels at most this long before its prompt; Rani & Sarkar
+class TrialRules(Settings):
+    """How one trial runs. These are also the names that a plan may use."""
 
-    def __post_init__(self) -> None:
-        require(self.limit_s >= 0, "limit_s must be 0, for no limit, or more")
-        require(self.rate_every_s >= 0, "rate_every_s must be 0, for never, or more")
-        require(self.window_s >= 10, "window_s must be 10 or more")
+    condition: str = setting(
+        "", "the condition's name, kept with the drive and its ratings", is_launch_argument=True
+    )
+    adapt: bool = setting(
+        True, "false estimates and records, but does not act on it", is_launch_argument=True
+    )
+    limit_s: float = setting(
+        300.0,
+        "how long a trial lasts, not counting the pauses for ratings; 0 is no limit",
+        bounds=(0, math.inf),
+    )
+    questions: tuple[str, ...] = setting(
+        ("engagement",), "what the operator is asked to rate", choices=QUESTIONS
+    )
+    rate_every_s: float = setting(
+        0.0,
+        "ask for ratings after this much driving; 0 asks only when the experimenter does",
+        bounds=(0, math.inf),
+    )
+    rate_at_end: bool = setting(False, "ask for ratings when a trial ends")
+    # Three minutes is the length of Rani and Sarkar's rated epochs.
+    window_s: float = setting(
+        180.0, "a rating labels at most this long before its prompt", bounds=(10, math.inf)
+    )
+
+    def check(self) -> None:
         require(
             self.condition.strip().lower() != "baseline",
             "labels keep the condition baseline for rest: name it otherwise, such as control",
         )
         require(bool(self.questions), "questions must name at least one, such as engagement")
-        check_questions(self.questions)
 
 
 @dataclass(frozen=True)
 class TrialSettings(TrialRules):
-    """The rules hold for every trial, but for what the plan says."""
+    """The parameters of the trials node. Its rules hold wherever a plan gives no others."""
 
-    record: str = ""  # the drive's folder, which the launcher has made
-    study: str = ""
-    plan: str = ""  # a YAML file; without one, there are as many trials as are started
-    first_trial: int = 0  # of the plan; 0 goes on where the person stopped
+    record: str = setting(
+        "", "a new folder to record the drive in", metavar="DIR", is_launch_argument=True
+    )
+    study: str = setting(
+        "",
+        "a study's folder: drive on this person's model, and record there",
+        metavar="DIR",
+        is_launch_argument=True,
+    )
+    plan: str = setting(
+        "",
+        "a YAML file of trials, like config/plans/example.yaml",
+        metavar="FILE",
+        is_launch_argument=True,
+    )
+    first_trial: int = setting(
+        0,
+        "the plan's trial to begin with; 0 is the next one due",
+        bounds=(0, _MAX_TRIALS),
+        is_launch_argument=True,
+    )
 
 
 def load_plan(settings: TrialSettings) -> list[TrialRules]:
-    """Empty if there is none."""
+    """The rules of each planned trial, or an empty list if the settings name no plan.
+
+    A trial's own entries outrank those at the top of the file, and those outrank the settings.
+    """
     if not settings.plan:
-        require(not settings.first_trial, "first_trial counts in a plan: add plan:=FILE")
+        remedy = spell("plan", "FILE", style="launch")
+        require(not settings.first_trial, f"first_trial counts in a plan: add {remedy}")
         return []
     path = Path(settings.plan)
     require(path.is_file(), f"there is no plan {path}: name a YAML file with a list of trials")
     usual = TrialRules(**{each.name: getattr(settings, each.name) for each in fields(TrialRules)})
-    plan = read_yaml(path, "plan", lambda content: _parse(content, usual))
-    require(0 <= settings.first_trial <= len(plan), f"first_trial must be from 1 to {len(plan)}")
+    plan = read_yaml(path, "plan", lambda content: _parse_plan(content, usual))
+    require(settings.first_trial <= len(plan), f"first_trial must be from 1 to {len(plan)}")
     return plan
 
 
 def outline(plan: Sequence[TrialRules]) -> list[dict[str, Any]]:
-    """What makes two plans the same, wherever their files lie and however long their trials."""
+    """The part of a plan by which a later drive recognises it: each condition, and `adapt`."""
     return [{"condition": rules.condition, "adapt": rules.adapt} for rules in plan]
 
 
-def _parse(content: Any, usual: TrialRules) -> list[TrialRules]:
-    content = content if isinstance(content, dict) else {"trials": content}
+def _parse_plan(content: Any, usual: TrialRules) -> list[TrialRules]:
+    if not isinstance(content, dict):
+        content = {"trials": content}
     entries = content.pop("trials", None)
     require(
         isinstance(entries, list) and 1 <= len(entries) <= _MAX_TRIALS,
         f"trials must be a list of 1 to {_MAX_TRIALS}, each like {{condition: A, adapt: true}}",
     )
-    shared = _changed(usual, content)
-    return [_changed(shared, entry) for entry in entries]
+    shared = _with_entries(usual, content)
+    return [_with_entries(shared, entry) for entry in entries]
 
 
-def _changed(rules: TrialRules, values: Any) -> TrialRules:
-    require(isinstance(values, dict), f"write each trial like {{condition: {values!s:.40}}}")
-    if type(values.get("condition")) is int:
-        values = values | {"condition": str(values["condition"])}
-    rules = updated(rules, {str(name): value for name, value in values.items()})
+def _with_entries(rules: TrialRules, entries: Any) -> TrialRules:
+    require(isinstance(entries, dict), f"write each trial like {{condition: {entries!s:.40}}}")
+    values = {str(name): value for name, value in entries.items()}
+    if type(values.get("condition")) is int:  # YAML reads `condition: 2` as a number
+        values["condition"] = str(values["condition"])
+    rules = updated(rules, values)
     return replace(rules, questions=tuple(dict.fromkeys(rules.questions)))

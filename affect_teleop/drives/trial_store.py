@@ -1,62 +1,72 @@
-"""Keeps a drive's journal on disk, and its ratings in the drive's labels and the study's.
+"""The journal of a drive's trials, markers and ratings, and how it is kept on disk.
 
-What happened in a drive's trials. It is saved at every change, apart from the bag.
+The journal is the file trials.json. It is saved at every change and apart from the bag, so a rating
+survives a crash of the recorder or a disk that has no room for the bag. The names of the fields in
+this module are the keys of that file.
 """
 
-import copy
-import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from affect_teleop.bag.folder import DriveFolder
 from affect_teleop.errors import UserError
 from affect_teleop.signals.labels import Epoch
-from affect_teleop.storage import VERSION, read_manifest, write_private
+from affect_teleop.storage import read_stored
 from affect_teleop.study.folder import StudyFolder
-from affect_teleop.study.labelling import put_epoch
+from affect_teleop.study.labelling import JournalStore, LabelRow, SelfReport, ratings_of
+
+_UNNAMED_PERSON = "operator"  # every row of the labels needs a person
 
 
 @dataclass(frozen=True)
 class Moment:
+    """One instant, on each of a drive's three clocks."""
+
     unix_s: float  # the bag's clock
-    steady_s: float  # the monotonic clock, which limits are timed by
+    steady_s: float  # the monotonic clock, which times the trials
     signal_s: float | None  # the clock of the samples and labels; None without physiology
 
 
 @dataclass
 class Trial:
+    """A trial that has been started."""
+
     number: int
     condition: str
     adapt: bool
     started: Moment
     ended: Moment | None = None
-    ended_by: str = ""  # the time limit, or the experimenter
-    driven_s: float = 0.0  # of its limit, with what earlier drives used; kept up while it runs
+    ended_by: str = ""  # "the time limit" or "the experimenter"
+    driven_s: float = 0.0  # how much of its time limit is used, earlier drives included
 
 
 @dataclass(frozen=True)
-class Marker:
+class TrialMarker:
+    """A note that the experimenter made during the drive."""
+
     text: str
     at: Moment
 
 
 @dataclass(frozen=True)
-class Answer:
-    question: str
-    value: int | None  # None when skipped
+class TrialAnswer(SelfReport):
+    """A self-report that was given during a drive."""
+
     at: Moment
 
 
 @dataclass
-class Prompt:
-    trial: int  # the one running, or else the last one; 0 before the first
+class TrialPrompt:
+    """One request for ratings, with the answers so far."""
+
+    trial: int  # the running trial, or else the last one; 0 before the first
     condition: str
     questions: list[str]
     asked: Moment
-    covers_s: float  # how long before that it rates
-    window_s: list[float] | None  # the same on the signals' clock, if it holds any
-    answers: list[Answer] = field(default_factory=list)
+    covers_s: float  # how long before `asked` the rated time begins
+    window_s: tuple[int, int] | None  # the rated time on the signals' clock, if it has signal
+    answers: list[TrialAnswer] = field(default_factory=list)
 
     @property
     def unanswered(self) -> list[str]:
@@ -64,88 +74,71 @@ class Prompt:
 
     @property
     def closed(self) -> Moment | None:
+        """When the last question was answered, or None while one is open."""
         return None if self.unanswered else self.answers[-1].at
 
     @property
     def ratings(self) -> dict[str, float]:
-        return {each.question: float(each.value) for each in self.answers if each.value is not None}
+        return ratings_of(self.answers)
 
 
 @dataclass
 class TrialJournal:
+    """Everything that has happened in the trials of one drive."""
+
     trials: list[Trial] = field(default_factory=list)
-    prompts: list[Prompt] = field(default_factory=list)
-    markers: list[Marker] = field(default_factory=list)
+    prompts: list[TrialPrompt] = field(default_factory=list)
+    markers: list[TrialMarker] = field(default_factory=list)
     plan: list[dict[str, Any]] = field(default_factory=list)  # its outline, once a trial has begun
 
 
-_PARTS = {"trials": Trial, "prompts": Prompt, "markers": Marker, "answers": Answer}
-_MOMENTS = ("started", "ended", "asked", "at")
+def load_journal(drive: DriveFolder) -> TrialJournal:
+    """Read a drive's journal. It is empty if nothing has happened."""
+    return read_stored(TrialJournal, drive.journal)
 
 
-def save_journal(journal: TrialJournal, path: Path) -> None:
-    values = {"version": VERSION} | asdict(journal)
-    write_private(path, json.dumps(values, indent=1) + "\n")
+class TrialStore(JournalStore[TrialJournal]):
+    """Keeps a drive's journal on disk, and its ratings in the drive's labels and the study's.
 
+    `study` is the study's folder, or empty. Set `has_ended` for an earlier drive, whose rows
+    somebody may have edited since.
+    """
 
-def load_journal(path: Path) -> TrialJournal:
-    """Empty if nothing has happened."""
-    values = read_manifest(path)
-    values.pop("version", None)
-    try:
-        journal: TrialJournal = _built(TrialJournal, values)
-    except (TypeError, AttributeError) as error:
-        raise UserError(f"{path} is damaged ({error}): restore it") from None
-    return journal
-
-
-def _built(kind: Any, values: dict[str, Any]) -> Any:
-    for name, value in values.items():
-        if name in _PARTS:
-            values[name] = [_built(_PARTS[name], each) for each in value]
-        elif name in _MOMENTS and value:
-            values[name] = Moment(**value)
-    return kind(**values)
-
-
-NAMELESS = "operator"  # labels need a person
-
-
-class TrialStore:
     def __init__(self, drive: DriveFolder, study: str, *, has_ended: bool = False) -> None:
-        self.journal = load_journal(drive.journal)
-        self._drive, self._manifest = drive, drive.manifest
-        self._studies = [StudyFolder(drive.root), *([StudyFolder(Path(study))] if study else [])]
-        self._saved = copy.deepcopy(self.journal)
-        # A crash may have come between a rating and its row, but once the drive has ended,
-        # somebody may have edited the rows.
-        self._labelled = dict(enumerate(self._saved.prompts[:-1] if has_ended else []))
+        self._drive = drive
+        self._manifest = drive.manifest
+        studies = [StudyFolder(drive.root)]
+        if study:
+            studies.append(StudyFolder(Path(study)))
+        super().__init__(load_journal(drive), drive.journal, studies, may_be_edited=has_ended)
 
-    def save(self) -> str:
-        """Why something is not on disk yet, or nothing. Calling it again tries again."""
+    def try_to_save(self) -> str:
+        """Save, and give the fault if that fails. A drive goes on, and tries again later."""
         try:
-            if not self.is_saved:
-                save_journal(self.journal, self._drive.journal)
-                self._saved = copy.deepcopy(self.journal)
-            for place, prompt in enumerate(self._saved.prompts):
-                if prompt != self._labelled.get(place):
-                    self._label(prompt)
-                    self._labelled[place] = prompt
+            self.save()
         except (OSError, UserError) as error:
             return f"NOT SAVED, trying again: {error}"
         return ""
 
-    @property
-    def is_saved(self) -> bool:
-        return self.journal == self._saved
+    def label_rows(self) -> list[LabelRow | None]:
+        return [self._row_of(prompt) for prompt in self.journal.prompts]
 
-    def _label(self, prompt: Prompt) -> None:
+    def describe_recording(self) -> None:
+        # A rated drive is a study of its own, so that `train` can be given the drive's folder.
+        if any(self.label_rows()):
+            StudyFolder(self._drive.root).prepare(is_synthetic=self._manifest.synthetic)
+
+    def _row_of(self, prompt: TrialPrompt) -> LabelRow | None:
         if not (prompt.window_s and prompt.ratings):
-            return
-        manifest, (start_s, end_s) = self._manifest, prompt.window_s
-        person, condition = manifest.person or NAMELESS, prompt.condition or "drive"
-        epoch = Epoch(person, manifest.day, self._drive.root, start_s, end_s, condition)
-        # The drive is a study of its own, which tells `train` the ratings' scale.
-        self._studies[0].prepare(is_synthetic=manifest.synthetic)
-        for study in self._studies:
-            put_epoch(study, replace(epoch, ratings=prompt.ratings), prompt.questions)
+            return None
+        start_s, end_s = prompt.window_s
+        epoch = Epoch(
+            person=self._manifest.person or _UNNAMED_PERSON,
+            day=self._manifest.day,
+            recording=self._drive.root,
+            start_s=start_s,
+            end_s=end_s,
+            condition=prompt.condition or "drive",
+            ratings=prompt.ratings,
+        )
+        return LabelRow(epoch, prompt.questions)

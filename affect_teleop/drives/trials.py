@@ -1,6 +1,7 @@
-"""Starts and ends trials, and asks for ratings. It reads no clock, and its state is the journal.
+"""Runs the trials of a drive: starts and ends them, sets markers, and asks for ratings.
 
-What a person's earlier drives in a study leave for this one to finish.
+A drive takes up what the person's earlier drives in the study left unfinished: the plan, the time
+of an interrupted trial, and a question that was still open.
 """
 
 import math
@@ -12,220 +13,335 @@ from affect_teleop.bag.folder import DriveFolder
 from affect_teleop.drives.filing import drives_of
 from affect_teleop.drives.trial_plan import TrialRules, outline
 from affect_teleop.drives.trial_store import (
-    Answer,
-    Marker,
     Moment,
-    Prompt,
     Trial,
+    TrialAnswer,
     TrialJournal,
+    TrialMarker,
+    TrialPrompt,
     load_journal,
 )
-from affect_teleop.status import RatingAnswer, TrialCommand, TrialStatus
+from affect_teleop.status import RatingAnswer, Status, TrialCommand, TrialStatus
 from affect_teleop.study.folder import StudyFolder
 from affect_teleop.ui.questions import SCALE
 
-_REMEMBERED_S = 1800.0  # after that, nobody can say how the minutes before a prompt felt
+ACTIONS = ("start", "end", "marker", "rate")
+
+_REMEMBERED_S = 1800.0  # after this long, nobody can say how the minutes before a prompt felt
+_LONGEST_MARKER = 1000  # in characters
+_PROGRESS_STEP_S = 2.0  # a trial's used time is kept to this step, since each change is written
+_RESTING_NOTE = "the baseline is not taken yet: wait, or press F2 again"
+_BEGINNING_OF_TIME = Moment(0.0, 0.0, None)
 
 
 @dataclass(frozen=True)
-class Start:
-    number: int = 1  # of this drive's first trial
-    driven_s: float = 0.0  # of that trial, in earlier drives
-    is_repeat: bool = False  # the person has been through the whole plan
+class TrialReply(Status):
+    """What came of a trial command, whether it arrived on the topic or as a service call."""
+
+    TOPIC = "trial/reply"
+
+    action: str = ""
+    success: bool = False
+    message: str = ""  # what happened, or why nothing did
+
+
+@dataclass(frozen=True)
+class PlanPosition:
+    """Where in the plan a drive begins."""
+
+    number: int = 1  # of the drive's first trial
+    driven_s: float = 0.0  # how long that trial has run in earlier drives
+    is_repeat: bool = False  # the person has been through the whole plan before
 
 
 def earlier_drives(drive: DriveFolder, study: str) -> list[DriveFolder]:
-    """The same person's, newest first."""
-    theirs = drives_of(StudyFolder(Path(study)), drive.manifest.person) if study else []
+    """The same person's other drives in the study, newest first. There are none outside a study."""
+    if not study:
+        return []
+    theirs = drives_of(StudyFolder(Path(study)), drive.manifest.person)
     return [each for each in reversed(theirs) if not each.root.samefile(drive.root)]
 
 
-def find_start(earlier: Sequence[DriveFolder], plan: Sequence[TrialRules]) -> Start:
-    """Where the last drive with this plan stopped."""
-    for journal in (load_journal(drive.journal) for drive in earlier if plan):
-        if journal.plan == outline(plan):
-            last = journal.trials[-1]
-            if last.ended is None:
-                return Start(last.number, last.driven_s)
-            return Start(last.number + 1) if last.number < len(plan) else Start(is_repeat=True)
-    return Start()
+def find_position(earlier: Sequence[DriveFolder], plan: Sequence[TrialRules]) -> PlanPosition:
+    """Where the newest of the earlier drives with this plan stopped."""
+    if not plan:
+        return PlanPosition()
+    for journal in map(load_journal, earlier):
+        if journal.plan != outline(plan):
+            continue
+        last = journal.trials[-1]
+        if last.ended is None:
+            return PlanPosition(last.number, last.driven_s)
+        if last.number < len(plan):
+            return PlanPosition(last.number + 1)
+        return PlanPosition(is_repeat=True)
+    return PlanPosition()
 
 
-def just_rated(earlier: Sequence[DriveFolder], now_unix_s: float) -> DriveFolder | None:
-    """The drive of the last prompt, if that is recent and the drive's end cut the answers short."""
+def drive_with_open_prompt(earlier: Sequence[DriveFolder], now_unix_s: float) -> DriveFolder | None:
+    """The drive of the person's last prompt, if that is recent and still has open questions."""
     for drive in earlier:
-        if prompts := load_journal(drive.journal).prompts:
+        if prompts := load_journal(drive).prompts:
             is_recent = now_unix_s - prompts[-1].asked.unix_s <= _REMEMBERED_S
             return drive if is_recent and prompts[-1].unanswered else None
     return None
 
 
-_LONGEST_NOTE = 1000
-_PROGRESS_STEP_S = 2.0  # each step is a write to the disk
-_STILL_RESTING = "the baseline is not taken yet: wait, or press F2 again"
+class _RefusedError(Exception):
+    """A command that cannot be carried out now. The message says why."""
 
 
 class TrialRunner:
+    """Decides what commands, answers and the passing of time do to a drive's trials.
+
+    It reads no clock, and all its lasting state is in the journal, so a restarted node goes on
+    where the last one stopped.
+
+    Parameters
+    ----------
+    journal
+        The journal of this drive, which the runner changes in place.
+    usual
+        The rules of every trial if there is no plan.
+    plan
+        The rules of each planned trial. Without a plan, any number of trials can be started.
+    position
+        Where in the plan this drive begins.
+    earlier_prompts
+        The prompts of an earlier drive. If the last is still open, it is asked first.
+
+    Attributes
+    ----------
+    is_resting
+        The caller sets this while the baseline is being taken.
+    rest_end_s
+        The caller sets this to the baseline's end on the signals' clock. No rating reaches back
+        beyond it.
+    """
+
     def __init__(
         self,
         journal: TrialJournal,
         usual: TrialRules,
         plan: Sequence[TrialRules] = (),
-        start: Start | None = None,
-        earlier_prompts: Sequence[Prompt] = (),
+        position: PlanPosition = PlanPosition(),
+        earlier_prompts: Sequence[TrialPrompt] = (),
     ) -> None:
-        """If the last of an earlier drive's prompts is still open, it is asked first."""
         self.journal = journal
-        self.rest_end_s = 0.0  # on the signals' clock; no rating labels the baseline
         self.is_resting = False
-        self._usual, self._plan, self._start = usual, plan, start or Start()
+        self.rest_end_s = 0.0
+        self._usual = usual
+        self._plan = plan
+        self._position = position
         self._earlier_prompts = earlier_prompts
-        self._note = ""
+        self._note = ""  # for the console's header, which is why notes name its keys
 
     @property
     def adapt(self) -> bool | None:
-        """What the plan asks of the arbiter; None leaves it alone."""
+        """Whether the plan wants the robot to adapt now. None leaves that to the arbiter."""
         return self._rules.adapt if self._plan and self.journal.trials else None
 
-    def command(self, command: TrialCommand, now: Moment) -> None:
-        was_warned, self._note = self._note == _STILL_RESTING, ""
-        if command.action == "marker":
-            text = str(command.text)[:_LONGEST_NOTE] or f"marker {len(self.journal.markers) + 1}"
-            self.journal.markers.append(Marker(text, now))
-            self._note = f"marked: {text}"
-        elif command.action == "start":
-            self._begin(now, may_cut_rest=was_warned)
-        elif command.action == "end" and (prompt := self._open_prompt):
-            prompt.answers += [Answer(name, None, now) for name in prompt.unanswered]
-        elif command.action == "end":
-            self._end(now, "the experimenter")
-        elif command.action == "rate":
-            self._ask(now)
-        else:
-            self._note = "a command is start, end, rate or marker"
+    def command(self, command: TrialCommand, now: Moment) -> TrialReply:
+        """Carry out one of the `ACTIONS`, and say what happened or why nothing did."""
+        was_told_of_rest = self._note == _RESTING_NOTE
+        self._note = ""
+        try:
+            if command.action == "start":
+                message = self._start_trial(now, even_at_rest=was_told_of_rest)
+            elif command.action == "end":
+                message = self._end_prompt_or_trial(now)
+            elif command.action == "marker":
+                message = self._set_marker(command.text, now)
+            elif command.action == "rate":
+                message = self._open_prompt(now)
+            else:
+                self._note = "a command is start, end, rate or marker"
+                raise _RefusedError(self._note)
+        except _RefusedError as refusal:
+            return TrialReply(command.action, False, str(refusal))
+        return TrialReply(command.action, True, message)
 
     def answer(self, answer: RatingAnswer, now: Moment) -> None:
-        prompt = self._open_prompt
+        """Take the answer to the question that is up. Any other answer is ignored.
+
+        Two windows that hear one gamepad both send its answer, so repeats are normal.
+        """
+        prompt = self._current_prompt
+        if prompt is None or answer.prompt != len(self.journal.prompts):
+            return
         is_on_scale = answer.value is None or (type(answer.value) is int and answer.value in SCALE)
-        is_asked = prompt and answer.question == prompt.unanswered[0]
-        if prompt and is_asked and is_on_scale and answer.prompt == len(self.journal.prompts):
-            prompt.answers.append(Answer(answer.question, answer.value, now))
+        if is_on_scale and answer.question == prompt.unanswered[0]:
+            prompt.answers.append(TrialAnswer(answer.question, answer.value, now))
 
     def step(self, now: Moment) -> None:
-        if self._note == _STILL_RESTING and not self.is_resting:
+        """End the trial at its time limit, and ask for the ratings that are due."""
+        if self._note == _RESTING_NOTE and not self.is_resting:
             self._note = ""
-        trial, rules = self._running, self._rules
-        if trial is None or self._open_prompt:
+        trial = self._running_trial
+        if trial is None or self._current_prompt:
             return
         driven_s = self._driven_s(trial, now)
         trial.driven_s = max(trial.driven_s, driven_s - driven_s % _PROGRESS_STEP_S)
-        if 0 < rules.limit_s <= driven_s:
-            self._end(now, "the time limit")
-        elif 0 < rules.rate_every_s <= now.steady_s - self._unrated_since().steady_s:
-            self._ask(now)
+        unrated_s = now.steady_s - self._unrated_since().steady_s
+        if 0 < self._rules.limit_s <= driven_s:
+            self._end_trial(trial, now, "the time limit")
+        elif 0 < self._rules.rate_every_s <= unrated_s:
+            self._open_prompt(now)
 
     def status(self, person: str, now: Moment) -> TrialStatus:
-        trial, prompt, limit_s = self._running, self._open_prompt, self._rules.limit_s
+        """What the consoles show."""
+        trial = self._running_trial
+        prompt = self._current_prompt
+        left_s = None
+        if trial and self._rules.limit_s:
+            left_s = max(self._rules.limit_s - self._driven_s(trial, now), 0.0)
         return TrialStatus(
             person=person,
             condition=self._rules.condition,
             trial=self._number,
             trial_count=len(self._plan) or None,
             is_running=trial is not None,
-            left_s=max(limit_s - self._driven_s(trial, now), 0.0) if trial and limit_s else None,
+            left_s=left_s,
             note=self._note or ("" if trial or prompt else self._what_is_next()),
             prompt=len(self.journal.prompts),
             questions=prompt.unanswered if prompt else [],
         )
 
-    @property
-    def _number(self) -> int:
-        """Of the running or last trial; 0 before this drive's first."""
-        return self.journal.trials[-1].number if self.journal.trials else 0
+    def _start_trial(self, now: Moment, *, even_at_rest: bool) -> str:
+        if self._current_prompt:
+            self._note = "F3 ends the rating first"
+            raise _RefusedError("a rating is open: wait for its answers, or end it first")
+        if self._running_trial:
+            self._note = "F3 ends the trial first"
+            raise _RefusedError(f"trial {self._number} is running: end it first")
+        if self.is_resting and not even_at_rest:
+            self._note = _RESTING_NOTE
+            raise _RefusedError("the baseline is not taken yet: wait, or start again to insist")
+        if self._is_plan_complete:
+            raise _RefusedError("the plan is complete")
+        rules = self._rules_of(self._next_number)
+        trial = Trial(self._next_number, rules.condition, rules.adapt, now)
+        trial.driven_s = self._driven_s(trial, now)
+        self.journal.trials.append(trial)
+        self.journal.plan = outline(self._plan)
+        condition = f", in the condition {trial.condition}" if trial.condition else ""
+        return f"trial {trial.number} started{condition}"
 
-    @property
-    def _next_number(self) -> int:
-        return self._number + 1 if self._number else self._start.number
+    def _end_prompt_or_trial(self, now: Moment) -> str:
+        if prompt := self._current_prompt:
+            skipped = prompt.unanswered
+            prompt.answers += [TrialAnswer(question, None, now) for question in skipped]
+            return f"the rating ended, skipping {', '.join(skipped)}"
+        if trial := self._running_trial:
+            return self._end_trial(trial, now, "the experimenter")
+        raise _RefusedError("no trial is running, and no rating is open")
 
-    @property
-    def _rules(self) -> TrialRules:
-        """Of the running or last trial, and before any, of the first."""
-        return self._rules_of(self._number or self._start.number)
+    def _end_trial(self, trial: Trial, now: Moment, ended_by: str) -> str:
+        self._note = ""
+        trial.ended = now
+        trial.ended_by = ended_by
+        trial.driven_s = self._driven_s(trial, now)
+        message = f"trial {trial.number} ended after {trial.driven_s:.0f} s"
+        if self._rules.rate_at_end:
+            message += f"; {self._open_prompt(now)}"
+        return message
 
-    def _rules_of(self, number: int) -> TrialRules:
-        return self._plan[min(number, len(self._plan)) - 1] if self._plan else self._usual
+    def _set_marker(self, text: str, now: Moment) -> str:
+        text = text[:_LONGEST_MARKER] or f"marker {len(self.journal.markers) + 1}"
+        self.journal.markers.append(TrialMarker(text, now))
+        self._note = f"marked: {text}"
+        return self._note
 
-    @property
-    def _running(self) -> Trial | None:
-        return next((trial for trial in self.journal.trials[-1:] if not trial.ended), None)
+    def _open_prompt(self, now: Moment) -> str:
+        if self._current_prompt:
+            raise _RefusedError("a rating is open already")
+        rules = self._rules
+        prompt = TrialPrompt(
+            trial=self._number,
+            condition=rules.condition,
+            questions=list(rules.questions),
+            asked=now,
+            covers_s=min(rules.window_s, now.steady_s - self._unrated_since().steady_s),
+            window_s=self._rated_window(now),
+        )
+        self.journal.prompts.append(prompt)
+        return f"prompt {len(self.journal.prompts)} asks for {', '.join(prompt.questions)}"
 
-    @property
-    def _open_prompt(self) -> Prompt | None:
-        last = [*self._earlier_prompts, *self.journal.prompts][-1:]
-        return next((prompt for prompt in last if prompt.unanswered), None)
+    def _rated_window(self, now: Moment) -> tuple[int, int] | None:
+        """The whole seconds of signal that a prompt at this moment rates, if there are any.
 
-    @property
-    def _is_complete(self) -> bool:
-        return 0 < len(self._plan) <= self._number
-
-    def _what_is_next(self) -> str:
-        if self._is_complete:
-            return "the plan is complete"
-        number, start = self._next_number, Start() if self._number else self._start
-        parts = [
-            "the plan was completed before" if start.is_repeat else "",
-            f"F2 {'goes on with' if start.driven_s else 'starts'} trial {number}",
-            self._rules_of(number).condition if self._plan else "",
-        ]
-        return ", ".join(filter(None, parts))
-
-    def _begin(self, now: Moment, *, may_cut_rest: bool) -> None:
-        if self._running or self._open_prompt:
-            self._note = f"F3 ends the {'rating' if self._open_prompt else 'trial'} first"
-        elif self.is_resting and not may_cut_rest:
-            self._note = _STILL_RESTING
-        elif not self._is_complete:
-            rules = self._rules_of(self._next_number)
-            trial = Trial(self._next_number, rules.condition, rules.adapt, now)
-            trial.driven_s = self._driven_s(trial, now)
-            self.journal.trials.append(trial)
-            self.journal.plan = outline(self._plan)
-
-    def _end(self, now: Moment, cause: str) -> None:
-        if trial := self._running:
-            trial.ended, trial.ended_by, self._note = now, cause, ""
-            trial.driven_s = self._driven_s(trial, now)
-            if self._rules.rate_at_end:
-                self._ask(now)
-
-    def _ask(self, now: Moment) -> None:
-        if not self._open_prompt:
-            rules, number = self._rules, self._number
-            covers_s = min(rules.window_s, now.steady_s - self._unrated_since().steady_s)
-            questions, window_s = list(rules.questions), self._window(now)
-            self.journal.prompts.append(
-                Prompt(number, rules.condition, questions, now, covers_s, window_s)
-            )
-
-    def _window(self, now: Moment) -> list[float] | None:
-        """What came before the prompt, back to the rest, the trial's start or the last answer."""
+        They begin at the latest of: `window_s` ago, the trial's start, the last answer, and the
+        end of the baseline.
+        """
         if now.signal_s is None:
             return None
         since_s = self._unrated_since().signal_s or 0.0
         start_s = math.ceil(max(now.signal_s - self._rules.window_s, since_s, self.rest_end_s))
         end_s = math.floor(now.signal_s)
-        return [start_s, end_s] if start_s < end_s else None
+        return (start_s, end_s) if start_s < end_s else None
 
     def _unrated_since(self) -> Moment:
-        moments = [trial.started for trial in self.journal.trials[-1:]]
-        moments += filter(None, (prompt.closed for prompt in self.journal.prompts[-1:]))
-        return max(moments, key=lambda moment: moment.steady_s, default=Moment(0.0, 0.0, None))
+        """The start of the last trial or the end of the last prompt, whichever came later."""
+        moments = [_BEGINNING_OF_TIME]
+        if self.journal.trials:
+            moments.append(self.journal.trials[-1].started)
+        if self.journal.prompts and (closed := self.journal.prompts[-1].closed):
+            moments.append(closed)
+        return max(moments, key=lambda moment: moment.steady_s)
 
     def _driven_s(self, trial: Trial, now: Moment) -> float:
-        held_s = sum(
+        """How long the trial has run, in this drive and earlier ones, without its prompts."""
+        paused_s = sum(
             (prompt.closed or now).steady_s - prompt.asked.steady_s
             for prompt in self.journal.prompts
             if prompt.trial == trial.number
         )
-        earlier_s = self._start.driven_s if trial.number == self._start.number else 0.0
-        return earlier_s + now.steady_s - trial.started.steady_s - held_s
+        earlier_s = self._position.driven_s if trial.number == self._position.number else 0.0
+        return earlier_s + now.steady_s - trial.started.steady_s - paused_s
+
+    def _what_is_next(self) -> str:
+        if self._is_plan_complete:
+            return "the plan is complete"
+        is_first_of_drive = not self.journal.trials
+        parts = []
+        if is_first_of_drive and self._position.is_repeat:
+            parts.append("the plan was completed before")
+        verb = "goes on with" if is_first_of_drive and self._position.driven_s else "starts"
+        parts.append(f"F2 {verb} trial {self._next_number}")
+        if self._plan and (condition := self._rules_of(self._next_number).condition):
+            parts.append(condition)
+        return ", ".join(parts)
+
+    @property
+    def _number(self) -> int:
+        """The number of the running or last trial, or 0 before this drive's first."""
+        return self.journal.trials[-1].number if self.journal.trials else 0
+
+    @property
+    def _next_number(self) -> int:
+        return self._number + 1 if self._number else self._position.number
+
+    @property
+    def _rules(self) -> TrialRules:
+        """The rules of the running or last trial, or of the first before there is any."""
+        return self._rules_of(self._number or self._position.number)
+
+    def _rules_of(self, number: int) -> TrialRules:
+        if not self._plan:
+            return self._usual
+        return self._plan[min(number, len(self._plan)) - 1]
+
+    @property
+    def _running_trial(self) -> Trial | None:
+        trials = self.journal.trials
+        return trials[-1] if trials and not trials[-1].ended else None
+
+    @property
+    def _current_prompt(self) -> TrialPrompt | None:
+        """The prompt that waits for an answer, if there is one."""
+        prompts = self.journal.prompts or self._earlier_prompts
+        return prompts[-1] if prompts and prompts[-1].unanswered else None
+
+    @property
+    def _is_plan_complete(self) -> bool:
+        return 0 < len(self._plan) <= self._number

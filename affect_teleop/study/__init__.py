@@ -1,1 +1,1 @@
-"""Calibration, trials, recorded drives and their reports."""
+"""A study's folder and labels, and the calibration that teaches the system one person."""

@@ -1,14 +1,18 @@
-"""Where a study keeps what. Light, so that any command or node may import it.
+"""The files of a study, the IDs of its people, and the locks that let programs share it.
 
-study.json                        its format, version, and whether it is synthetic
-labels.csv                        a row per baseline and rated epoch
-recordings/<person>/day-<n>/      a calibration sitting's signals
-recordings/<person>/day-<n>.json  that sitting's plan and answers
-models/<person>.json
-drives/<person>/
-baselines/<person>@<setup>.json   the resting values of their latest drive
-outputs.json                      whose data each model, report and export holds
-unerased/<person>.json            what `forget` had to leave, until it has gone
+::
+
+    study.json                        the format, its version, and whether the study is synthetic
+    labels.csv                        a row for each baseline and each rated epoch
+    recordings/<person>/day-<n>/      the signals of a calibration session
+    recordings/<person>/day-<n>.json  that session's plan and answers
+    models/<person>.json              the person's model
+    drives/<person>/                  their recorded drives
+    baselines/<person>@<setup>.json   the resting values of their latest drive
+    outputs.json                      whose data each model, report and export holds
+    unerased/<person>.json            what `forget` had to leave, until it has gone
+
+The launcher imports this module, so it must not import numpy.
 """
 
 import fcntl
@@ -28,12 +32,13 @@ from affect_teleop.signals.labels import person_key
 from affect_teleop.storage import VERSION, make_private_folder, read_manifest, write_private
 
 _FORMAT = "affect_teleop study"
-_PERSON = re.compile(r"[^\W_][\w.-]{0,39}")
-_PER_PERSON_FOLDERS = ("recordings", "drives")
+_VALID_ID = re.compile(r"[^\W_][\w.-]{0,39}")
 
 
 @dataclass(frozen=True)
 class StudyFolder:
+    """The folder of one study. It need not exist yet."""
+
     root: Path
 
     @property
@@ -58,94 +63,107 @@ class StudyFolder:
 
     @property
     def is_study(self) -> bool:
-        """Whether we made this folder as a study. A rated drive has a study's manifest too."""
-        is_ours = (
-            os.access(self.manifest, os.R_OK) and _FORMAT.encode() in self.manifest.read_bytes()
-        )
-        return is_ours and not DriveFolder(self.root).is_drive
+        """Whether we made this folder as a study. A rated drive is none, despite its study.json."""
+        if not os.access(self.manifest, os.R_OK) or DriveFolder(self.root).is_drive:
+            return False
+        return _FORMAT.encode() in self.manifest.read_bytes()
 
     def recordings(self, person: str) -> Path:
+        """The folder of a person's calibration sessions."""
         return self.root / "recordings" / self.check_person(person)
 
     def model(self, person: str) -> Path:
+        """The file of a person's model."""
         return self.root / "models" / f"{self.check_person(person)}.json"
 
     def drives(self, person: str) -> Path:
+        """The folder of a person's drives."""
         return self.root / "drives" / self.check_person(person)
 
     def people(self) -> list[str]:
-        """Everybody who has recordings or drives of their own here."""
-        paths = (path for name in _PER_PERSON_FOLDERS for path in (self.root / name).glob("*"))
+        """The IDs of everybody who has a folder of recordings or drives here."""
+        paths = [*self.root.glob("recordings/*"), *self.root.glob("drives/*")]
         return sorted({path.name for path in paths if path.is_dir()})
 
     def check_person(self, person: str) -> str:
-        """An ID becomes a file name, so it can hold nothing that leads out of the study."""
+        """Give back a valid ID, or raise a `UserError`.
+
+        An ID becomes a file name, so it may hold nothing that leads out of the study.
+        """
         require(
-            _PERSON.fullmatch(person) is not None,
+            _VALID_ID.fullmatch(person) is not None,
             f"{person!r} cannot be a person's ID: use up to 40 letters, digits, dots, dashes and "
             "underscores, starting with a letter or digit, such as P01",
         )
         check_spelling(person, self.people())
         return person
 
+    def check_version(self) -> None:
+        """Raise a `UserError` if a newer release wrote the study."""
+        read_manifest(self.manifest)
+
     def is_synthetic(self) -> bool:
+        """Whether study.json says that the study holds generated or replayed signals."""
         return bool(read_manifest(self.manifest).get("synthetic"))
 
     def prepare(self, *, is_synthetic: bool) -> None:
-        """Create the study, or check that data of this kind belongs in it."""
+        """Create the study, or check that an existing one takes data of this kind."""
         require(not self.root.is_file(), f"{self.root} is a file: name a folder as the study")
         make_private_folder(self.root)
         with self.locked():
-            is_new = not (self.manifest.exists() or self.labels.exists())
-            if is_new:
-                manifest = {
-                    "format": _FORMAT,
-                    "version": VERSION,
-                    "synthetic": is_synthetic,
-                }
+            if not (self.manifest.exists() or self.labels.exists()):
+                manifest = {"format": _FORMAT, "version": VERSION, "synthetic": is_synthetic}
                 write_private(self.manifest, json.dumps(manifest, indent=2) + "\n")
             elif self.is_synthetic() != is_synthetic:
-                held, given = (
-                    ("real", "synthetic or replayed") if is_synthetic else ("synthetic", "real")
-                )
+                study_kind = "real" if is_synthetic else "synthetic"
+                data_kind = "synthetic or replayed" if is_synthetic else "real"
                 raise UserError(
-                    f"{self.root} is a {held} study, and {given} data is never mixed into one: "
-                    "name another folder as the study"
+                    f"{self.root} is a {study_kind} study, and {data_kind} data is never mixed "
+                    "into one: name another folder as the study"
                 )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Hold this, briefly, from reading a file that people share to writing it back."""
-        with _flock(self.root, fcntl.LOCK_EX):
+        """Lock the study. Hold this briefly, from reading a shared file to writing it back."""
+        with _lock_folder(self.root, fcntl.LOCK_EX):
             yield
 
     @contextmanager
     def claimed(self, person: str) -> Iterator[None]:
-        """Keeps other programs off this person's recordings, until it ends or its process dies."""
-        with self.claimed_folder(make_private_folder(self.recordings(person))):
+        """Create the person's folder of recordings, and hold it as `claimed_recordings` does."""
+        with claimed_recordings(make_private_folder(self.recordings(person))):
             yield
 
-    @contextmanager
-    def claimed_folder(self, folder: Path) -> Iterator[None]:
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(_flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
-            except BlockingIOError:
-                raise UserError(
-                    f"{folder.name} is being calibrated in another window: "
-                    "finish or close that first"
-                ) from None
-            yield
+
+@contextmanager
+def claimed_recordings(folder: Path) -> Iterator[None]:
+    """Keep other programs off one person's recordings, or refuse if another has them already."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_lock_folder(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise UserError(
+                f"{folder.name} is being calibrated in another window: finish or close that first"
+            ) from None
+        yield
 
 
 def id_key(person: str) -> str:
-    """The same for all spellings of an ID, as typed or as a file system stores it. Never empty."""
+    """A key that all spellings of an ID share, as typed or as a file system stores it.
+
+    It ignores letter case and leading zeros, and is never empty.
+    """
     return person_key(unicodedata.normalize("NFC", person)) or "0"
 
 
 def check_spelling(person: str, people: Collection[str]) -> None:
-    """Labels that spell one ID in two ways are refused whole, and for everybody."""
-    for known in () if person in people else people:
+    """Refuse an ID that is a second spelling of somebody's, such as p01 beside P01.
+
+    Labels with both spellings would be refused as a whole, and so block everybody's training.
+    """
+    if person in people:
+        return
+    for known in people:
         require(
             person_key(known) != person_key(person),
             f"the study already has {known}: type that, or an ID that differs in more than its "
@@ -154,7 +172,7 @@ def check_spelling(person: str, people: Collection[str]) -> None:
 
 
 @contextmanager
-def _flock(folder: Path, mode: int) -> Iterator[None]:
+def _lock_folder(folder: Path, mode: int) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, mode)

@@ -1,123 +1,176 @@
-"""Calibration protocols, read from YAML.
+"""Calibration protocols: which rounds a person plays, and in what order.
 
-The order of a sitting's epochs, in which time says nothing about the state aimed at.
+A protocol is a YAML file like config/protocols/default.yaml. It lists the rounds, and `schedule`
+orders them so that the time of a round says nothing about the state that it aims at.
+
+The launcher imports this module, so it must not import numpy.
 """
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from affect_teleop.errors import require, suggest
-from affect_teleop.settings import updated
-from affect_teleop.study.games.conditions import CONDITIONS
-from affect_teleop.study.yaml_files import check_questions, read_yaml
+import yaml
+
+from affect_teleop.errors import UserError, require
+from affect_teleop.settings import Settings, setting, updated
+from affect_teleop.storage import VERSION
+from affect_teleop.study.games import CONDITIONS
 from affect_teleop.ui.questions import QUESTIONS
 
-TARGET = "engagement"
+Parsed = TypeVar("Parsed")
+
+TARGET = "engagement"  # the rating that a calibration's model learns
+
 _BUNDLED = Path(str(files("affect_teleop") / "config" / "protocols"))
 _MAX_EPOCHS = 200
-_ANSWER_S = 3.5  # what a question takes, for the estimate of a sitting's length
+_ANSWER_S = 3.5  # the time that one question takes, for estimating a session's length
 
 
 @dataclass(frozen=True)
 class PlannedEpoch:
+    """One round of a game that is still to be played."""
+
     condition: str
     duration_s: float
 
 
 @dataclass(frozen=True)
-class _Entry:
-    condition: str = ""
-    duration_s: float = 180.0
-    count: int = 1
+class CalibrationProtocol:
+    """A protocol that has been read and checked."""
 
-
-@dataclass(frozen=True)
-class _Header:
-    baseline_s: float = 180.0
-    questions: tuple[str, ...] = tuple(QUESTIONS)
-    seed: int = 0
-
-
-@dataclass(frozen=True)
-class Protocol:
     baseline_s: float
     questions: tuple[str, ...]
     seed: int
-    sittings: list[list[PlannedEpoch]]  # taken in turn, day by day
+    sessions: list[list[PlannedEpoch]]  # a person takes these in turn, one each day
 
 
-def minutes(baseline_s: float, epochs: list[PlannedEpoch], question_count: int) -> int:
-    """About how long these take, with their ratings."""
-    epochs_s = sum(epoch.duration_s + question_count * _ANSWER_S for epoch in epochs)
-    return max(1, round((baseline_s + epochs_s) / 60))
+@dataclass(frozen=True)
+class _ProtocolEntries(Settings):
+    """What a protocol's file may hold besides its `sittings`."""
+
+    baseline_s: float = setting(180.0, "the length of the rest", bounds=(30, 3600))
+    questions: tuple[str, ...] = setting(
+        tuple(QUESTIONS), "what is rated after each round", choices=QUESTIONS
+    )
+    seed: int = setting(0, "the seed of the rounds' order and of the puzzles")
+
+    def check(self) -> None:
+        require(
+            TARGET in self.questions, f"questions must include {TARGET}, which the model learns"
+        )
 
 
-def load_protocol(name_or_path: str) -> Protocol:
+@dataclass(frozen=True)
+class _EpochEntries(Settings):
+    """What an item of a protocol's `sittings` may hold."""
+
+    condition: str = setting("", "the game and its rules", choices=CONDITIONS, unset="")
+    duration_s: float = setting(180.0, "the length of the round", bounds=(10, 3600))
+    count: int = setting(1, "how often it is played", bounds=(1, _MAX_EPOCHS))
+
+
+def read_yaml(path: Path, kind: str, parse: Callable[[Any], Parsed]) -> Parsed:
+    """Read a versioned YAML file that a user wrote, such as a protocol or a plan of trials.
+
+    `parse` is given the content without its version. Any mistake becomes a `UserError` that names
+    the file as a `kind`.
+    """
+    try:
+        content = yaml.safe_load(path.read_bytes())
+        version = content.pop("version", VERSION) if isinstance(content, dict) else VERSION
+        require(version == VERSION, f"it is of version {version}, and this release reads {VERSION}")
+        return parse(content)
+    except (yaml.YAMLError, RecursionError, UserError) as error:
+        raise UserError(f"the {kind} {path}: {' '.join(str(error).split())}") from None
+
+
+def load_protocol(name_or_path: str) -> CalibrationProtocol:
+    """Read a bundled protocol by its name, or any other from its file."""
     bundled = {path.stem: path for path in _BUNDLED.glob("*.yaml")}
     path = bundled.get(name_or_path, Path(name_or_path).expanduser())
     require(
         path.is_file(),
         f"there is no protocol {name_or_path}: name a YAML file, or {' or '.join(sorted(bundled))}",
     )
-    return read_yaml(path, "protocol", _parse)
+    return read_yaml(path, "protocol", _parse_protocol)
 
 
-def _parse(content: Any) -> Protocol:
+def _parse_protocol(content: Any) -> CalibrationProtocol:
     require(isinstance(content, dict), "it must hold settings, as the bundled default.yaml does")
-    sittings = content.pop("sittings", None)
-    header = updated(_Header(), {str(name): value for name, value in content.items()})
-    require(30 <= header.baseline_s <= 3600, "baseline_s must be from 30 to 3600")
-    check_questions(header.questions)
-    require(TARGET in header.questions, f"questions must include {TARGET}, which the model learns")
-    require(isinstance(sittings, list) and bool(sittings), "sittings must be a list of epochs")
-    if all(isinstance(entry, dict) for entry in sittings):
-        sittings = [sittings]
-    questions = tuple(dict.fromkeys(header.questions))
-    return Protocol(header.baseline_s, questions, header.seed, [_epochs(each) for each in sittings])
+    sessions = content.pop("sittings", None)
+    entries = updated(_ProtocolEntries(), {str(name): value for name, value in content.items()})
+    require(isinstance(sessions, list) and bool(sessions), "sittings must be a list of epochs")
+    if all(isinstance(item, dict) for item in sessions):  # one session needs no inner list
+        sessions = [sessions]
+    return CalibrationProtocol(
+        entries.baseline_s,
+        tuple(dict.fromkeys(entries.questions)),
+        entries.seed,
+        [_parse_session(items) for items in sessions],
+    )
 
 
-def _epochs(entries: Any) -> list[PlannedEpoch]:
-    require(isinstance(entries, list) and bool(entries), "each sitting must be a list of epochs")
-    epochs: list[PlannedEpoch] = []
-    for values in entries:
-        require(isinstance(values, dict), "each epoch needs a condition and a duration_s")
-        entry = updated(_Entry(), {str(name): value for name, value in values.items()})
-        name = entry.condition.lower()
-        require(name in CONDITIONS, f"{name!r} is no condition: {suggest(name, CONDITIONS)}")
-        require(10 <= entry.duration_s <= 3600, f"duration_s of {name} must be from 10 to 3600")
+def _parse_session(items: Any) -> list[PlannedEpoch]:
+    require(isinstance(items, list) and bool(items), "each sitting must be a list of epochs")
+    epochs = []
+    for item in items:
         require(
-            1 <= entry.count <= _MAX_EPOCHS - len(epochs),
-            f"count of {name} must be 1 or more, with at most {_MAX_EPOCHS} epochs in a sitting",
+            isinstance(item, dict) and bool(item.get("condition")),
+            "each epoch needs a condition and a duration_s",
         )
-        epochs += [PlannedEpoch(name, entry.duration_s)] * entry.count
+        values = {str(name): value for name, value in item.items()}
+        values["condition"] = str(values["condition"]).lower()
+        entries = updated(_EpochEntries(), values)
+        epochs += [PlannedEpoch(entries.condition, entries.duration_s)] * entries.count
+        require(len(epochs) <= _MAX_EPOCHS, f"a sitting can have at most {_MAX_EPOCHS} epochs")
     return epochs
 
 
-def schedule(protocol: Protocol, place: int, day: int) -> list[PlannedEpoch]:
-    """For the person who came `place`-th to the study (from 0), on their `day` (from 1).
+def length_minutes(baseline_s: float, epochs: list[PlannedEpoch], question_count: int) -> int:
+    """About how long a rest and these epochs take, with their ratings."""
+    epochs_s = sum(epoch.duration_s + question_count * _ANSWER_S for epoch in epochs)
+    return max(1, round((baseline_s + epochs_s) / 60))
 
-    The second half mirrors the aims of the first, so each aim's mean position is the middle, and
+
+def schedule(protocol: CalibrationProtocol, place: int, day: int) -> list[PlannedEpoch]:
+    """The epochs of one session, in the order of play.
+
+    The second half mirrors the aims of the first. Each aim's mean position is then the middle, and
     a steady drift of the sensors cancels. The first half is a row of a Williams square, so over
-    successive people each aim comes equally often at each position.
+    successive people and days each aim comes equally often at each position. An aim with an odd
+    number of epochs has one of them in the middle.
+
+    Parameters
+    ----------
+    place
+        How many people came to the study before this one.
+    day
+        The person's day, from 1.
     """
-    row, sitting = divmod(place + day - 1, len(protocol.sittings))
-    epochs = list(protocol.sittings[sitting])
+    row, session_index = divmod(place + day - 1, len(protocol.sessions))
+    epochs = list(protocol.sessions[session_index])
     random.Random(f"{protocol.seed} {place} {day}").shuffle(epochs)
     by_aim: dict[str, list[PlannedEpoch]] = {}
     for epoch in epochs:
         by_aim.setdefault(CONDITIONS[epoch.condition].aim, []).append(epoch)
 
-    paired = sorted(aim for aim, each in by_aim.items() for _ in range(len(each) // 2))
-    random.Random(protocol.seed).shuffle(paired)
-    half = _williams_row(paired, row)
-    middle = _williams_row(sorted(aim for aim, each in by_aim.items() if len(each) % 2), row)
-    return [by_aim[aim].pop() for aim in (*half, *middle, *reversed(half))]
+    paired_aims = []
+    odd_aims = []
+    for aim in sorted(by_aim):
+        pair_count, odd_count = divmod(len(by_aim[aim]), 2)
+        paired_aims += [aim] * pair_count
+        odd_aims += [aim] * odd_count
+    random.Random(protocol.seed).shuffle(paired_aims)
+    first_half = _williams_row(paired_aims, row)
+    aims = [*first_half, *_williams_row(odd_aims, row), *reversed(first_half)]
+    return [by_aim[aim].pop() for aim in aims]
 
 
 def _williams_row(aims: list[str], row: int) -> list[str]:
-    """Positions 0, 1, -1, 2, -2 and so on, shifted by the row."""
-    steps = ((n + 1) // 2 if n % 2 else -(n // 2) for n in range(len(aims)))
-    return [aims[(row + step) % len(aims)] for step in steps]
+    """The aims at the positions 0, 1, -1, 2, -2 and so on, each shifted by the row."""
+    positions = [(n + 1) // 2 if n % 2 else -(n // 2) for n in range(len(aims))]
+    return [aims[(row + position) % len(aims)] for position in positions]

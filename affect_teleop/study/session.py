@@ -1,190 +1,378 @@
-"""One person's day of calibration: its plan and what has happened, saved at every change.
+"""Keeps one person's day of calibration on disk as it happens, so that it can always be resumed.
 
-It knows what labels.csv cannot: what is still to come, which questions were skipped and which
-never asked, when each was answered, and how the games went.
-
-Keeps a sitting on disk as it happens, and finds the one to resume.
+The journal, day-<n>.json, holds what labels.csv cannot: the rounds that are still to come, which
+questions were skipped and which never asked, when each was answered, and how the games went. The
+names of the fields of `Session` are its keys. The signals go into the folder day-<n>/, as one CSV
+file for each channel.
 """
 
 import json
 import math
+import os
 import shutil
+import sys
 import time
-from dataclasses import asdict, dataclass, field
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO, Protocol
+
+import numpy as np
 
 from affect_teleop.errors import UserError
+from affect_teleop.features.monitor import QualityMonitor
 from affect_teleop.signals.labels import Epoch
-from affect_teleop.storage import VERSION, read_manifest, write_private
+from affect_teleop.signals.recording import Floats, Span
+from affect_teleop.sources.source import SampleBatch
+from affect_teleop.storage import VERSION, read_stored, write_private
 from affect_teleop.study.folder import StudyFolder
-from affect_teleop.study.labelling import labelled_days, put_epoch
-from affect_teleop.study.monitor import recorded_until_s
-from affect_teleop.study.protocol import PlannedEpoch, Protocol, schedule
+from affect_teleop.study.labelling import (
+    JournalStore,
+    LabelRow,
+    SelfReport,
+    labelled_days,
+    ratings_of,
+)
+from affect_teleop.study.protocol import CalibrationProtocol, PlannedEpoch, schedule
+from affect_teleop.ui.traces import ChannelTraces
+
+_RESUME_WITHIN_S = 2 * 3600  # after a longer break, the baseline no longer describes the person
+_READ_EVERY_S = 0.1
+_SYNC_EVERY_S = 2.0
+_LOST_AFTER_S = 10.0  # longer than a radio's hiccup
+_TAIL_BYTES = 1 << 20  # a power cut can leave this much of a file's end as zeros
 
 
 @dataclass(frozen=True)
-class Reply:
-    question: str
-    value: int | None  # None when skipped
+class SessionAnswer(SelfReport):
+    """A self-report that was given after a round."""
+
     asked_s: float
     answered_s: float
 
 
 @dataclass
 class PlayedEpoch:
+    """A round that has been played to its end."""
+
     condition: str
     start_s: float
     end_s: float
     successes: int
     failures: int
-    level: float  # at its end; the next epoch of an adaptive condition starts there
+    level: float  # at its end; the next round of an adaptive condition starts there
     puzzles: list[str] = field(default_factory=list)
-    replies: list[Reply] = field(default_factory=list)
+    replies: list[SessionAnswer] = field(default_factory=list)
 
 
 @dataclass
 class Session:
-    """Times are on the clock of its recording."""
+    """One person's day of calibration. Its times are on the clock of its recording."""
 
     person: str
     day: int
     place: int  # how many people came to the study before this one
-    source: str
+    source: str  # the label of the signals' source
     seed: int
     rest_s: float
     questions: list[str]
     plan: list[PlannedEpoch]
     started_unix_s: float = field(default_factory=time.time)
-    baseline_s: list[float] | None = None
+    baseline_s: tuple[float, float] | None = None
     played: list[PlayedEpoch] = field(default_factory=list)
-    is_finished: bool = False
+    is_finished: bool = False  # the training has been done too
 
     @property
     def remaining(self) -> list[PlannedEpoch]:
+        """The rounds that are still to be played."""
         return self.plan[len(self.played) :]
 
     @property
-    def unasked(self) -> list[str]:
-        """The questions still open on the last epoch."""
+    def unanswered(self) -> list[str]:
+        """The questions that are still open on the last round."""
         return self.questions[len(self.played[-1].replies) :] if self.played else []
 
-
-def save_sitting(sitting: Session, path: Path) -> None:
-    write_private(path, json.dumps({"version": VERSION, **asdict(sitting)}, indent=1) + "\n")
-
-
-def load_sittings(folder: Path) -> list[Session]:
-    return sorted(map(load_sitting, folder.glob("day-*.json")), key=lambda sitting: sitting.day)
+    @property
+    def is_fully_rated(self) -> bool:
+        """Whether every round has been played and every question put."""
+        return not (self.remaining or self.unanswered)
 
 
-def load_sitting(path: Path) -> Session:
-    values = read_manifest(path)
-    try:
-        del values["version"]
-        values["plan"] = [PlannedEpoch(**epoch) for epoch in values["plan"]]
-        values["played"] = [
-            PlayedEpoch(**epoch | {"replies": [Reply(**reply) for reply in epoch["replies"]]})
-            for epoch in values["played"]
-        ]
-        return Session(**values)
-    except (KeyError, TypeError) as error:
-        raise UserError(f"{path} is damaged ({error!r}): restore or remove it") from error
+def load_sessions(study: StudyFolder, person: str) -> list[Session]:
+    """The person's sessions, by day."""
+    paths = study.recordings(person).glob("day-*.json")
+    return sorted((read_stored(Session, path) for path in paths), key=lambda session: session.day)
 
 
-_RESUME_WITHIN_S = 2 * 3600  # after a longer break, the baseline no longer describes the person
+class SessionStore(JournalStore[Session]):
+    """Keeps a session's journal on disk, and its baseline and rounds in the study's labels.
 
+    `earlier` are the person's sessions before this one.
+    """
 
-class Journal:
-    def __init__(self, study: StudyFolder, sitting: Session, earlier: list[Session]) -> None:
-        self.study, self.sitting = study, sitting
+    def __init__(self, study: StudyFolder, session: Session, earlier: list[Session]) -> None:
+        self.study = study
+        self.recording = study.recordings(session.person) / f"day-{session.day}"
         self._earlier = earlier
-        self.recording = study.recordings(sitting.person) / f"day-{sitting.day}"
+        super().__init__(session, self.recording.with_suffix(".json"), [study], may_be_edited=True)
 
     def history(self) -> list[PlayedEpoch]:
-        """All that this person has played, on any day."""
-        return [epoch for sitting in (*self._earlier, self.sitting) for epoch in sitting.played]
+        """All the rounds that this person has played, on any day."""
+        return [epoch for session in (*self._earlier, self.journal) for epoch in session.played]
 
-    def clock_s(self) -> float:
-        """Where the recording goes on. A break stays in it as a gap."""
-        until_s = recorded_until_s(self.recording)
-        if until_s is None:
+    def resume_at_s(self) -> float:
+        """The time at which the recording goes on now. A break stays in it as a gap."""
+        recorded_s = _recorded_until_s(self.recording)
+        if recorded_s is None:
             return 0.0
-        labelled_s = self.sitting.played[-1].end_s if self.sitting.played else 0.0
-        return math.ceil(max(time.time() - self.sitting.started_unix_s, until_s, labelled_s)) + 1.0
+        session = self.journal
+        labelled_s = session.played[-1].end_s if session.played else 0.0
+        return math.ceil(max(time.time() - session.started_unix_s, recorded_s, labelled_s)) + 1.0
 
-    def add_baseline(self, start_s: float, end_s: float) -> None:
-        self.sitting.baseline_s = [start_s, end_s]
-        self.save()
+    def can_resume(self, protocol: CalibrationProtocol, source: str) -> bool:
+        """Whether this unfinished session can go on now, with the source of this label."""
+        session = self.journal
+        recorded_s = _recorded_until_s(self.recording)
+        if recorded_s is None:
+            return False
+        if session.baseline_s is None:  # nothing is lost by changing to another protocol
+            is_same_plan = session.plan == schedule(protocol, session.place, session.day)
+            if not is_same_plan:
+                return False
+        if session.is_fully_rated:
+            return True  # only the training is left, and that can wait
+        return session.source == source and self.resume_at_s() - recorded_s <= _RESUME_WITHIN_S
 
-    def add_epoch(self, epoch: PlayedEpoch) -> None:
-        self.sitting.played.append(epoch)
-        self.save()
+    def discard(self) -> None:
+        """Delete the session's recording and journal."""
+        shutil.rmtree(self.recording)
+        self.recording.with_suffix(".json").unlink()
 
-    def add_reply(self, reply: Reply) -> None:
-        self.sitting.played[-1].replies.append(reply)
-        self.save()
+    def label_rows(self) -> list[LabelRow | None]:
+        session = self.journal
+        rows: list[LabelRow | None] = []
+        if session.baseline_s:
+            rows.append(self._row(session.baseline_s, "baseline", {}))
+        for epoch in session.played:
+            span_s = (epoch.start_s, epoch.end_s)
+            rows.append(self._row(span_s, epoch.condition, ratings_of(epoch.replies)))
+        return rows
 
-    def finish(self) -> None:
-        self.sitting.is_finished = True
-        save_sitting(self.sitting, self.recording.with_suffix(".json"))
+    def describe_recording(self) -> None:
+        manifest: dict[str, object] = {"version": VERSION, "synthetic": self.study.is_synthetic()}
+        if self.journal.baseline_s:
+            manifest["baseline_s"] = self.journal.baseline_s
+        write_private(self.recording / "recording.json", json.dumps(manifest) + "\n")
 
-    def save(self) -> None:
-        """The sitting first: the other files follow from it, and saving again mends them."""
-        sitting = self.sitting
-        save_sitting(sitting, self.recording.with_suffix(".json"))
-        manifest = {"version": VERSION, "synthetic": self.study.is_synthetic()}
-        baseline = {"baseline_s": sitting.baseline_s} if sitting.baseline_s else {}
-        write_private(self.recording / "recording.json", json.dumps(manifest | baseline) + "\n")
-        if sitting.played:
-            last = sitting.played[-1]
-            ratings = {r.question: float(r.value) for r in last.replies if r.value is not None}
-            self._label(last.start_s, last.end_s, last.condition, ratings)
-        elif sitting.baseline_s:
-            self._label(sitting.baseline_s[0], sitting.baseline_s[1], "baseline", {})
-
-    def _label(
-        self, start_s: float, end_s: float, condition: str, ratings: dict[str, float]
-    ) -> None:
-        person, day = self.sitting.person, self.sitting.day
-        epoch = Epoch(person, day, self.recording, start_s, end_s, condition, ratings)
-        put_epoch(self.study, epoch, self.sitting.questions)
+    def _row(self, span_s: Span, condition: str, ratings: dict[str, float]) -> LabelRow:
+        session = self.journal
+        start_s, end_s = span_s
+        epoch = Epoch(
+            session.person, session.day, self.recording, start_s, end_s, condition, ratings
+        )
+        return LabelRow(epoch, session.questions)
 
 
-def open_journal(
-    study: StudyFolder, person: str, protocol: Protocol, source: str, *, may_resume: bool = True
-) -> Journal:
-    """The person's unfinished sitting if it can go on, and otherwise their next day."""
-    labelled = labelled_days(study, person)
-    sittings = load_sittings(study.recordings(person))
-    place = sittings[0].place if sittings else len(set(study.people()) - {person})
-    if sittings and not sittings[-1].is_finished:
-        last = Journal(study, sittings[-1], sittings[:-1])
-        last.save()  # a crash may have come between a rating and its row
-        if may_resume and _can_resume(last, protocol, source):
-            return last
-        if last.sitting.baseline_s is None:  # it never got past the sensors, and is no day
-            shutil.rmtree(last.recording)
-            last.recording.with_suffix(".json").unlink()
-            sittings.pop()
+def open_session(
+    study: StudyFolder,
+    person: str,
+    protocol: CalibrationProtocol,
+    source: str,
+    *,
+    may_resume: bool = True,
+) -> SessionStore:
+    """Open the person's unfinished session if it can go on, and otherwise begin their next day."""
+    days_in_labels = labelled_days(study, person)
+    sessions = load_sessions(study, person)
+    place = sessions[0].place if sessions else len(set(study.people()) - {person})
+    if sessions and not sessions[-1].is_finished:
+        unfinished = SessionStore(study, sessions[-1], sessions[:-1])
+        unfinished.save()  # a crash may have come between a rating and its row
+        if may_resume and unfinished.can_resume(protocol, source):
+            return unfinished
+        if unfinished.journal.baseline_s is None:  # it never got as far as a rest, so it is no day
+            unfinished.discard()
+            sessions.pop()
 
-    days = [each.day for each in sittings] + labelled
-    day = max(days, default=0) + 1
+    day = max([0, *days_in_labels, *(session.day for session in sessions)]) + 1
     while (study.recordings(person) / f"day-{day}").exists():
         day += 1
-    plan, questions = schedule(protocol, place, day), list(protocol.questions)
-    sitting = Session(
-        person, day, place, source, protocol.seed, protocol.baseline_s, questions, plan
+    session = Session(
+        person=person,
+        day=day,
+        place=place,
+        source=source,
+        seed=protocol.seed,
+        rest_s=protocol.baseline_s,
+        questions=list(protocol.questions),
+        plan=schedule(protocol, place, day),
     )
-    journal = Journal(study, sitting, sittings)
-    journal.save()
-    return journal
+    store = SessionStore(study, session, sessions)
+    store.write_journal()
+    store.save()
+    return store
 
 
-def _can_resume(journal: Journal, protocol: Protocol, source: str) -> bool:
-    sitting, until_s = journal.sitting, recorded_until_s(journal.recording)
-    is_replanned = sitting.plan != schedule(protocol, sitting.place, sitting.day)
-    if until_s is None or (sitting.baseline_s is None and is_replanned):
-        return False
-    if not (sitting.remaining or sitting.unasked):
-        return True  # only the training is left, and that can wait
-    return sitting.source == source and journal.clock_s() - until_s <= _RESUME_WITHIN_S
+class CalibrationSource(Protocol):
+    """The part of a `Source` that a calibration uses."""
+
+    label: str
+    is_synthetic: bool
+    is_live: bool
+
+    def read(self, now_s: float) -> SampleBatch: ...
+
+    def close(self) -> None: ...
+
+
+class SensorRecorder:
+    """Reads the sensors during a session, writes their samples, and watches their quality.
+
+    The samples go into `folder`, where the source's time 0 becomes `start_s`.
+
+    Attributes
+    ----------
+    time_s
+        The present, on the clock of the recording.
+    reasons
+        For each channel, why it is unusable now. It is empty for a good channel, and None for one
+        that has not been checked yet.
+    """
+
+    def __init__(self, source: CalibrationSource, folder: Path, start_s: float) -> None:
+        self.source = source
+        self.quality = QualityMonitor()
+        self.traces = ChannelTraces()
+        self.time_s = start_s
+        self.reasons: dict[str, str | None] = {}
+        self._files = _SignalFiles(folder)
+        self._start_s = start_s
+        self._last_sample_s = start_s
+        # These are on the clock that `poll` is given.
+        self._read_at_s = -math.inf
+        self._synced_at_s = -math.inf
+        self._heard_at_s = -math.inf
+        self._usable_at_s = math.inf
+
+    @property
+    def usable_channels(self) -> list[str]:
+        """The channels that show a body now, and of which the source reports nothing wrong."""
+        return [name for name in self.quality.usable_channels() if self.reasons.get(name) == ""]
+
+    @property
+    def has_gone_bad(self) -> bool:
+        """Whether there was a usable channel, and has been none for 10 s."""
+        return self._read_at_s - self._usable_at_s > _LOST_AFTER_S
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether every sensor has been silent for 10 s."""
+        return self._read_at_s - self._heard_at_s > _LOST_AFTER_S
+
+    def span_since(self, start_s: float) -> Span | None:
+        """The recorded time from `start_s` until now, or None if the sensors have been lost."""
+        end_s = round(min(self.time_s, self._last_sample_s), 3)
+        return (start_s, end_s) if end_s > start_s and not self.is_lost else None
+
+    def poll(self, now_s: float) -> None:
+        """Read the source if that is due. Call this on every frame."""
+        if now_s - self._read_at_s < _READ_EVERY_S:
+            return
+        self._read_at_s = now_s
+        batch = self.source.read(now_s)
+        self._record(batch, now_s)
+        self.quality.update(batch.samples, batch.until_s)
+        self.reasons = self.traces.reasons(self.quality.reasons | batch.faults, now_s)
+        if self.usable_channels:
+            self._usable_at_s = now_s
+        for note in batch.notes:
+            print(note, file=sys.stderr)
+        if batch.has_ended:
+            raise UserError(
+                f"the {self.source.label} ended before the session did: all ratings so far are "
+                "saved; use a longer recording or a shorter protocol"
+            )
+
+    def close(self) -> None:
+        """Put all samples on the disk. The source stays open."""
+        self._files.close()
+
+    def _record(self, batch: SampleBatch, now_s: float) -> None:
+        for channel, (times_s, values) in batch.samples.items():
+            if len(times_s):
+                self._heard_at_s = now_s
+                self._last_sample_s = max(self._last_sample_s, self._start_s + float(times_s[-1]))
+                self._files.append(channel, times_s + self._start_s, values)
+                self.traces.push(channel, times_s, values, now_s)
+        self.time_s = round(self._start_s + batch.until_s, 3)
+        if now_s - self._synced_at_s >= _SYNC_EVERY_S:
+            self._synced_at_s = now_s
+            self._files.start_sync()
+
+
+class _SignalFiles:
+    """A CSV file for each channel, which is only ever appended to.
+
+    Rows reach the operating system at once, which survives a crash. They reach the disk at each
+    sync, which survives a power cut.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._files: dict[str, BinaryIO] = {}
+        self._disk_thread = ThreadPoolExecutor(1)  # so that a slow disk never stalls a game
+        self._sync: Future[None] | None = None
+
+    def append(self, channel: str, times_s: Floats, values: Floats) -> None:
+        if channel not in self._files:
+            self._files[channel] = self._open(channel)
+        # Formatting all rows in one operation is much faster than a loop over them.
+        rows_format = b"%.6f,%.9g\n" * len(times_s)
+        numbers = np.column_stack([times_s, values]).ravel().tolist()
+        self._files[channel].write(rows_format % tuple(numbers))
+        self._files[channel].flush()
+
+    def start_sync(self) -> None:
+        if self._sync is not None:
+            if not self._sync.done():
+                return
+            self._sync.result()  # this raises the error of a failing disk, to end the session
+        self._sync = self._disk_thread.submit(_sync_files, list(self._files.values()))
+
+    def close(self) -> None:
+        self._disk_thread.shutdown()
+        _sync_files(list(self._files.values()))
+        for file in self._files.values():
+            file.close()
+
+    def _open(self, channel: str) -> BinaryIO:
+        path = self._folder / f"{channel}.csv"
+        path.touch(mode=0o600)
+        file = path.open("ab")
+        if not file.tell():
+            file.write(f"time_s,{channel}\n".encode())
+        return file
+
+
+def _sync_files(files: list[BinaryIO]) -> None:
+    for file in files:
+        os.fsync(file.fileno())
+
+
+def _recorded_until_s(folder: Path) -> float | None:
+    """The time of a recording's last sample, or None if it has none.
+
+    This also mends the files: what a crash left of an unfinished row is cut off.
+    """
+    last_times_s = []
+    for path in folder.glob("*.csv"):
+        with path.open("rb+") as file:
+            tail_start = file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+            whole_rows, newline, _ = file.read().rpartition(b"\n")
+            file.truncate(tail_start + len(whole_rows) + len(newline))
+        _, has_two_rows, last_row = whole_rows.rpartition(b"\n")
+        if has_two_rows:
+            last_times_s.append(float(last_row.split(b",")[0]))
+        elif tail_start == 0:
+            path.unlink()  # it holds at most its header
+    return max(last_times_s, default=None)

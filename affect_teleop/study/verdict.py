@@ -1,4 +1,9 @@
-"""Trains a person's model, and says in plain words whether it is any good."""
+"""Trains a person's model after a calibration, and says in plain words whether it is any good.
+
+The model is trained on everybody in the study and fitted to the person. It is then tested as
+`evaluate` would test it: each of the person's ratings is estimated by a model that never saw that
+day or, after a single day, that round.
+"""
 
 import shlex
 from collections.abc import Sequence
@@ -7,144 +12,182 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, require
 from affect_teleop.models.evaluation.evaluate import evaluate_data
+from affect_teleop.models.learner import TrainingOptions
+from affect_teleop.models.model import Model
 from affect_teleop.models.model_file import save_model
 from affect_teleop.models.training.data import TrainingData
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
-from affect_teleop.models.training.options import TrainingOptions
+from affect_teleop.settings import spell
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.recording import Floats
 from affect_teleop.study.folder import StudyFolder
 from affect_teleop.study.outputs import Origin
 from affect_teleop.study.protocol import TARGET
-from affect_teleop.study.session import load_sittings
+from affect_teleop.study.session import load_sessions
 from affect_teleop.ui.questions import QUESTIONS, SCALE
 
-_CHANCE = 0.05
-_ENOUGH_RATINGS, _ENOUGH_PEOPLE = 36, 5
-_NARROW_SD = 1.5  # of a person's ratings
-_MOSTLY_ESTIMATED = 0.8
+# Below these, the verdict advises better contact, more varied ratings, more days or more people.
+_ENOUGH_ESTIMATED_SHARE = 0.8
+_ENOUGH_RATING_SD = 1.5
+_ENOUGH_RATINGS = 36
+_ENOUGH_OTHER_PEOPLE = 5
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result of a calibration. The person sees the headline and the paragraphs.
+
+    Attributes
+    ----------
+    model
+        The file of the new model, or None if the training failed.
+    may_drive
+        Whether a launch will accept that model.
+    training_command
+        How to try the training again, if it failed.
+    """
+
     headline: str
     paragraphs: list[str]
     model: Path | None = None
-    command: str = ""  # how to train again, where there is no model
-    may_drive: bool = True
+    may_drive: bool = False
+    training_command: str = ""
 
     def report(self, source_arguments: Sequence[str] = ()) -> str:
-        """For the experimenter. Without its source, a drive would be on synthetic signals."""
-        steps = [self.command]
-        if self.model:
-            words = ["run", f"model:={self.model}", *source_arguments]
-            steps = [f"Model: {self.model}", *[_command("To drive", words)] * self.may_drive]
-        return "\n".join([self.headline, *self.paragraphs, *steps])
+        """The text for the experimenter, which ends with the next command.
+
+        `source_arguments` name the sensors to that command, which would otherwise drive on
+        synthetic signals.
+        """
+        lines = [self.headline, *self.paragraphs]
+        if self.model is None:
+            lines.append(f"To train again: {self.training_command}")
+        else:
+            lines.append(f"Model: {self.model}")
+        if self.may_drive:
+            words = ["affect-teleop", "run", f"model:={self.model}", *source_arguments]
+            lines.append(f"To drive: {shlex.join(words)}")
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True)
-class Score:
-    """Each of the person's ratings, beside guesses that were made without it."""
+class HeldOutTest:
+    """How the method did on the person's own ratings, each left out in turn."""
 
+    left_out: str  # "rounds", "days", or "sessions" if all the days were on one date
     ratings: Floats
     estimates: Floats  # NaN where the signal was too poor
-    own_means: Floats
-    unseen: str  # what was left out in turn: rounds, days, or sittings that share one date
-    other_people: int
+    error: float  # the mean absolute error, in points of the scale
+    guess_error: float  # the same for guessing the mean of the person's other ratings
+    shortfall: str  # why the method does not beat guessing, or empty if it does
+    other_people: int  # in the study
 
 
-def train_and_judge(study: StudyFolder, person: str) -> Verdict:
-    options, path = TrainingOptions(person=person), study.model(person)
+def train_and_test(study: StudyFolder, person: str) -> Verdict:
+    """Train the person's model, save it in the study whatever its worth, and test it."""
+    options = TrainingOptions(person=person)
+    path = study.model(person)
     try:
         origin = Origin(labels=[study.labels])
         labels = read_labels(study.labels, QUESTIONS)  # columns added by hand may hold anything
-        data = load_training_data(labels, TARGET, scale=(SCALE[0], SCALE[-1]))
-        if person not in data.people:
-            raise UserError(f"every question about {TARGET} was skipped: sit again, and answer it")
+        data = load_training_data(labels, TARGET, scale=(min(SCALE), max(SCALE)))
+        require(
+            person in data.people,
+            f"every question about {TARGET} was skipped: calibrate again, and answer it",
+        )
         model = fit_model(data, options)
         with origin.writing(path) as draft:
             save_model(model, draft)
     except UserError as error:
-        words = ["train", study.labels, "--target", TARGET, "--person", person, "-o", path]
         paragraphs = ["Your answers and signals are saved.", f"Training stopped: {error}."]
-        return Verdict("No new model yet", paragraphs, None, _command("To train again", words))
+        command = _training_command(study, person)
+        return Verdict("No new model yet", paragraphs, training_command=command)
 
     try:
-        headline, paragraphs = judge(_score(study, data, options, person))
+        test = _held_out_test(study, data, options, model)
     except UserError:
-        headline = "Your model is untested"
-        paragraphs = [
-            "There are too few usable ratings, or too few that differ, to set any aside for a "
-            "test. Do not rely on it yet: another sitting would help."
-        ]
+        test = None
+    may_drive = not model.knows_nothing
+    headline, paragraphs = explain(test, may_drive=may_drive)
     if data.is_synthetic:
         paragraphs.append("This study is synthetic, so it says nothing about real people.")
-    if model.knows_nothing:
-        paragraphs.append(f"{model.caveat} Another sitting would help.")
-    return Verdict(headline, paragraphs, path, may_drive=not model.knows_nothing)
+    return Verdict(headline, paragraphs, path, may_drive)
 
 
-def _command(purpose: str, words: Sequence[object]) -> str:
-    return f"{purpose}: affect-teleop {shlex.join(map(str, words))}"
+def explain(test: HeldOutTest | None, *, may_drive: bool) -> tuple[str, list[str]]:
+    """The headline and paragraphs of a verdict. `test` is None if no ratings could be left out.
+
+    A launch refuses a model that did no better than chance while it was fitted, and `may_drive`
+    says so. Beating guessing takes more than that, so a model can be allowed and still unproven.
+    """
+    if not may_drive:
+        headline = "Your model does not beat guessing, so it may not drive"
+    elif test is None or test.shortfall:
+        headline = "Your model may drive, but it is not proven yet"
+    else:
+        headline = "Your model beats guessing, and may drive"
+
+    if test is None:
+        return headline, [
+            "There are too few usable ratings, or too few that differ, to set any aside for a "
+            "test. Do not rely on it yet: another session would help."
+        ]
+    paragraphs = [
+        f"On {test.left_out} that it had not seen, it missed your {len(test.ratings)} engagement "
+        f"ratings by {test.error:.1f} points on average. Always guessing your usual rating misses "
+        f"by {test.guess_error:.1f}."
+    ]
+    if test.shortfall:
+        paragraphs.append(test.shortfall)
+        paragraphs.append(f"Do not rely on it yet. What would help: {'; '.join(_remedies(test))}.")
+    elif test.left_out != "days":
+        paragraphs.append("A session on another day would show whether that lasts.")
+    return headline, paragraphs
 
 
-def _score(study: StudyFolder, data: TrainingData, options: TrainingOptions, person: str) -> Score:
+def _held_out_test(
+    study: StudyFolder, data: TrainingData, options: TrainingOptions, model: Model
+) -> HeldOutTest:
+    person = str(options.person)
     days = {epoch.day for epoch in data.only(person).epochs}
-    sittings = load_sittings(study.recordings(person))
-    dates = {sitting.day: date.fromtimestamp(sitting.started_unix_s) for sitting in sittings}
-    is_one_date = len({dates.get(day, day) for day in days}) == 1
-    evaluation = evaluate_data(data, "day" if len(days) > 1 else "epoch", options)
-    traces, means = evaluation.card.traces, evaluation.cards["own_mean"].traces
-    return Score(
-        np.array([trace.rating for trace in traces]),
-        np.array([trace.value for trace in traces]),
-        np.array([trace.value for trace in means]),
-        "rounds" if len(days) == 1 else "sittings" if is_one_date else "days",
-        len(data.people) - 1,
+    if len(days) == 1:
+        left_out = "rounds"
+    else:
+        sessions = load_sessions(study, person)
+        dates = {session.day: date.fromtimestamp(session.started_unix_s) for session in sessions}
+        left_out = "sessions" if len({dates.get(day, day) for day in days}) == 1 else "days"
+    evaluation = evaluate_data(data, "epoch" if len(days) == 1 else "day", options)
+    return HeldOutTest(
+        left_out=left_out,
+        ratings=np.array([each.rating for each in evaluation.estimates()]),
+        estimates=np.array([each.value for each in evaluation.estimates()]),
+        error=evaluation.metric("mae"),
+        guess_error=evaluation.metric("mae", "own_mean"),
+        shortfall=evaluation.shortfall(model),
+        other_people=len(data.people) - 1,
     )
 
 
-def judge(score: Score) -> tuple[str, list[str]]:
-    """A headline, then the figures and what would help."""
-    guesses = np.where(np.isnan(score.estimates), score.own_means, score.estimates)
-    errors, mean_errors = np.abs(guesses - score.ratings), np.abs(score.own_means - score.ratings)
-    paragraphs = [
-        f"On {score.unseen} that it had not seen, it missed your {len(errors)} engagement ratings "
-        f"by {errors.mean():.1f} points on average. Always guessing your usual rating misses by "
-        f"{mean_errors.mean():.1f}."
-    ]
-    gains = mean_errors - errors
-    if _is_beyond_chance(gains):
-        if score.unseen != "days":
-            paragraphs.append("A sitting on another day would show whether that lasts.")
-        return "Your model beats guessing", paragraphs
-    paragraphs.append(f"Do not rely on it yet. What would help: {'; '.join(_remedies(score))}.")
-    if gains.mean() > 0:
-        return "Your model is ahead, but it may be luck", paragraphs
-    return "Your model does not beat guessing", paragraphs
-
-
-def _is_beyond_chance(gains: Floats) -> bool:
-    """A one-sided t-test of the mean."""
-    if len(gains) < 2:
-        return False
-    return bool(gains.mean() > stats.t.isf(_CHANCE, len(gains) - 1) * stats.sem(gains))
-
-
-def _remedies(score: Score) -> list[str]:
+def _remedies(test: HeldOutTest) -> list[str]:
     remedies = []
-    if np.isfinite(score.estimates).mean() < _MOSTLY_ESTIMATED:
-        lost = np.isnan(score.estimates).sum()
-        remedies.append(f"better sensor contact, as {lost} rounds gave no estimate")
-    if score.ratings.std() < _NARROW_SD:
+    is_unknown = np.isnan(test.estimates)
+    if 1 - is_unknown.mean() < _ENOUGH_ESTIMATED_SHARE:
+        remedies.append(f"better sensor contact, as {is_unknown.sum()} rounds gave no estimate")
+    if test.ratings.std() < _ENOUGH_RATING_SD:
         remedies.append("using more of the scale where the rounds did feel different")
-    if len(score.ratings) < _ENOUGH_RATINGS:
-        remedies.append("another sitting on another day")
-    if score.other_people < _ENOUGH_PEOPLE:
+    if len(test.ratings) < _ENOUGH_RATINGS:
+        remedies.append("another session on another day")
+    if test.other_people < _ENOUGH_OTHER_PEOPLE:
         remedies.append("more people in the study")
     return remedies or ["other sensors, as these may not follow your engagement"]
+
+
+def _training_command(study: StudyFolder, person: str) -> str:
+    words = ["affect-teleop", "train", str(study.labels)]
+    for name, value in {"target": TARGET, "person": person, "output": study.model(person)}.items():
+        words += [spell(name, style="option"), str(value)]
+    return shlex.join(words)

@@ -1,5 +1,5 @@
-# A plan of trials, for plan:=FILE. What stands above `trials` holds for all of them, and each
-# trial may change any of it. The `trials` section of config/teleop.yaml explains the names.
+# A plan of trials, for plan:=FILE. The entries above `trials` apply to every trial, and each trial
+# may override any of them. docs/study.md explains the names.
 version: 1
 limit_s: 300
 rate_every_s: 100

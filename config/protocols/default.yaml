@@ -1,8 +1,10 @@
-# About 25 minutes: a baseline, then 14 short epochs that cover every condition of both games.
+# About 25 minutes: a baseline, then 14 short rounds that cover every condition of both games.
 version: 1
 baseline_s: 180
 questions: [engagement, anxiety, boredom, frustration, anger]
 seed: 0  # of the order and the puzzles
+# One list of rounds for each day, taken in turn. The program chooses the order within a list.
+# Give each aim (boredom, engagement, anxiety, frustration) an even number of rounds.
 sittings:
   - - {condition: anagrams-trivial, duration_s: 75, count: 2}
     - {condition: anagrams-balanced, duration_s: 75, count: 2}

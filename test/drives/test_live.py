@@ -17,9 +17,8 @@ from mcap.exceptions import McapError
 from mcap.reader import make_reader
 
 from affect_teleop.bag.folder import DriveFolder
-from affect_teleop.drives.filing import drives_of
+from affect_teleop.drives.filing import RecorderSettings, drives_of
 from affect_teleop.drives.log import DriveLog
-from affect_teleop.drives.settings import RecorderSettings
 from affect_teleop.nodes.recorder import recorded_topics
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.status import BehaviorStatus, WorldStatus
@@ -59,7 +58,9 @@ def graph_topics(ros):
 def test_an_afternoon_from_calibration_to_a_report(ros, cli, tmp_path):
     study = StudyFolder(tmp_path / "study")
     conditions = ("anagrams-trivial", "pong-balanced")
-    Person("P01").sit(study.root, write_protocol(tmp_path, conditions, duration_s=30, count=4))
+    Person("P01").calibrate(
+        study.root, write_protocol(tmp_path, conditions, duration_s=30, count=4)
+    )
     calibrated = len(read_labels(study.root).epochs)
     plan = {
         "rate_at_end": True,

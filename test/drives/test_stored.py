@@ -3,13 +3,16 @@
 import csv
 import io
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
+from affect_teleop.bag.folder import DriveFolder
 from affect_teleop.drives.log import DriveLog
-from affect_teleop.drives.tables import Summary
+from affect_teleop.drives.tables import DriveTables
+from affect_teleop.drives.trial_store import TrialStore
 from affect_teleop.models.model_file import load_model
 from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.labels import read_labels
@@ -35,11 +38,19 @@ def test_the_study_opens_whole_and_trains(cli, study, tmp_path):
 
 def test_the_drive_opens_whole(cli, study):
     log = DriveLog(study / DRIVE)
-    (trial,) = Summary(log).trials()
+    (trial,) = DriveTables(log).trials()
     assert (trial["person"], trial["condition"], trial["markers"]) == ("S01", "adaptive", "a note")
     assert (trial["rated_engagement"], trial["ended_by"], log.notes) == (8, "the time limit", [])
     assert trial["distance_m"] > 0
     assert (cli("report", study / DRIVE)[0], cli("export", study)[0]) == (0, 0)
+
+
+def test_the_journal_of_trials_is_written_again_as_it_was_read(study):
+    drive = DriveFolder(study / DRIVE)
+    stored = drive.journal.read_text()
+    TrialStore(drive, "").write_journal()
+    # The fixture is older than these two keys, which a reader may therefore not insist on.
+    assert re.sub(r',\s*("driven_s": 0.0|"plan": \[\])', "", drive.journal.read_text()) == stored
 
 
 def test_the_model_still_estimates_what_it_published(cli, study):
@@ -75,7 +86,7 @@ def test_a_model_of_each_other_kind_still_tells_absorbed_from_bored(cli, method)
 )
 def test_a_newer_version_is_refused_by_name(cli, study, monkeypatch, file, words):
     monkeypatch.chdir(study)
-    Path(file).write_text(json.dumps(json.loads(Path(file).read_text()) | {"version": 2}))
+    Path(file).write_text(json.dumps(json.loads(Path(file).read_text()) | {"version": 99}))
     status, _, error = cli(*words.split())
     assert (status, error.count("\n")) == (2, 1)
-    assert f"{file} has format version 2" in error
+    assert f"{file} has format version 99" in error

@@ -8,7 +8,14 @@ import pytest
 
 from affect_teleop.drives.trial_plan import TrialRules, TrialSettings, load_plan
 from affect_teleop.drives.trial_store import TrialJournal, TrialStore
-from affect_teleop.drives.trials import TrialRunner, earlier_drives, find_start, just_rated
+from affect_teleop.drives.trials import (
+    PlanPosition,
+    TrialReply,
+    TrialRunner,
+    drive_with_open_prompt,
+    earlier_drives,
+    find_position,
+)
 from affect_teleop.errors import UserError
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.status import RatingAnswer, TrialCommand
@@ -20,24 +27,24 @@ TWO_QUESTIONS = ("engagement", "boredom")
 
 
 class Story:
-    def __init__(self, *plan, journal=None, start=None, **rules):
+    def __init__(self, *plan, journal=None, position=PlanPosition(), **rules):
         self.journal = journal or TrialJournal()
-        self.conductor = TrialRunner(self.journal, TrialRules(**rules), plan, start)
-        self.conductor.rest_end_s = REST_S
+        self.runner = TrialRunner(self.journal, TrialRules(**rules), plan, position)
+        self.runner.rest_end_s = REST_S
         self.time_s = 0
 
     def wait(self, duration_s):
         for _ in range(duration_s):
             self.time_s += 1
-            self.conductor.step(moment(self.time_s))
-        return self.conductor.status("P01", moment(self.time_s))
+            self.runner.step(moment(self.time_s))
+        return self.runner.status("P01", moment(self.time_s))
 
     def press(self, action, text=""):
-        self.conductor.command(TrialCommand(action, text), moment(self.time_s))
+        self.reply = self.runner.command(TrialCommand(action, text), moment(self.time_s))
         return self.wait(0)
 
     def answer(self, *answer):
-        self.conductor.answer(RatingAnswer(*answer), moment(self.time_s))
+        self.runner.answer(RatingAnswer(*answer), moment(self.time_s))
         return self.wait(0)
 
 
@@ -51,7 +58,7 @@ def test_a_prompt_pauses_the_time_limit_and_labels_what_came_before_it():
     assert story.wait(39).is_running
     assert not story.wait(1).is_running
     assert story.journal.trials[0].ended_by == "the time limit"
-    assert [prompt.window_s for prompt in story.journal.prompts] == [[120, 180], [680, 720]]
+    assert [prompt.window_s for prompt in story.journal.prompts] == [(120, 180), (680, 720)]
 
 
 def test_a_rating_never_labels_the_rest_or_more_than_its_window():
@@ -59,22 +66,42 @@ def test_a_rating_never_labels_the_rest_or_more_than_its_window():
     for wait_s in (0, 10, 100):
         story.wait(wait_s)
         story.answer(story.press("rate").prompt, "engagement", 5)
-    assert [prompt.window_s for prompt in story.journal.prompts] == [None, [100, 110], [180, 210]]
+    assert [prompt.window_s for prompt in story.journal.prompts] == [None, (100, 110), (180, 210)]
 
 
 def test_the_plan_switches_adapt_and_ends():
     story, seen = Story(TrialRules("A", adapt=False), TrialRules("B")), []
-    assert (story.conductor.adapt, story.wait(1).note) == (None, "F2 starts trial 1, A")
+    assert (story.runner.adapt, story.wait(1).note) == (None, "F2 starts trial 1, A")
     for _ in range(3):
         status = story.press("start")
-        seen.append((status.trial, status.is_running, status.condition, story.conductor.adapt))
+        seen.append((status.trial, status.is_running, status.condition, story.runner.adapt))
         story.press("end")
     assert seen == [(1, True, "A", False), (2, True, "B", True), (2, False, "B", True)]
 
 
+def test_each_command_says_what_happened_or_why_nothing_did():
+    story = Story(TrialRules("A", rate_at_end=True))
+    for action, success, message in [
+        ("end", False, "no trial is running, and no rating is open"),
+        ("start", True, "trial 1 started, in the condition A"),
+        ("start", False, "trial 1 is running: end it first"),
+        ("marker", True, "marked: marker 1"),
+        ("end", True, "trial 1 ended after 3 s; prompt 1 asks for engagement"),
+        ("rate", False, "a rating is open already"),
+        ("start", False, "a rating is open: wait for its answers, or end it first"),
+        ("end", True, "the rating ended, skipping engagement"),
+        ("start", False, "the plan is complete"),
+        ("rate", True, "prompt 2 asks for engagement"),
+        ("stop", False, "a command is start, end, rate or marker"),
+    ]:
+        story.wait(1)
+        story.press(action)
+        assert story.reply == TrialReply(action, success, message)
+
+
 def test_without_a_plan_adapt_is_left_to_others():
     story = Story()
-    assert (story.press("start").is_running, story.conductor.adapt) == (True, None)
+    assert (story.press("start").is_running, story.runner.adapt) == (True, None)
 
 
 @pytest.mark.parametrize(
@@ -104,25 +131,25 @@ def rated(tmp_path):
     study = StudyFolder(tmp_path / "study")
     study.prepare(is_synthetic=False)
     drive = new_drive(study.drives("P01") / "first", person="P01", day=2)
-    keeper = TrialStore(drive, str(study.root))
-    story = Story(journal=keeper.journal, questions=TWO_QUESTIONS, condition="a")
+    store = TrialStore(drive, str(study.root))
+    story = Story(journal=store.journal, questions=TWO_QUESTIONS, condition="a")
     story.press("start")
     story.wait(50)
     story.press("rate")
     story.answer(1, "engagement", 3)
-    return study, drive, keeper
+    return study, drive, store
 
 
 def test_a_restart_goes_on_with_the_open_question_and_mends_the_labels(rated):
-    study, drive, keeper = rated
-    assert keeper.save() == ""
+    study, drive, store = rated
+    assert store.try_to_save() == ""
     study.labels.unlink()
     again = TrialStore(drive, str(study.root))
     story = Story(journal=again.journal, questions=TWO_QUESTIONS)
     story.time_s = 70
     assert (story.wait(1).questions, story.wait(0).left_s) == (["boredom"], 250)
     story.answer(1, "boredom", None)
-    assert again.save() == ""
+    assert again.try_to_save() == ""
     for folder in (study.root, drive.root):
         (epoch,) = read_labels(folder).epochs
         assert (epoch.recording, epoch.day, epoch.condition) == (drive.root, 2, "a")
@@ -130,24 +157,24 @@ def test_a_restart_goes_on_with_the_open_question_and_mends_the_labels(rated):
 
 
 def test_a_drive_that_is_kept_from_erasers_still_saves_its_ratings(rated):
-    _, drive, keeper = rated
+    _, drive, store = rated
     with drive.in_use():
-        assert keeper.save() == ""
+        assert store.try_to_save() == ""
     assert read_labels(drive.root).epochs[0].ratings == {"engagement": 3}
 
 
 def test_a_rating_that_cannot_be_saved_is_reported_and_saved_later(rated):
-    study, drive, keeper = rated
+    study, drive, store = rated
     drive.journal.mkdir()
-    assert "NOT SAVED" in keeper.save()
+    assert "NOT SAVED" in store.try_to_save()
     drive.journal.rmdir()
-    assert keeper.save() == ""
+    assert store.try_to_save() == ""
     assert read_labels(study.root).epochs[0].ratings == {"engagement": 3}
 
 
 def test_a_trial_waits_for_the_baseline_unless_the_experimenter_insists():
     story = Story()
-    story.conductor.is_resting = True
+    story.runner.is_resting = True
     status = story.press("start")
     assert (status.is_running, "baseline is not taken" in status.note) == (False, True)
     assert story.press("start").is_running
@@ -160,11 +187,12 @@ def launch(study, *steps, plan=PLAN, person="P01"):
     """A new drive: presses and waits, and then a kill. Gives its first status and its last."""
     name = str(len(list(study.root.glob("drives/*/*"))))
     drive = new_drive(study.drives(person) / name, person=person)
-    keeper, start = TrialStore(drive, ""), find_start(earlier_drives(drive, str(study.root)), plan)
-    story = Story(*plan, journal=keeper.journal, start=start)
+    store = TrialStore(drive, "")
+    position = find_position(earlier_drives(drive, str(study.root)), plan)
+    story = Story(*plan, journal=store.journal, position=position)
     statuses = [story.wait(0)]
     statuses += [story.press(step) if type(step) is str else story.wait(step) for step in steps]
-    assert keeper.save() == ""
+    assert store.try_to_save() == ""
     return statuses[0], statuses[-1]
 
 
@@ -191,25 +219,28 @@ def test_another_person_or_plan_starts_at_its_own_beginning(tmp_path, other):
 
 
 def test_a_question_is_asked_again_only_while_it_is_remembered(rated):
-    _, drive, keeper = rated
-    keeper.save()
-    assert just_rated([drive], START_S + 600) == drive
-    assert just_rated([drive], START_S + 7200) is None
+    _, drive, store = rated
+    store.try_to_save()
+    assert drive_with_open_prompt([drive], START_S + 600) == drive
+    assert drive_with_open_prompt([drive], START_S + 7200) is None
 
 
 def test_a_later_drive_leaves_the_rows_of_finished_ratings_as_somebody_edited_them(rated):
-    study, drive, keeper = rated
-    story = Story(journal=keeper.journal, questions=TWO_QUESTIONS)
+    study, drive, store = rated
+    story = Story(journal=store.journal, questions=TWO_QUESTIONS)
     story.time_s = 70
     story.answer(1, "boredom", 5)
-    keeper.save()
-    assert just_rated([drive], START_S + 600) is None
+    store.try_to_save()
+    assert drive_with_open_prompt([drive], START_S + 600) is None
     story.wait(50)
     story.press("rate")
-    keeper.save()
+    store.try_to_save()
     study.labels.unlink()
     assert (
-        TrialStore(just_rated([drive], START_S + 600), str(study.root), has_ended=True).save() == ""
+        TrialStore(
+            drive_with_open_prompt([drive], START_S + 600), str(study.root), has_ended=True
+        ).try_to_save()
+        == ""
     )
     assert not study.labels.exists()
 
@@ -220,15 +251,15 @@ def test_a_relaunch_finishes_the_rating_that_a_crash_cut_short(ros, tmp_path):
     study.prepare(is_synthetic=False)
     plan.write_text("{rate_at_end: true, questions: [engagement, anger], trials: [{}, {}]}")
     drives = [new_drive(study.drives("P01") / name, person="P01") for name in "ab"]
-    keeper = TrialStore(drives[0], str(study.root))
-    story = Story(*load_plan(TrialSettings(plan=str(plan))), journal=keeper.journal)
+    store = TrialStore(drives[0], str(study.root))
+    story = Story(*load_plan(TrialSettings(plan=str(plan))), journal=store.journal)
     story.press("start")
     story.wait(30)
     story.press("end")
     story.answer(1, "engagement", 3)
-    (prompt,) = keeper.journal.prompts
+    (prompt,) = store.journal.prompts
     prompt.asked = replace(prompt.asked, unix_s=time.time())
-    keeper.save()
+    store.try_to_save()
 
     ros.start_node("trials", record=str(drives[1].root), study=str(study.root), plan=str(plan))
     for kind in (TrialCommand, RatingAnswer):

@@ -1,4 +1,4 @@
-"""Whole sittings: real events, files, signals and training."""
+"""Whole sessions: real events, files, signals and training."""
 
 import json
 import os
@@ -13,17 +13,23 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from affect_teleop.errors import UserError
 from affect_teleop.models.model_file import load_model
 from affect_teleop.readers.read import read_recording
 from affect_teleop.sdl import pygame
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.sources.source import Batch
+from affect_teleop.sources.source import SampleBatch
+from affect_teleop.storage import read_stored
 from affect_teleop.study.folder import StudyFolder
-from affect_teleop.study.game_screens import GameScreen
-from affect_teleop.study.monitor import Monitor, SignalWriter
-from affect_teleop.study.screens import Baseline, Question, SensorCheck, Waiting
-from affect_teleop.study.session import load_sitting
-from affect_teleop.study.verdict import train_and_judge
+from affect_teleop.study.screens import (
+    BaselineScreen,
+    GameScreen,
+    QuestionScreen,
+    SensorCheckScreen,
+    WaitingScreen,
+)
+from affect_teleop.study.session import SensorRecorder, Session, load_sessions
+from affect_teleop.study.verdict import train_and_test
 from affect_teleop.ui.questions import QUESTIONS
 from support.calibration import Person, leave_at_question, write_protocol
 from support.console import tap
@@ -46,11 +52,15 @@ def rated(study):
     return [epoch for epoch in read_labels(study).epochs if epoch.condition != "baseline"]
 
 
+def first_session(study):
+    return read_stored(Session, study / f"{DAY_1}.json")
+
+
 def backdate(study, hours):
     journal = study / f"{DAY_1}.json"
-    sitting = json.loads(journal.read_text())
-    sitting["started_unix_s"] -= hours * 3600
-    journal.write_text(json.dumps(sitting))
+    session = json.loads(journal.read_text())
+    session["started_unix_s"] -= hours * 3600
+    journal.write_text(json.dumps(session))
 
 
 def test_a_rehearsal_ends_in_a_private_synthetic_study_and_a_model(cli, study):
@@ -67,7 +77,7 @@ def test_a_rehearsal_ends_in_a_private_synthetic_study_and_a_model(cli, study):
     assert recording.baseline_s == (labels.epochs[0].start_s, labels.epochs[0].end_s)
     model = load_model(str(study / "models/P01.json"))
     assert (model.target, model.scale, model.is_synthetic) == ("engagement", (1, 9), True)
-    played = load_sitting(study / f"{DAY_1}.json").played
+    played = first_session(study).played
     assert all(epoch.successes for epoch in played if "balanced" in epoch.condition)
     assert not any(path.stat().st_mode & 0o077 for path in (study, *study.rglob("*")))
 
@@ -75,28 +85,28 @@ def test_a_rehearsal_ends_in_a_private_synthetic_study_and_a_model(cli, study):
 def test_a_later_person_builds_on_the_others_and_further_days_are_added(tmp_path, study):
     protocol = write_protocol(tmp_path, duration_s=45, count=2)
     for name in ("007", "P01", "P01"):
-        verdict = Person(name).sit(study, protocol)
+        verdict = Person(name).calibrate(study, protocol)
     days = {(epoch.person, epoch.day) for epoch in rated(study)}
     assert days == {("007", 1), ("P01", 1), ("P01", 2)}
-    assert "On sittings that it had not seen" in verdict.report()
+    assert "On sessions that it had not seen" in verdict.report()
     backdate(study, hours=48)
-    assert "On days that it had not seen" in train_and_judge(StudyFolder(study), "P01").report()
+    assert "On days that it had not seen" in train_and_test(StudyFolder(study), "P01").report()
     assert load_model(str(verdict.model)).trained_on.people == 2
-    sittings = [load_sitting(path) for path in study.glob("recordings/P01/*.json")]
-    puzzles = [word for each in sittings for epoch in each.played for word in epoch.puzzles]
+    sessions = load_sessions(StudyFolder(study), "P01")
+    puzzles = [word for each in sessions for epoch in each.played for word in epoch.puzzles]
     assert len(set(puzzles)) == len(puzzles) > 20
 
 
 def test_closing_the_window_between_two_ratings_loses_none(study, protocol):
-    assert Person(interfere=leave_at_question(3)).sit(study, protocol) is None
+    assert Person(interfere=leave_at_question(3)).calibrate(study, protocol) is None
     (before,) = rated(study)
     assert list(before.ratings) == ["engagement", "anxiety"]
 
     person = Person()
-    person.sit(study, protocol)
-    asked = [screen.prompt.question for screen in person.seen(Question)]
+    person.calibrate(study, protocol)
+    asked = [screen.prompt.question for screen in person.seen(QuestionScreen)]
     assert asked == ["boredom", "frustration", "anger", *QUESTIONS]
-    assert not person.seen(Baseline)
+    assert not person.seen(BaselineScreen)
     first, second = rated(study)
     assert before.ratings.items() < first.ratings.items()
     assert (first.day, second.day) == (1, 1)
@@ -105,60 +115,80 @@ def test_closing_the_window_between_two_ratings_loses_none(study, protocol):
 
 def test_a_skipped_question_stays_empty_and_is_not_asked_again(study, protocol):
     def skip_the_first(person, screen):
-        if person.seen(Question) == [screen] and screen.shown_s > 0.7:
+        if person.seen(QuestionScreen) == [screen] and screen.shown_s > 0.7:
             tap(pygame.K_DOWN)
             tap(pygame.K_RETURN)
-        return len(person.seen(Question)) == 2
+        return len(person.seen(QuestionScreen)) == 2
 
-    Person(interfere=skip_the_first).sit(study, protocol)
-    Person().sit(study, protocol)
+    Person(interfere=skip_the_first).calibrate(study, protocol)
+    Person().calibrate(study, protocol)
     assert list(rated(study)[0].ratings) == list(QUESTIONS)[1:]
 
 
 def test_a_rating_that_never_reached_the_labels_is_put_there_later(study, protocol):
-    Person(interfere=leave_at_question(2)).sit(study, protocol)
+    Person(interfere=leave_at_question(2)).calibrate(study, protocol)
     older = (study / "labels.csv").read_text()
-    Person(interfere=leave_at_question(2)).sit(study, protocol)
+    Person(interfere=leave_at_question(2)).calibrate(study, protocol)
     (study / "labels.csv").write_text(older)
-    Person(interfere=lambda *_: True).sit(study, protocol, may_resume=False)
+    Person(interfere=lambda *_: True).calibrate(study, protocol, may_resume=False)
     assert list(rated(study)[0].ratings) == ["engagement", "anxiety"]
 
 
+def test_a_resumed_session_leaves_the_rows_of_finished_rounds_as_somebody_edited_them(
+    study, protocol
+):
+    Person(interfere=leave_at_question(7)).calibrate(study, protocol)
+    header, baseline, _, second = (study / "labels.csv").read_text().splitlines(keepends=True)
+    (study / "labels.csv").write_text(header + baseline + second)
+    Person().calibrate(study, protocol)
+    assert [len(epoch.ratings) for epoch in rated(study)] == [5]
+
+
+def test_a_damaged_journal_is_named_with_the_place(study, protocol):
+    Person(interfere=leave_at_question(2)).calibrate(study, protocol)
+    journal = study / f"{DAY_1}.json"
+    journal.write_text(journal.read_text().replace('"asked_s"', '"asked"'))
+    with pytest.raises(UserError, match=r"day-1.json is damaged \(played.0.replies.0.asked_s"):
+        Person().calibrate(study, protocol)
+
+
 def test_after_a_long_break_the_day_begins_afresh(study, protocol):
-    Person(interfere=leave_at_question(3)).sit(study, protocol)
+    Person(interfere=leave_at_question(3)).calibrate(study, protocol)
     backdate(study, hours=3)
-    Person().sit(study, protocol)
+    Person().calibrate(study, protocol)
     assert [(each.day, len(each.ratings)) for each in rated(study)] == [(1, 2), (2, 5), (2, 5)]
 
 
 def test_an_earlier_attempt_without_sensors_does_not_spoil_a_resumption(study, protocol):
     silent = Person(interfere=lambda *_: True)
-    silent.source.read = lambda now_s: Batch({}, now_s)
-    silent.sit(study, protocol)
+    silent.source.read = lambda now_s: SampleBatch({}, now_s)
+    silent.calibrate(study, protocol)
     backdate(study, hours=5)
     for _ in range(2):
-        Person(interfere=leave_at_question(2)).sit(study, protocol)
+        Person(interfere=leave_at_question(2)).calibrate(study, protocol)
     assert [(each.day, len(each.ratings)) for each in rated(study)] == [(1, 2)]
 
 
-def test_a_sitting_left_before_its_baseline_is_not_a_day(study, protocol):
-    Person(interfere=lambda _, screen: isinstance(screen, Baseline)).sit(study, protocol)
-    Person().sit(study, protocol, may_resume=False)
+def test_a_session_left_before_its_baseline_is_not_a_day(study, protocol):
+    Person(interfere=lambda _, screen: isinstance(screen, BaselineScreen)).calibrate(
+        study, protocol
+    )
+    Person().calibrate(study, protocol, may_resume=False)
     assert {epoch.day for epoch in rated(study)} == {1}
 
 
 def test_ctrl_c_during_training_leaves_only_the_training(study, protocol):
     def interrupt(_, screen):
-        if isinstance(screen, Waiting):
+        if isinstance(screen, WaitingScreen):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Person(interfere=interrupt).sit(study, protocol)
+        Person(interfere=interrupt).calibrate(study, protocol)
     person = Person()
-    verdict = person.sit(study, protocol)
-    assert isinstance(person.screens[0], Waiting)
+    verdict = person.calibrate(study, protocol)
+    assert isinstance(person.screens[0], WaitingScreen)
     assert verdict.headline == "No new model yet"  # two ratings are too few
-    assert "affect-teleop train" in verdict.command
+    assert "affect-teleop train" in verdict.report()
 
 
 def spoil_first(kind, spoil, count=1):
@@ -179,15 +209,15 @@ def test_a_baseline_of_flat_signals_is_taken_again(study, protocol):
     def flatten(samples):
         return {name: (times, np.zeros_like(times)) for name, (times, _) in samples.items()}
 
-    person = spoil_first(Baseline, flatten)
-    person.sit(study, protocol)
-    assert len(person.seen(Baseline)) == len(person.seen(SensorCheck)) == 2
+    person = spoil_first(BaselineScreen, flatten)
+    person.calibrate(study, protocol)
+    assert len(person.seen(BaselineScreen)) == len(person.seen(SensorCheckScreen)) == 2
     assert read_labels(study).epochs[0].start_s > 40
 
 
 def test_a_round_in_which_the_sensors_fell_silent_is_played_again(study, protocol):
     person = spoil_first(GameScreen, lambda samples: {})
-    person.sit(study, protocol)
+    person.calibrate(study, protocol)
     assert len(person.seen(GameScreen)) == 3
     assert len(rated(study)) == 2
 
@@ -196,27 +226,27 @@ def test_the_sensors_are_checked_again_after_a_round_without_usable_signal(study
     def flatten(samples):
         return {name: (times, np.zeros_like(times)) for name, (times, _) in samples.items()}
 
-    person = spoil_first((GameScreen, Question), flatten, count=6)
-    person.sit(study, protocol)
-    assert len(person.seen(SensorCheck)) == len(rated(study)) == 2
+    person = spoil_first((GameScreen, QuestionScreen), flatten, count=6)
+    person.calibrate(study, protocol)
+    assert len(person.seen(SensorCheckScreen)) == len(rated(study)) == 2
 
 
 def test_the_sensor_check_names_absent_channels_and_features(tmp_path):
     times_s = np.arange(250) / 25
-    batch = Batch({"ppg": (times_s, np.sin(7 * times_s))}, 10, faults={"hr": "no stream"})
-    with closing(SignalWriter(tmp_path)) as writer:
-        monitor = Monitor(SimpleNamespace(read=lambda now_s: batch), writer, 0.0)
-        monitor.poll(10.0)
-    assert monitor.faults == {"ppg": "", "hr": "no stream"}
-    assert monitor.lacking_features() == {"ppg at 64 Hz": ["ppg_ibi_sd_ms", "ppg_rmssd_ms"]}
+    batch = SampleBatch({"ppg": (times_s, np.sin(7 * times_s))}, 10, faults={"hr": "no stream"})
+    source = SimpleNamespace(read=lambda now_s: batch)
+    with closing(SensorRecorder(source, tmp_path, 0.0)) as sensors:
+        sensors.poll(10.0)
+    assert sensors.reasons == {"ppg": "", "hr": "no stream"}
+    assert sensors.quality.lacking_features() == {"ppg at 64 Hz": ["ppg_ibi_sd_ms", "ppg_rmssd_ms"]}
 
 
 def test_without_signal_the_sensor_check_cannot_be_passed(study, protocol):
     person = Person(interfere=lambda _, screen: screen.shown_s > 20)
     read = person.source.read
     person.source.read = lambda now_s: replace(read(now_s), samples={})
-    assert person.sit(study, protocol) is None
-    assert isinstance(person.screens[-1], SensorCheck)
+    assert person.calibrate(study, protocol) is None
+    assert isinstance(person.screens[-1], SensorCheckScreen)
 
 
 @pytest.mark.realtime
@@ -228,10 +258,10 @@ def test_two_people_at_once_and_a_kill_lose_nothing(cli, tmp_path, study):
         subprocess.Popen([sys.executable, "-m", "affect_teleop", *words, "P02"]) as other,
     ):
         journal = study / f"{DAY_1}.json"
-        wait_until(lambda: journal.exists() and load_sitting(journal).played[1:], timeout_s=120)
+        wait_until(lambda: journal.exists() and first_session(study).played[1:], timeout_s=120)
         os.kill(killed.pid, signal.SIGKILL)
     assert other.returncode == 0
-    given = load_sitting(journal).played
+    given = first_session(study).played
     assert read_recording(study / DAY_1).duration_s >= given[-1].end_s - 0.01
     with (study / DAY_1 / "eda.csv").open("ab") as file:
         file.write(b"12\0\0\0")  # as a power cut leaves it

@@ -3,9 +3,7 @@ from collections import Counter
 
 import pytest
 
-from affect_teleop.study.games.anagrams import Anagrams, WordBag, signature, solutions
-from affect_teleop.study.games.conditions import CONDITIONS
-from affect_teleop.study.games.pong import Pong
+from affect_teleop.study.games import CONDITIONS, Anagrams, Pong, WordBag, signature, solutions
 
 
 def anagrams(name, seed=0):

@@ -7,7 +7,7 @@ import pytest
 from affect_teleop.signals.labels import Epoch, read_labels
 from affect_teleop.study.folder import StudyFolder
 from affect_teleop.study.labelling import put_epoch
-from affect_teleop.study.verdict import train_and_judge
+from affect_teleop.study.verdict import train_and_test
 from support.calibration import Person, write_protocol
 from support.forgetting import FILES_STAY, forget, rated_study
 
@@ -76,9 +76,9 @@ def test_new_columns_change_the_meaning_of_no_row(study):
     ]
 
 
-def test_a_sitting_adds_its_rows_under_hand_typed_ones(study, tmp_path):
+def test_a_session_adds_its_rows_under_hand_typed_ones(study, tmp_path):
     study.labels.write_bytes(table(*KEPT).encode())
-    Person("P3").sit(study.root, write_protocol(tmp_path, ["anagrams-trivial"]))
+    Person("P3").calibrate(study.root, write_protocol(tmp_path, ["anagrams-trivial"]))
     lines = study.labels.read_bytes().decode().split("\nP3,")
     assert len(lines) == 3
     assert lines[0].replace(",anxiety,boredom,frustration,anger", "") == "\n".join(
@@ -87,11 +87,11 @@ def test_a_sitting_adds_its_rows_under_hand_typed_ones(study, tmp_path):
 
 
 @pytest.mark.parametrize("cells", [["n/a", "coughed"], ["007", "008", "lost"]])
-def test_a_column_added_by_hand_does_not_keep_a_sitting_from_its_model(tmp_path, cells):
+def test_a_column_added_by_hand_does_not_keep_a_session_from_its_model(tmp_path, cells):
     study = rated_study(tmp_path / "study", people=1)
     lines = itertools.zip_longest(study.labels.read_text().split(), ["note", *cells], fillvalue="")
     study.labels.write_text("".join(f"{line},{cell}\n" for line, cell in lines))
-    assert train_and_judge(study, "S01").model == study.model("S01")
+    assert train_and_test(study, "S01").model == study.model("S01")
 
 
 def test_n_a_beside_a_word_is_a_remark(study):

@@ -4,8 +4,8 @@ from statistics import mean
 import pytest
 
 from affect_teleop.errors import UserError
-from affect_teleop.study.games.conditions import CONDITIONS
-from affect_teleop.study.protocol import PlannedEpoch, load_protocol, minutes, schedule
+from affect_teleop.study.games import CONDITIONS
+from affect_teleop.study.protocol import PlannedEpoch, length_minutes, load_protocol, schedule
 
 
 def aims(epochs):
@@ -15,10 +15,10 @@ def aims(epochs):
 @pytest.mark.parametrize(("name", "length"), [("default", 25), ("paper", 60)])
 def test_bundled_protocols_have_their_length_and_every_condition(name, length):
     protocol = load_protocol(name)
-    for epochs in protocol.sittings:
-        assert minutes(protocol.baseline_s, epochs, 5) == pytest.approx(length, rel=0.05)
+    for epochs in protocol.sessions:
+        assert length_minutes(protocol.baseline_s, epochs, 5) == pytest.approx(length, rel=0.05)
         assert len(epochs) >= 12
-    assert {epoch.condition for each in protocol.sittings for epoch in each} == set(CONDITIONS)
+    assert {epoch.condition for each in protocol.sessions for epoch in each} == set(CONDITIONS)
 
 
 @pytest.mark.parametrize("name", ["default", "paper"])
@@ -26,7 +26,7 @@ def test_bundled_protocols_have_their_length_and_every_condition(name, length):
 def test_no_aim_comes_earlier_than_another(name, place, day):
     protocol = load_protocol(name)
     epochs = schedule(protocol, place, day)
-    assert Counter(epochs) in map(Counter, protocol.sittings)
+    assert Counter(epochs) in map(Counter, protocol.sessions)
     assert epochs == schedule(protocol, place, day)
     for aim in set(aims(epochs)):
         positions = [n for n, each in enumerate(aims(epochs)) if each == aim]
@@ -47,10 +47,10 @@ def test_the_papers_games_alternate_by_day_and_by_person():
     assert game(1, 1) == "pong"
 
 
-def test_a_single_sitting_needs_no_inner_list(tmp_path):
+def test_a_single_session_needs_no_inner_list(tmp_path):
     path = tmp_path / "mine.yaml"
     path.write_text("sittings:\r\n- {condition: Pong-Slow, duration_s: 60, count: 2}", "utf-8-sig")
-    assert load_protocol(str(path)).sittings == [[PlannedEpoch("pong-slow", 60)] * 2]
+    assert load_protocol(str(path)).sessions == [[PlannedEpoch("pong-slow", 60)] * 2]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,9 @@ def test_a_single_sitting_needs_no_inner_list(tmp_path):
         ("sittings: []", "list of epochs"),
         ("sittings: [{condition: pong-slo}]", "did you mean pong-slow"),
         ("sittings: [{condition: pong-slow, duration_s: 3 min}]", "must be a number"),
-        ("sittings: [{condition: pong-slow, count: 1000000000}]", "at most 200"),
+        ("sittings: [{condition: pong-slow, count: 1000000000}]", "from 1 to 200"),
+        ("sittings: [{condition: pong-slow, count: 200}, {condition: pong-slow}]", "at most 200"),
+        ("sittings: [{duration_s: 60}]", "needs a condition"),
     ],
 )
 def test_a_faulty_protocol_is_refused_with_its_cause(tmp_path, content, complaint):

@@ -1,4 +1,4 @@
-"""Short sittings, played through pygame's events by a person who can be told what to do."""
+"""Short sessions, played through pygame's events by a person who can be told what to do."""
 
 import yaml
 
@@ -7,7 +7,7 @@ from affect_teleop.study.calibration import calibrate
 from affect_teleop.study.folder import StudyFolder
 from affect_teleop.study.protocol import load_protocol
 from affect_teleop.study.rehearsal import ScriptedPlayer
-from affect_teleop.study.screens import Question
+from affect_teleop.study.screens import QuestionScreen
 from support.console import post
 
 
@@ -37,10 +37,10 @@ class Person(ScriptedPlayer):
     def seen(self, kind):
         return [screen for screen in self.screens if isinstance(screen, kind)]
 
-    def sit(self, root, protocol, **options):
+    def calibrate(self, root, protocol, **options):
         protocol = load_protocol(str(protocol))
         return calibrate(StudyFolder(root), self.name, protocol, self.source, self, **options)
 
 
 def leave_at_question(number):
-    return lambda person, _screen: len(person.seen(Question)) == number
+    return lambda person, _screen: len(person.seen(QuestionScreen)) == number

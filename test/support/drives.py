@@ -6,14 +6,13 @@ from geometry_msgs.msg import Twist, Vector3
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Bool, Float32, Float64MultiArray, String
 
-from affect_teleop.bag.folder import DriveFolder, DriveManifest
-from affect_teleop.bag.reading import Message
-from affect_teleop.bag.writing import BagWriter, Topic
+from affect_teleop.bag.folder import BagMessage, DriveFolder, DriveManifest
+from affect_teleop.bag.writing import BagTopic, BagWriter
 from affect_teleop.drives.filing import create_drive
 from affect_teleop.drives.trial_plan import TrialRules
 from affect_teleop.drives.trial_store import Moment, TrialStore
 from affect_teleop.drives.trials import TrialRunner
-from affect_teleop.nodes.recorder import message_definition
+from affect_teleop.nodes.recorder import message_definition, type_name_of
 from affect_teleop.status import (
     BehaviorStatus,
     QualityStatus,
@@ -47,15 +46,14 @@ class Bag(BagWriter):
 
     def _topic(self, role):
         kind = self._kinds[role]
-        name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-        return Topic(f"/lab/{role}", name, message_definition(kind))
+        return BagTopic(f"/lab/{role}", type_name_of(kind), message_definition(kind))
 
     def put(self, time_s, message, role=""):
         if isinstance(message, Status):
             role, message = message.TOPIC, String(data=message.to_json())
         self._kinds[role] = type(message)
         time_ns = START_S * 10**9 + round(time_s * 1e9)
-        self.add(Message(role, time_ns, time_ns, serialize_message(message)))
+        self.add(BagMessage(role, time_ns, time_ns, serialize_message(message)))
 
 
 def known_drive(root, person="P01", study="", condition="adaptive", note="a door slammed"):
@@ -77,7 +75,12 @@ def known_drive(root, person="P01", study="", condition="adaptive", note="a door
         for message, role in [
             (BehaviorStatus(behavior, "for a reason", adapt=time_s < 20), ""),
             (WorldStatus([x_m, 0, 0], cans_delivered=int(time_s > 25), **room), ""),
-            (SourceStatus("a test", True, baseline_s=[0, REST_S], until_s=signal_s), ""),
+            (
+                SourceStatus(
+                    label="a test", synthetic=True, baseline_s=[0, REST_S], until_s=signal_s
+                ),
+                "",
+            ),
             (QualityStatus({"eda": "loose" if time_s >= 25 else ""}), ""),
             (String(data=shadow), "behavior/shadow"),
             (Float32(data=8.0 if time_s < 10 else 2.0), "engagement"),
@@ -90,19 +93,19 @@ def known_drive(root, person="P01", study="", condition="adaptive", note="a door
     bag.put(10, String(data="I am slowing down."), "speech")
     bag.close()
 
-    keeper = TrialStore(drive, str(study))
+    store = TrialStore(drive, str(study))
     asked = {"questions": ("engagement", "anger"), "rate_at_end": True}
     plan = [TrialRules(condition, **asked), TrialRules("control", adapt=False)]
-    conductor = TrialRunner(keeper.journal, TrialRules(), plan)
-    conductor.command(TrialCommand("start"), moment(2))
-    conductor.command(TrialCommand("marker", note), moment(5))
-    conductor.command(TrialCommand("end"), moment(18))
-    conductor.answer(RatingAnswer(1, "engagement", 2), moment(19))
-    conductor.answer(RatingAnswer(1, "anger", None), moment(20))
-    conductor.command(TrialCommand("start"), moment(20))
-    conductor.command(TrialCommand("rate"), moment(30))
-    conductor.answer(RatingAnswer(2, "engagement", 8), moment(30))
-    assert not keeper.save()
+    runner = TrialRunner(store.journal, TrialRules(), plan)
+    runner.command(TrialCommand("start"), moment(2))
+    runner.command(TrialCommand("marker", note), moment(5))
+    runner.command(TrialCommand("end"), moment(18))
+    runner.answer(RatingAnswer(1, "engagement", 2), moment(19))
+    runner.answer(RatingAnswer(1, "anger", None), moment(20))
+    runner.command(TrialCommand("start"), moment(20))
+    runner.command(TrialCommand("rate"), moment(30))
+    runner.answer(RatingAnswer(2, "engagement", 8), moment(30))
+    assert not store.try_to_save()
     return drive
 
 

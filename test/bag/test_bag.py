@@ -8,20 +8,19 @@ import pytest
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Twist, TwistStamped, Vector3
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from mcap.reader import make_reader
 from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
-from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
+from std_msgs.msg import Float64MultiArray, String
 
-from affect_teleop.bag import reading as decoding
-from affect_teleop.bag.reading import read_messages
-from affect_teleop.drives.settings import RecorderSettings
+from affect_teleop.bag.folder import BagMessage
+from affect_teleop.bag.reading import decode, decode_cdr, read_messages
+from affect_teleop.drives.filing import RecorderSettings
+from affect_teleop.drives.log import DriveLog
 from affect_teleop.errors import UserError
 from affect_teleop.nodes.recorder import message_definition, recorded_topics
 from affect_teleop.readers.read import read_recording
-from support.drives import Bag, new_drive
+from support.drives import START_S, Bag, new_drive
 
 
 @pytest.fixture
@@ -31,7 +30,8 @@ def drive(tmp_path):
 
 def sentences(part):
     with part.open("rb") as file:
-        return [decoding.text(each.data) for _, _, each in make_reader(file).iter_messages()]
+        messages = make_reader(file).iter_messages()
+        return [decode_cdr(message.data, schema.name).data for schema, _, message in messages]
 
 
 def say(bag, time_s, text):
@@ -69,7 +69,7 @@ def test_a_second_recorder_waits_for_the_first_and_adds_a_part(drive):
     before, second = drive.parts()[0].read_bytes(), Bag(drive)
     say(second, 5, "two")
     second.close()
-    contents = yaml.safe_load(drive.contents.read_text())["rosbag2_bagfile_information"]
+    contents = yaml.safe_load(drive.bag_metadata.read_text())["rosbag2_bagfile_information"]
     assert drive.parts()[0].read_bytes() == before
     assert contents["relative_file_paths"] == ["drive_0.mcap", "drive_1.mcap"]
     assert contents["duration"] == {"nanoseconds": 4 * 10**9}
@@ -133,26 +133,44 @@ def test_a_definition_lists_each_type_that_it_uses_once():
     assert any("float64[36] covariance" in text for text in used)
 
 
-@settings(max_examples=25)
-@given(
-    st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=9),
-    st.lists(st.floats(allow_nan=False), max_size=4),
-)
-def test_decoding_agrees_with_ros_at_every_alignment(text, numbers):
+@pytest.mark.parametrize("is_stamped", [False, True])
+def test_a_drive_gives_back_the_values_that_ros_serialised(drive, is_stamped):
     twist = Twist(linear=Vector3(x=0.25), angular=Vector3(z=-1.5))
-    stamped, odometry = TwistStamped(twist=twist), Odometry(child_frame_id=text)
-    status = DiagnosticStatus(name=text, values=[KeyValue(key="k", value=text)])
-    diagnostics, samples = DiagnosticArray(status=[status]), Float64MultiArray(data=numbers)
-    samples.layout.dim = [MultiArrayDimension(label=text)]
+    odometry = Odometry(child_frame_id="base")
     odometry.pose.pose.position.y = 2.0
-    for message in (stamped, odometry, diagnostics):
-        message.header.frame_id = text
-    for decode, message, expected in [
-        (decoding.text, String(data=text), text),
-        (decoding.velocity, twist, (0.25, -1.5)),
-        (decoding.velocity, stamped, (0.25, -1.5)),
-        (decoding.pose, odometry, (0.0, 2.0, 0.0)),
-        (decoding.diagnostic_values, diagnostics, {"k": text}),
-        (lambda data: decoding.array(data).tolist(), samples, numbers),
-    ]:
-        assert decode(serialize_message(message)) == expected
+    status = DiagnosticStatus(name="é", values=[KeyValue(key="reason", value="zu müde")])
+    bag = Bag(drive)
+    bag.put(0, TwistStamped(twist=twist) if is_stamped else twist, "cmd_vel")
+    bag.put(0, odometry, "odom")
+    bag.put(0, DiagnosticArray(status=[status]), "engagement/detail")
+    bag.close()
+    log = DriveLog(drive.root)
+    assert log.topic("cmd_vel").values == [(0.25, -1.5)]
+    assert log.topic("odom").values == [(0.0, 2.0, 0.0)]
+    assert log.topic("engagement/detail").values == [{"reason": "zu müde"}]
+
+
+def test_a_malformed_message_is_passed_over_and_counted(drive):
+    bag = Bag(drive)
+    say(bag, 0, "before")
+    cut_short = serialize_message(String(data="a long sentence"))[:9]
+    bag.add(BagMessage("speech", START_S * 10**9, 0, cut_short))
+    say(bag, 2, "after")
+    bag.close()
+    log = DriveLog(drive.root)
+    assert log.topic("speech").values == ["before", "after"]
+    assert log.notes == ["Left out 1 of the messages on speech, as malformed"]
+    with pytest.raises(ValueError, match="is no std_msgs/msg/String"):
+        decode(read_messages(drive, bool, [])["speech"][1])
+
+
+def test_a_damaged_chunk_is_noticed_and_what_came_before_it_is_kept(drive):
+    bag = Bag(drive)
+    say(bag, 1, "one")
+    say(bag, 2, os.urandom(2000).hex())
+    bag.close()
+    data = bytearray(drive.parts()[0].read_bytes())
+    data[len(data) // 2] ^= 1
+    drive.parts()[0].write_bytes(data)
+    log = DriveLog(drive.root)
+    assert (log.topic("speech").values, len(log.notes)) == (["one"], 1)

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from affect_teleop.bag.folder import DriveFolder
+from affect_teleop.cli import train
 from affect_teleop.drives import export as exporting
 from affect_teleop.drives import report as page
-from affect_teleop.models.training import fit
 from affect_teleop.study import verdict
 from affect_teleop.study.folder import StudyFolder
 from support.calibration import write_protocol
@@ -68,7 +68,7 @@ def test_nothing_stays_of_a_training_that_was_killed_at_any_point(cli, tmp_path,
     assert count > 1
 
 
-def test_nothing_stays_of_a_sitting_that_was_killed_and_it_troubles_nobody_else(cli, tmp_path):
+def test_nothing_stays_of_a_session_that_was_killed_and_it_troubles_nobody_else(cli, tmp_path):
     study, protocol = rated_study(tmp_path / "study", people=2), write_protocol(tmp_path)
     for count in (1, 6):  # each leaves a draft
         words = ["calibrate", "--person", "P1", "--study", study.root, "--protocol", protocol]
@@ -140,7 +140,7 @@ def forget_during(monkeypatch, module, name, action):
 @pytest.mark.parametrize("folder", ["study/models", "elsewhere"])
 def test_a_training_that_was_under_way_saves_no_model(cli, tmp_path, monkeypatch, folder):
     study, model = rated_study(tmp_path / "study"), tmp_path / folder / "all.json"
-    results = forget_during(monkeypatch, fit, "fit_model", lambda: forget(cli, study, "S02"))
+    results = forget_during(monkeypatch, train, "fit_model", lambda: forget(cli, study, "S02"))
     status, _, error = cli(*train_words(study, model))
     assert (results, status, "run it again" in error) == ([(0, set())], 2, True)
     assert not model.parent.exists()
@@ -149,13 +149,14 @@ def test_a_training_that_was_under_way_saves_no_model(cli, tmp_path, monkeypatch
 def test_nor_does_somebody_elses_calibration(cli, tmp_path, monkeypatch):
     study = rated_study(tmp_path / "study")
     forget_during(monkeypatch, verdict, "fit_model", lambda: forget(cli, study, "S02"))
-    result = verdict.train_and_judge(study, "S01")
+    result = verdict.train_and_test(study, "S01")
     assert (result.model, study.model("S01").exists()) == (None, False)
-    assert "train" in result.command
+    assert "train" in result.report()
 
 
 @pytest.mark.parametrize(
-    ("command", "module", "name"), [("export", exporting, "csv_text"), ("report", page, "_quality")]
+    ("command", "module", "name"),
+    [("export", exporting, "csv_text"), ("report", page, "_quality_rows")],
 )
 @pytest.mark.parametrize("folder", ["exports", "drives/P1/first"])
 def test_nor_does_an_export_or_report(cli, tmp_path, monkeypatch, command, module, name, folder):

@@ -1,1 +1,0 @@
-"""Finding and erasing all that a study keeps of one person."""

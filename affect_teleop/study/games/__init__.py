@@ -1,1 +1,0 @@
-"""The rules of the two calibration games, apart from their drawing."""
