@@ -76,7 +76,7 @@ def training_data(arguments: argparse.Namespace, scale_setting: str = "scale") -
         higher_is=arguments.higher_is,
         scale=arguments.scale,
         pool_scale=arguments.pool_scale,
-        scale_setting=scale_setting.removeprefix("--"),  # MOVED: the prefix
+        scale_setting=scale_setting,
         read_options=replace(read_options(arguments), optional=spared),
         feature_settings=feature_settings,
     )

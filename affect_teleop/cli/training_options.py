@@ -135,11 +135,3 @@ def parse_scale(text: str) -> tuple[float, float]:
     if not low < high:
         raise argparse.ArgumentTypeError(f"give the lower end first, like 0:10, not {text}")
     return low, high
-
-
-def __getattr__(name: str):  # type: ignore[no-untyped-def]  # MOVED: to cli.train
-    if name not in ("labels_paths", "training_data", "training_options"):
-        raise AttributeError(name)
-    from affect_teleop.cli import train
-
-    return getattr(train, name)

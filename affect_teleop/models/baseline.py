@@ -97,6 +97,3 @@ def resting_mean(table: FeatureTable, span_s: Span) -> Floats:
     """The mean of each window and feature of a table over the baseline, as `resting_values`."""
     inputs = _MeanInputs(table.features, table.windows_s)
     return resting_values(table.times_s, table.values, inputs, span_s)
-
-
-default_baseline = choose_baseline  # MOVED

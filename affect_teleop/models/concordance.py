@@ -126,6 +126,3 @@ def shortfall(
             f"than the mean rating does: the error is {error.own:.2f} against {error.guess:.2f}."
         )
     return ""
-
-
-skill, TUNED_RIGOUR = concordance, TUNED_FACTOR  # MOVED

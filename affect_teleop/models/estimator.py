@@ -179,8 +179,6 @@ class Estimator:
         model = self._model
         return [f"{name} {window_s:g} s" for window_s in model.windows_s for name in model.features]
 
-    baseline_fault, _estimates = baseline_reason, estimate  # MOVED
-
 
 def predict(
     model: Model,

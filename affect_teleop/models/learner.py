@@ -205,13 +205,3 @@ class TrainingOptions:
             remedy = f"choose from {', '.join(map(spell, known))}" if known else "leave it out"
             require(name in known, f"{self.method} has no setting {spell(name)}: {remedy}")
         return replace(self, settings=updated(self.settings, values))
-
-    @property
-    def prior_day(self) -> int | None:  # MOVED
-        return self.learner.day_seen(self)
-
-
-def __getattr__(name: str) -> Any:  # MOVED: Inputs, MeanInputs, Predictor and Readings
-    if name.startswith("__"):
-        raise AttributeError(name)
-    return getattr(import_module("affect_teleop.models.predictor"), name)

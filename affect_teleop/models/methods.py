@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from affect_teleop.models.learner import DEFAULT_METHOD as DEFAULT_METHOD  # MOVED
 from affect_teleop.models.learner import SplitLearner, TrainingOptions
 from affect_teleop.settings import Settings, setting
 
@@ -56,11 +55,3 @@ class GiniTreeLearner(TreeLearner):
     summary = "Rani and Sarkar's tree, split by the Gini index over the ratings"
     report_tree = "gini-tree"
     treats_ratings_as_classes = True
-
-
-def prepare(data: Any, options: TrainingOptions) -> None:  # MOVED
-    data.compute_features(options.learner.inputs(data, options))
-
-
-def fit(data: Any, options: TrainingOptions) -> Any:  # MOVED
-    return options.learner.fit(data, options)

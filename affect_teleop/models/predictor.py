@@ -220,11 +220,3 @@ def name_drivers(contributions: Floats, features: Sequence[str]) -> list[tuple[s
         tuple(features[index] for index in row[:count])
         for row, count in zip(strongest.tolist(), counts.tolist(), strict=True)
     ]
-
-
-Readings = Predictions  # MOVED
-
-
-class MeanInputs(Inputs):  # MOVED
-    def resting_value(self, rows: Floats) -> Floats:
-        return np.asarray(np.nanmean(rows, axis=0))

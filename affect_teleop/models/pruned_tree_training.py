@@ -105,8 +105,6 @@ class FullTree:
         risks = grown.impurity * grown.weighted_n_node_samples
         return cls(Tree.from_sklearn(grown, values), risks / max(risks[0], np.finfo(float).tiny))
 
-    fit = grow  # MOVED
-
     def leaves_at(self, strength: float) -> NDArray[np.bool_]:
         """The nodes that cost no more as a leaf than as their best branch."""
         tree = self.tree

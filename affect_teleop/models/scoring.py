@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -136,15 +135,3 @@ class Scorer:
         return candidates.at(shown_rows)
 
     read = predict  # MOVED
-
-
-def score_sitting(predictor: Any, sitting: Any, options: Any) -> Any:  # MOVED
-    return sitting.table(predictor.inputs).times_s, sitting.predict(predictor, options.cadence_s)
-
-
-def rate_epoch(predictor: Any, sitting: Any, epoch: Any) -> Any:  # MOVED
-    return sitting.estimate_epoch(predictor, epoch)
-
-
-def median_estimate(values: Floats) -> float:  # MOVED
-    return float(np.nanmedian(values)) if np.isfinite(values).any() else math.nan

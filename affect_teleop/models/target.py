@@ -8,11 +8,8 @@ import numpy as np
 from affect_teleop.errors import require
 from affect_teleop.levels import DEFAULT_LIMITS
 from affect_teleop.levels import INDEX_SCALE as INDEX_SCALE  # MOVED
-from affect_teleop.levels import LEVELS as LEVELS  # MOVED
 from affect_teleop.models.learner import DIRECTIONS
 from affect_teleop.signals.recording import Floats
-
-LEVEL_CUTS = (3.5, 6.5)  # MOVED
 
 # Only words that cannot reverse the meaning may be added: `stress_relief` is no rating of stress.
 _STRESS_NAME = re.compile(

@@ -124,10 +124,6 @@ class LabelledRecording:
             parts.append(scorer.predict(_rows_of(table, rows)).values)
         return median_estimate(np.concatenate(parts)[self.settled_rows(inputs, epoch)])
 
-    @property
-    def rested_in(self) -> Any:  # MOVED
-        return self.baseline_from
-
 
 def _rows_of(table: FeatureTable, rows: NDArray[np.intp]) -> FeatureTable:
     return replace(
@@ -351,14 +347,6 @@ class TrainingData:
     def _recordings_by_key(self) -> dict[tuple[str, int, Path], LabelledRecording]:
         return {(each.person, each.day, each.epochs[0].recording): each for each in self.recordings}
 
-    sitting_of, met_in = recording_of, all_features  # MOVED
-
     @property
     def sittings(self) -> tuple[LabelledRecording, ...]:  # MOVED
         return self.recordings
-
-
-def evenly_over(*arguments: Any) -> Any:  # MOVED
-    from affect_teleop.models.training.held_out import even_weights
-
-    return even_weights(*arguments)
