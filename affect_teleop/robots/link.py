@@ -199,13 +199,16 @@ class Link:
 
     def close(self) -> None:
         """Stop the robot, send the driver's farewell, and close the port."""
-        with self._lock:
-            self._closing.set()
-            self._gate.set_fault("the bridge is closing")
-            self._transmit()
-            self._wake_timekeeper.notify()
-        for thread in self._threads:
-            thread.join()
+        try:
+            with self._lock:
+                self._closing.set()
+                self._wake_timekeeper.notify()
+                self._gate.set_fault("the bridge is closing")
+                self._transmit()
+        finally:
+            # The reader sends the farewell, which must go out even if the driver has just failed.
+            for thread in self._threads:
+                thread.join()
 
     def _transmit_unless_still_idle(self, was_idle: bool) -> None:
         # The keep-alive repeats a standstill anyway, and waking the timekeeper costs time.

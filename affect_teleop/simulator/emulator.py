@@ -28,6 +28,8 @@ class Emulator(ABC):
         After a reset, the robot neither hears nor answers for this many seconds.
     RESETS_ON_OPEN : bool
         Whether opening the port resets the robot.
+    HAS_GRIPPER, HAS_ODOMETRY, REPORTS_STALLS : bool
+        Set one to False if the robot lacks it. The conformance test then does not ask for it.
     DRIVER_SETTINGS : dict
         What the driver must be told about this robot, by the names of the driver's own settings.
     setpoint : tuple of float
@@ -39,6 +41,9 @@ class Emulator(ABC):
 
     BOOT_S: ClassVar[float]
     RESETS_ON_OPEN: ClassVar[bool] = False
+    HAS_GRIPPER: ClassVar[bool] = True
+    HAS_ODOMETRY: ClassVar[bool] = True
+    REPORTS_STALLS: ClassVar[bool] = True
     DRIVER_SETTINGS: ClassVar[dict[str, object]] = {}
 
     def __init__(self, world: World, baud: int) -> None:

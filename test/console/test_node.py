@@ -3,6 +3,8 @@
 import os
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from std_msgs.msg import String
 
 from affect_teleop.graph import EXIT_USER_ERROR
 from affect_teleop.status import KeyControls, RatingAnswer, TrialStatus
@@ -12,8 +14,6 @@ pytestmark = pytest.mark.realtime
 
 
 def test_of_two_windows_only_the_focused_one_drives_and_answers(desktop, ros):
-    from std_msgs.msg import String
-
     controls, answers = ros.listen_status(KeyControls), ros.listen_status(RatingAnswer)
     views = ("experimenter", "participant")
     nodes = {view: ros.start_node("console", view=view, width=640, height=400) for view in views}
@@ -31,6 +31,14 @@ def test_of_two_windows_only_the_focused_one_drives_and_answers(desktop, ros):
     ros.repeat(String, TrialStatus.TOPIC, lambda: String(data=prompt.to_json()))
     wait_until(lambda: desktop("key", "8", "Return") or answers, what="the answer")
     assert answers[0] == RatingAnswer(1, "engagement", 8)
+
+
+def test_it_runs_alone_on_its_defaults(ros):
+    reports = ros.listen(DiagnosticArray, "/diagnostics")
+    node = ros.start_node("console")
+    assert wait_until(lambda: reports)[0].status[0].name == "/console"
+    node.terminate()
+    assert node.wait(10) == 0
 
 
 def test_without_a_display_it_says_so(ros, monkeypatch):

@@ -1,6 +1,5 @@
 import contextlib
 import random
-import time
 
 import pytest
 from hypothesis import given
@@ -8,10 +7,12 @@ from hypothesis import strategies as st
 
 from affect_teleop.errors import UserError
 from affect_teleop.robots.arduino import ArduinoDriver
-from affect_teleop.robots.driver import LinkError
+from affect_teleop.robots.driver import LinkError, Port
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import updated
 from affect_teleop.simulator.settings import bridge_parameters
+from affect_teleop.simulator.arduino import ArduinoEmulator
+from affect_teleop.simulator.world import World
 from support.link_bench import Bench
 from support.wire import Wire
 
@@ -109,7 +110,7 @@ def test_the_parser_is_bounded_and_back_in_step_within_two_replies(garbage):
 
 
 @pytest.mark.realtime
-def test_firmware_without_servos_drives_without_a_gripper(tmp_path):
+def test_firmware_without_servos_drives_without_a_gripper(tmp_path, quick_boot):
     with Wire(tmp_path, "arduino", has_servos=False) as wire, Bench(wire, "arduino") as bench:
         bench.drive()
         bench.action = "close"
@@ -118,34 +119,79 @@ def test_firmware_without_servos_drives_without_a_gripper(tmp_path):
         assert (status.name, status.note) == ("ros_arduino_bridge (no gripper)", "")
 
 
-@pytest.mark.realtime
-def test_a_mega_s_bootloader_is_left_in_peace_after_opening_and_after_a_reset(tmp_path):
-    with Wire(tmp_path, "arduino", is_mega=True) as wire:
-        opened_s = time.monotonic()
-        with Bench(wire, "arduino") as bench:
-            bench.drive()
-            assert wire.received[0][0] - opened_s >= 2.0
-            wire.reboot()
-            bench.wait_for(lambda status: not status.is_connected)
-            bench.wait_for(lambda status: status.is_connected)
+class SimulatedTimePort(Port):
+    """A port straight to an emulator, on a clock that only the driver's waiting moves on."""
+
+    byte_s = 0.0
+
+    def __init__(self, emulator, monkeypatch):
+        self.emulator = emulator
+        self.opened_s = self.now_s = 0.0
+        self.write_times_s = []
+        self._unread = b""
+        for name in ("affect_teleop.robots.arduino.monotonic", "time.monotonic"):
+            monkeypatch.setattr(name, lambda: self.now_s)
+
+    def set_baud(self, baud):
+        assert baud == self.emulator.baud
+
+    def write(self, data):
+        self.write_times_s.append(self.now_s)
+        self._unread += self.emulator.step(data, self.now_s)
+
+    def send(self, data, pause_s):
+        self.write(data)
+        self.now_s += pause_s
+
+    def read(self):
+        data, self._unread = self._unread, b""
+        self.now_s += 0.001 if data else 0.12
+        return data
+
+    def discard_input(self):
+        self._unread = b""
+
+    def connect(self, driver, within_s):
+        """Whether the driver's attempts succeed in this time."""
+        deadline_s = self.now_s + within_s
+        while self.now_s < deadline_s:
+            with contextlib.suppress(LinkError):
+                return bool(driver.connect(self))
+        return False
 
 
-@pytest.mark.realtime
-def test_a_board_that_does_not_reset_is_stopped_as_soon_as_its_port_is_back(tmp_path):
-    with Wire(tmp_path, "arduino") as wire:
-        wire.emulator.RESETS_ON_OPEN = False
-        with Bench(wire, "arduino") as bench:
-            bench.drive()
-            wire.pull_cable(usb=True)
-            bench.wait_for(lambda status: not status.is_connected)
-            wire.replug()
-            wire.wait_for_zero(wire.commands[-1].time_s + 1e-6)
-            bench.wait_for(lambda status: "waiting for the board" in status.note)
+def test_a_mega_s_bootloader_is_left_in_peace_after_opening_and_after_a_reset(driver, monkeypatch):
+    mega = ArduinoEmulator(World(), is_mega=True)
+    port = SimulatedTimePort(mega, monkeypatch)
+    mega.reboot(port.now_s)
+    assert port.connect(driver, within_s=2.5)
+    assert port.write_times_s[0] >= 2.0
+    mega.reboot(port.now_s)
+    assert port.connect(driver, within_s=12.0)
+
+
+def test_a_restarted_bridge_stops_a_board_that_does_not_reset_without_waiting(driver, monkeypatch):
+    board = ArduinoEmulator(World())
+    board.step(b"m 20 20\r", 0.0)
+    port = SimulatedTimePort(board, monkeypatch)
+    driver.may_be_moving = True
+    port.connect(driver, within_s=0.1)
+    assert (port.write_times_s, board.setpoint) == ([0.0], (0.0, 0.0))
+
+
+def test_a_board_that_does_not_reset_is_stopped_as_soon_as_its_port_is_back(driver, monkeypatch):
+    board = ArduinoEmulator(World())
+    port = SimulatedTimePort(board, monkeypatch)
+    assert port.connect(driver, within_s=2.5)
+    port.write(driver.motion(0.3, 0.0) + driver.upkeep("hold", port.now_s))
+    port.opened_s = port.now_s = port.now_s + 0.5
+    assert not port.connect(driver, within_s=0.1)
+    assert (port.write_times_s[-1], board.setpoint) == (port.opened_s, (0.0, 0.0))
 
 
 @pytest.mark.realtime
 @pytest.mark.parametrize(("signs", "side"), [((0, 1), "left"), ((1, -1), "right")])
-def test_a_dead_or_reversed_encoder_is_named_and_ends_the_push(tmp_path, signs, side):
+def test_a_dead_or_reversed_encoder_is_named_and_ends_the_push(tmp_path, quick_boot, signs, side):
     with Wire(tmp_path, "arduino", encoder_signs=signs) as wire, Bench(wire, "arduino") as bench:
         bench.drive(0.5)
         assert f"the {side} wheel" in bench.wait_for(lambda status: status.fault).fault

@@ -11,6 +11,9 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import BatteryState, Range
 from std_msgs.msg import Bool, String
 
+from affect_teleop.errors import UserError
+from affect_teleop.nodes.base import KEPT
+from affect_teleop.nodes.bridge import _record_start
 from affect_teleop.status import RobotStatus
 from support.ros import wait_until
 from support.wire import Wire
@@ -70,15 +73,33 @@ def test_every_stop_reaches_the_wire_and_a_restart_stops_the_robot_first(ros, wi
     assert "Traceback" not in bridge.output
 
 
-def test_ctrl_z_does_not_freeze_it_with_the_motors_running(ros, wire):
+def test_ctrl_z_does_not_freeze_it_and_its_status_outlasts_the_robot(ros, wire):
     words = (sys.executable, "-m", "affect_teleop.nodes.bridge", "--ros-args", "-p")
-    # As a shell's job: the kernel would drop the signal for a session of its own.
+    # It is started as a shell's job, because the kernel drops the signal for a session's leader.
     bridge = ros.start(*words, f"port:={wire.port}", start_new_session=False, preexec_fn=os.setpgrp)
     publisher = Publisher(ros, wire)
     publisher.drive()
     bridge.send_signal(signal.SIGTSTP)
     publisher.linear_mps = 0.0
     wire.wait_for_zero(time.monotonic() + 0.1)
+
+    wire.pull_cable()
+    wait_until(lambda: [each.is_connected for each in publisher.statuses[-3:]] == [False] * 3)
+
+
+@pytest.mark.parametrize("damage", [None, b"", b"{"])
+def test_a_restarted_bridge_knows_that_the_robot_may_be_moving(tmp_path, damage):
+    assert not _record_start(str(tmp_path))
+    (record,) = tmp_path.iterdir()
+    if damage is not None:
+        record.write_bytes(damage)
+    assert _record_start(str(tmp_path))
+
+
+def test_a_bridge_that_could_not_know_of_its_restart_does_not_start(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(UserError, match="cannot write"):
+        _record_start(str(tmp_path / "file"))
 
 
 def test_senses_are_published_in_frames_of_its_namespace_and_a_type_mismatch_is_named(ros, wire):
@@ -108,8 +129,6 @@ def test_senses_are_published_in_frames_of_its_namespace_and_a_type_mismatch_is_
 
 def test_tf_joins_odom_to_every_sonar(request, wire):
     messages = pytest.importorskip("tf2_msgs.msg")
-    from affect_teleop.nodes.base import KEPT
-
     ros = request.getfixturevalue("ros")
     ros.start_node("bridge", port=wire.port)
     moving = ros.listen(messages.TFMessage, "/tf")

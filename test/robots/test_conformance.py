@@ -1,4 +1,4 @@
-"""What every driver must do, against its emulator on a real pseudo-terminal."""
+"""What every installed driver must do, against its emulator on a real pseudo-terminal."""
 
 import math
 import time
@@ -17,11 +17,9 @@ EMULATED_ROBOTS = [name for name, driver in DRIVERS.items() if getattr(driver, "
 
 
 @pytest.fixture(params=EMULATED_ROBOTS)
-def bench(request, tmp_path):
-    with Wire(tmp_path, request.param) as wire:
-        wire.emulator.BOOT_S = 0.1
-        with Bench(wire, request.param) as bench:
-            yield bench
+def bench(request, tmp_path, quick_boot):
+    with Wire(tmp_path, request.param) as wire, Bench(wire, request.param) as bench:
+        yield bench
 
 
 def test_it_drives_as_asked_reports_where_it_went_and_stops_on_closing(bench):
@@ -29,15 +27,17 @@ def test_it_drives_as_asked_reports_where_it_went_and_stops_on_closing(bench):
     bench.drive(-0.3, 0.5)
     wait_until(lambda: wire.speed == wire.setpoint and all(wire.speed))
     assert wire.speed == pytest.approx((-0.3, 0.5), abs=0.015)
-    wait_until(lambda: bench.reports[-1].linear_mps == pytest.approx(-0.3, abs=0.03))
-    wait_until(lambda: bench.reports[-1].angular_radps == pytest.approx(0.5, abs=0.05))
+    if wire.emulator.HAS_ODOMETRY:
+        wait_until(lambda: bench.reports[-1].linear_mps == pytest.approx(-0.3, abs=0.03))
+        wait_until(lambda: bench.reports[-1].angular_radps == pytest.approx(0.5, abs=0.05))
 
     bench.link.brake()
     wait_until(lambda: wire.speed == (0, 0))
     bench.wait_for_reports(2)
     with wire.world() as world:
         assert world.odometry.x_m < -0.02
-        assert bench.reports[-1].pose == pytest.approx(world.odometry, abs=0.005)
+        if wire.emulator.HAS_ODOMETRY:
+            assert bench.reports[-1].pose == pytest.approx(world.odometry, abs=0.005)
 
     bench.drive()
     bench.link.close()
@@ -49,8 +49,9 @@ def test_silence_stops_the_wheels_and_the_gripper_long_before_the_firmware_would
     bench.drive()
     with wire.world() as world:
         before = world.gripper.opening
-    bench.action = "close"
-    wire.wait_for(lambda command: command.value == "close")
+    if wire.emulator.HAS_GRIPPER:
+        bench.action = "close"
+        wire.wait_for(lambda command: command.value == "close")
     bench.velocity = bench.action = None
     silent_s = time.monotonic()
 
@@ -63,8 +64,8 @@ def test_silence_stops_the_wheels_and_the_gripper_long_before_the_firmware_would
     assert not wire.since(0, "pulse")
     # A servo still travels to the last step that it was given.
     wait_until(lambda: not wire.emulator.world.gripper.are_paddles_moving)
-    with wire.world() as world:
-        assert 0 < world.gripper.opening < before
+    if wire.emulator.HAS_GRIPPER:
+        assert 0 < wire.emulator.world.gripper.opening < before
 
 
 def test_it_comes_back_stopped_after_each_kind_of_fault(bench):
@@ -92,6 +93,8 @@ def test_it_comes_back_stopped_after_each_kind_of_fault(bench):
 
 def test_a_stall_is_shown_and_ends_the_push_and_the_robot_can_back_away(bench):
     wire = bench.wire
+    if not wire.emulator.REPORTS_STALLS:
+        pytest.skip("this robot cannot tell a stall")
     bench.drive(0.5)
     wire.stall("front")
     assert "stalled" in bench.wait_for(lambda status: status.fault).fault
@@ -107,6 +110,8 @@ def test_a_stall_is_shown_and_ends_the_push_and_the_robot_can_back_away(bench):
 
 def test_the_gripper_keeps_its_load_through_a_pulled_lead(bench):
     wire = bench.wire
+    if not wire.emulator.HAS_GRIPPER:
+        pytest.skip("this robot has no gripper")
     bench.arm()
     wire.give_can()
     bench.action = "close"

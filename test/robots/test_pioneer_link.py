@@ -180,3 +180,17 @@ def test_a_second_bridge_is_kept_out_and_a_crash_of_the_first_stops_the_robot(tm
         assert wire.wait_for_motion().linear_mps == 0.3
         wait_until(lambda: wire.commands[-1].name == "close")
         assert wire.setpoint == (0, 0)
+
+
+def test_a_driver_that_fails_in_the_last_stop_still_says_farewell(tmp_path, monkeypatch):
+    def fail_in_the_caller(pacer, now_s):
+        if threading.current_thread() is threading.main_thread():
+            raise KeyError("a mistake in the driver")
+        return b""
+
+    with Wire(tmp_path) as wire, Bench(wire) as bench:
+        bench.drive()
+        monkeypatch.setattr("affect_teleop.robots.link.Pacer.take", fail_in_the_caller)
+        with pytest.raises(KeyError):
+            bench.link.close()
+        assert (wire.setpoint, wire.commands[-1].name) == ((0, 0), "close")

@@ -3,6 +3,7 @@ import select
 import socket
 import threading
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +12,7 @@ from serial.rfc2217 import PortManager
 
 from affect_teleop.errors import UserError
 from affect_teleop.robots.pioneer_packets import command
-from affect_teleop.robots.port import check_port, stable_name
+from affect_teleop.robots.port import check_port, device_of, stable_name
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import updated
 from support.link_bench import Bench
@@ -104,3 +105,25 @@ def test_a_robot_left_running_behind_a_url_hears_stop_first_and_drives(scheme, t
 def test_unsafe_settings_are_refused_by_name(name, value):
     with pytest.raises(UserError, match=name):
         updated(BridgeSettings(), {name: value})
+
+
+@pytest.fixture
+def terminal():
+    """A pseudo-terminal of the test's own: its master's descriptor, and its device."""
+    master, device = os.openpty()
+    yield master, os.ttyname(device)
+    os.close(master)
+    os.close(device)
+
+
+@pytest.mark.parametrize("is_stamped", [True, False])
+def test_without_a_port_a_link_to_another_device_is_never_opened(terminal, is_stamped):
+    master, device = terminal
+    link = Path(device_of("", state_dir=""))
+    link.parent.mkdir(parents=True)
+    link.symlink_to(device)
+    if is_stamped:  # by a simulator that was killed, and whose device had this name before
+        os.utime(link, (time.time() - 60, time.time() - 60), follow_symlinks=False)
+    with Bench(SimpleNamespace(port="")) as bench:
+        bench.wait_for(lambda status: "name the robot's port" in status.note)
+    assert select.select([master], [], [], 0)[0] == []
