@@ -74,7 +74,7 @@ class ConsoleNode(BaseNode):
 
     def _subscribe_physiology(self, source: str) -> None:
         self._quality_monitor = QualityMonitor()
-        self._state.own_quality = self._quality_monitor.faults
+        self._state.own_quality = self._quality_monitor.reasons
         self.subscribe_status(QualityStatus, _stamped(self._state.quality.put), LATEST)
         self._subscribe_data(Float32, "engagement", self._state.put_index)
         self._subscribe_data(Float32, "stress", self._state.stress.put)

@@ -1,5 +1,6 @@
 import contextlib
 import random
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -10,8 +11,8 @@ from affect_teleop.robots.arduino import ArduinoDriver
 from affect_teleop.robots.driver import LinkError, Port
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import updated
-from affect_teleop.simulator.settings import bridge_parameters
 from affect_teleop.simulator.arduino import ArduinoEmulator
+from affect_teleop.simulator.settings import bridge_parameters
 from affect_teleop.simulator.world import World
 from support.link_bench import Bench
 from support.wire import Wire
@@ -129,8 +130,9 @@ class SimulatedTimePort(Port):
         self.opened_s = self.now_s = 0.0
         self.write_times_s = []
         self._unread = b""
-        for name in ("affect_teleop.robots.arduino.monotonic", "time.monotonic"):
-            monkeypatch.setattr(name, lambda: self.now_s)
+        clock = SimpleNamespace(monotonic=lambda: self.now_s)
+        monkeypatch.setattr("affect_teleop.robots.arduino.monotonic", clock.monotonic)
+        monkeypatch.setattr("affect_teleop.robots.port.time", clock)
 
     def set_baud(self, baud):
         assert baud == self.emulator.baud

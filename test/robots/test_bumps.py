@@ -10,7 +10,9 @@ speeds = st.sampled_from([0.0, 0.05, -0.05, 0.5, -0.5, 2.0, -2.0])
 
 
 @given(st.lists(st.sampled_from(["", "front", "rear", "both", "left"]), max_size=3), speeds, speeds)
-def test_the_bridge_alters_exactly_the_motion_to_which_the_arbiter_objects(reports, linear, angular):
+def test_the_bridge_alters_exactly_the_motion_to_which_the_arbiter_objects(
+    reports, linear, angular
+):
     bumps = Bumps()
     for bumper in reports:
         bumps.observe("robot", bumper)
