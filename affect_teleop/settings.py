@@ -93,9 +93,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            for item in value if isinstance(value, tuple) else [value]:
-                check_value(field.name, item, _description_of(field))
+            check_value(field.name, getattr(self, field.name), _description_of(field))
         self.check()
 
     def check(self) -> None:
@@ -108,7 +106,11 @@ def _description_of(field: dataclasses.Field[Any]) -> Description:
 
 
 def check_value(name: str, value: Any, description: Description) -> None:
-    """Raise `WrongSetting` if one value is outside its bounds or choices."""
+    """Raise `WrongSetting` if a value, or an item of it, is outside the bounds or choices."""
+    if isinstance(value, tuple | list):
+        for item in value:
+            check_value(name, item, description)
+        return
     if value is None or value == description.unset:
         return
     if description.choices and value not in description.choices:
@@ -146,6 +148,14 @@ def entries(settings: Any, prefix: str = "") -> Iterator[Entry]:
                 yield from entries(section, f"{prefix}{name}.")
         else:
             yield Entry(prefix + field.name, value, kinds[field.name], _description_of(field))
+
+
+def declared_entries(kind: type[Settings]) -> Iterator[Entry]:
+    """A class's own settings at their defaults. No section is built, so no plug-in is loaded."""
+    kinds = get_type_hints(kind)
+    for field in dataclasses.fields(kind):
+        if _METADATA_KEY in field.metadata:
+            yield Entry(field.name, field.default, kinds[field.name], _description_of(field))
 
 
 def flatten(settings: Any) -> dict[str, Any]:

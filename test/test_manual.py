@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from affect_teleop.cli import parse_command
-from affect_teleop.graph.arguments import Arguments, parse_texts, split_words
-from affect_teleop.settings import updated
+from affect_teleop.graph.arguments import parse_texts, split_words
+from affect_teleop.graph.configuration import Configuration
 from affect_teleop.signals.labels import read_labels, write_labels
 from affect_teleop.signals.synthetic import SyntheticOperator
 from affect_teleop.signals.synthetic.study import write_synthetic_study
@@ -40,11 +40,12 @@ def is_offline(words):
 
 
 def check_launch_arguments(words):
-    arguments = updated(Arguments(), parse_texts(split_words(words)))
-    for name in (arguments.plan, arguments.config):
+    given = parse_texts(split_words(words))
+    for name in (given.get("plan", ""), given.pop("config", "")):
         assert not name.startswith("config/") or (ROOT / name).is_file()
-    if re.fullmatch("[a-z0-9_]+", arguments.sensor):
-        assert (ROOT / f"config/sensors/{arguments.sensor}.yaml").is_file()
+    Configuration(given)
+    if re.fullmatch("[a-z0-9_]+", given.get("sensor", "")):
+        assert (ROOT / f"config/sensors/{given['sensor']}.yaml").is_file()
 
 
 @pytest.mark.parametrize("words", shown("affect-teleop"), ids=" ".join)

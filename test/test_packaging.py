@@ -16,7 +16,12 @@ from affect_teleop import __version__
 
 ROOT = Path(__file__).parents[1]
 MANIFEST = ElementTree.parse(ROOT / "package.xml")
-DISTRIBUTIONS = {"pywt": "pywavelets", "serial": "pyserial", "sklearn": "scikit-learn", "yaml": "pyyaml"}
+DISTRIBUTIONS = {
+    "pywt": "pywavelets",
+    "serial": "pyserial",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
 WITHOUT_ROSDEP_KEY = {"markupsafe", "threadpoolctl", "mcap", "rosbags", "zstandard"}
 
 

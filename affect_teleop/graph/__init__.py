@@ -16,8 +16,5 @@ COMMAND_TOPIC_VARIABLE = "AFFECT_TELEOP_COMMAND_TOPIC"
 # the run has no bridge.
 BRIDGE_PREFIX_VARIABLE = "AFFECT_TELEOP_BRIDGE_PREFIX"
 
-# As the value of `port`, this word stands for the simulator's pseudo-terminal.
-SIMULATED_PORT = "sim"
-
 # A node that exits with this status has printed why, and starting it again would not help.
 EXIT_USER_ERROR = 2

@@ -1,82 +1,85 @@
-"""The launch arguments, as `affect-teleop run` and `ros2 launch` both take them."""
+"""The launch arguments, which `affect-teleop run` and `ros2 launch` both take as `name:=value`.
+
+An argument is either a field of `LaunchSettings`, or a node's setting that is declared with
+`is_launch_argument`. Its value goes to every node that has a setting of the same name.
+"""
 
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from typing import Any
 
+from affect_teleop import plugins
+from affect_teleop.behavior.settings import ArbiterSettings, WitnessSettings
+from affect_teleop.console.settings import ConsoleSettings
+from affect_teleop.drives.settings import RecorderSettings
+from affect_teleop.drives.trial_plan import TrialSettings
 from affect_teleop.errors import UserError, require, suggest
-from affect_teleop.robots.catalog import DRIVERS
-from affect_teleop.simulator.settings import EMULATORS
+from affect_teleop.joystick.mapping import JoystickSettings
+from affect_teleop.models.live.settings import EngagementSettings
+from affect_teleop.robots.settings import BridgeSettings
+from affect_teleop.settings import (
+    Entry,
+    Settings,
+    check_value,
+    declared_entries,
+    parse_text,
+    setting,
+)
+from affect_teleop.simulator.settings import SimulatorSettings
+from affect_teleop.sources.settings import SourceSettings
+from affect_teleop.speech.voice import SpeechSettings
 
-_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+NODE_SETTINGS: dict[str, type[Settings]] = {
+    "arbiter": ArbiterSettings,
+    "joystick": JoystickSettings,
+    "bridge": BridgeSettings,
+    "physiology": SourceSettings,
+    "engagement": EngagementSettings,
+    "simulator": SimulatorSettings,
+    "speech": SpeechSettings,
+    "console": ConsoleSettings,
+    "recorder": RecorderSettings,
+    "trials": TrialSettings,
+    "witness": WitnessSettings,
+}
+DEMO_ARGUMENTS = {"robot": "sim", "source": "synthetic"}
+
 _ROS_NAME = r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*"
-_PATHS = ("recording", "model", "stress_model", "record", "config", "study", "plan", "sensor")
-
-
-def _argument(default: Any, summary: str, *choices: str) -> Any:
-    return field(default=default, metadata={"summary": summary, "choices": choices})
+_DRIVERS = plugins.names(plugins.ROBOTS)
 
 
 @dataclass(frozen=True)
-class Arguments:
-    """A node whose settings have a field of the same name is given the value."""
+class LaunchSettings(Settings):
+    """The arguments that decide which nodes are started, and how they are connected."""
 
-    source: str = _argument(
-        "",
-        "where physiology comes from (default: replay with a recording, else synthetic)",
-        *("synthetic", "replay", "lsl", "serial", "topics", "none"),
+    robot: str = setting("sim", "what is driven", choices=("sim", *_DRIVERS, "none"))
+    port: str = setting("", "the robot's serial device or pyserial URL")
+    joystick: str = setting(
+        "gamepad", "where commands come from", choices=("gamepad", "topic", "none")
     )
-    recording: str = _argument("", "a file or folder to replay")
-    speed: float = _argument(1.0, "how fast to replay")
-    baseline: str = _argument("", "the resting stretch, A:B in seconds")
-    model: str = _argument("", "a model file, or the bundled starter or synthetic")
-    stress_model: str = _argument("", "a second model, whose estimates go to `stress`")
-    robot: str = _argument("sim", "what is driven", "sim", *DRIVERS, "none")
-    port: str = _argument("", "the robot's serial device or pyserial URL")
-    joystick: str = _argument("gamepad", "where commands come from", "gamepad", "topic", "none")
-    adapt: bool = _argument(True, "false estimates and records, but does not act on it")
-    console: bool = _argument(True, "open the window, where there is a display")
-    speech: bool = _argument(True, "play the sentences aloud")
-    stamped: bool = _argument(False, "true makes the velocity topics TwistStamped")
-    record: str = _argument("", "a new folder to record the drive in")
-    config: str = _argument("", "a parameter file like config/teleop.yaml")
-    namespace: str = _argument("", "a ROS namespace (default: sim on the simulator, else /)")
-    remap: tuple[str, ...] = _argument((), "topics to rename, as scan=/base/scan,cmd_vel=/drive")
-    network: str = _argument("local", "local stays on this machine", "local", "lan")
-    side: str = _argument("both", "the nodes to start on this host", "both", "operator", "robot")
-    protocol: str = _argument("pioneer", "what the simulator speaks", *EMULATORS)
-    scripted_driver: bool = _argument(
+    scripted_driver: bool = setting(
         True, "a script drives the simulator until you take over; in a study only if asked"
     )
-    sensor: str = _argument("", "a preset from config/sensors, or the path of one")
-    sensor_host: str = _argument("", "another computer that sends LSL streams")
-    stream: str = _argument("", "which LSL stream, where several match")
-    channels: tuple[str, ...] = _argument((), "what feeds our channels, as eda=GSR,ecg=II")
-    units: tuple[str, ...] = _argument((), "units that the source does not say, as eda=kOhm")
-    rate: float = _argument(0.0, "the sampling rate in Hz, where the source does not say")
-    sensor_port: str = _argument("", "the serial sensor's device")
-    sensor_baud: int = _argument(115200, "the serial sensor's baud rate")
-    synthetic_channels: str = _argument("wearable", "what is simulated", "wearable", "laboratory")
-    person: str = _argument("", "the operator's pseudonym")
-    study: str = _argument("", "a study's folder: drive on this person's model, and record there")
-    condition: str = _argument("", "the condition's name, kept with the drive and its ratings")
-    plan: str = _argument("", "a YAML file of trials, like config/plans/example.yaml")
-    first_trial: int = _argument(0, "the plan's trial to begin with (default: the next one due)")
-    participant_window: bool = _argument(False, "open a second window, which hides the estimate")
-    reuse_baseline: bool = _argument(
-        True, "take this person's baseline of today; in a recorded drive only if asked"
+    console: bool = setting(True, "open the window, if there is a display")
+    participant_window: bool = setting(False, "open a second window, which hides the estimate")
+    speech: bool = setting(True, "play the robot's sentences aloud")
+    config: str = setting("", "a parameter file like config/teleop.yaml")
+    namespace: str = setting("", "a ROS namespace (default: sim on the simulator, else /)")
+    remap: tuple[str, ...] = setting((), "topics to rename, as in scan=/base/scan,cmd_vel=/drive")
+    network: str = setting(
+        "local", "whether ROS stays on this computer or uses the network", choices=("local", "lan")
     )
-    rest_s: float = _argument(
-        0.0, "the length of a guided baseline (default: what the model needs)"
+    side: str = setting(
+        "both", "which nodes to start on this host", choices=("both", "operator", "robot")
     )
+    record: str = setting("", "a new folder to record the drive in")
+    study: str = setting("", "a study's folder: drive on this person's model, and record there")
+    person: str = setting("", "the operator's pseudonym")
+    condition: str = setting("", "the condition's name, kept with the drive and its ratings")
 
-    def __post_init__(self) -> None:
-        for name, argument in ARGUMENTS.items():
-            value, choices = getattr(self, name), argument.metadata["choices"]
-            if choices and value != argument.default and value not in choices:
-                raise UserError(f"{name} cannot be {value!r}: {suggest(value, choices)}")
+    def check(self) -> None:
         require(
             bool(re.fullmatch(f"/?({_ROS_NAME}/?)?", self.namespace, re.ASCII)),
             f"namespace {self.namespace!r} is no ROS name: start with a letter, and use "
@@ -92,15 +95,10 @@ class Arguments:
             f"side:={self.side} has to reach the other host: add network:=lan",
         )
         require(
-            not self.port or self.robot in DRIVERS,
-            f"robot:={self.robot} has no port: add robot:={' or '.join(DRIVERS)}",
+            not self.port or has_port(self.robot),
+            f"robot:={self.robot} has no port: add robot:={' or '.join(_DRIVERS)}",
         )
         require(bool(self.person or not self.study), "say who drives in the study: add person:=ID")
-        for name in ("condition", "plan"):
-            require(
-                self.is_recorded or not getattr(self, name),
-                f"{name} belongs to a recorded drive: add study:=DIR or record:=DIR",
-            )
 
     @property
     def is_recorded(self) -> bool:
@@ -108,26 +106,46 @@ class Arguments:
 
     @property
     def has_script(self) -> bool:
+        """Whether the scripted driver runs. It needs the simulator, and stands in for a gamepad."""
         return self.scripted_driver and self.robot == "sim" and self.joystick == "gamepad"
 
     @property
     def remappings(self) -> list[tuple[str, str]]:
-        return [rule.partition("=")[::2] for rule in self.remap]
+        """Each rule of `remap` as the old and the new name."""
+        return [(old, new) for old, new in (rule.split("=") for rule in self.remap)]
 
 
-ARGUMENTS = {each.name: each for each in fields(Arguments)}
-DEMO_ARGUMENTS = {"robot": "sim", "source": "synthetic"}
+def has_port(robot: str) -> bool:
+    """Whether this value of `robot` is a real robot on a serial line."""
+    return robot in _DRIVERS
+
+
+def _collect_arguments() -> dict[str, Entry]:
+    arguments = {entry.name: entry for entry in declared_entries(LaunchSettings)}
+    for settings_class in NODE_SETTINGS.values():
+        for entry in declared_entries(settings_class):
+            is_source_elsewhere = entry.name == "source" and settings_class is not SourceSettings
+            if entry.description.is_launch_argument and not is_source_elsewhere:
+                arguments.setdefault(entry.name, entry)
+    return arguments
+
+
+ARGUMENTS = _collect_arguments()
 
 
 def describe(name: str) -> str:
-    argument = ARGUMENTS[name]
-    choices = " | ".join(argument.metadata["choices"])
-    default = f" (default: {str(argument.default).lower()})" if argument.default else ""
-    return f"{argument.metadata['summary']}{f': {choices}' if choices else ''}{default}"
+    """An argument's help, with its choices and its default."""
+    entry = ARGUMENTS[name]
+    text = entry.description.help
+    if entry.description.choices:
+        text += f": {' | '.join(entry.description.choices)}"
+    if entry.value:
+        text += f" (default: {str(entry.value).lower()})"
+    return text
 
 
 def split_words(words: Iterable[str]) -> dict[str, str]:
-    """`name:=value` words; a later one wins, as with `ros2 launch`."""
+    """Split `name:=value` words. Of two with one name the later wins, as with `ros2 launch`."""
     texts = {}
     for word in words:
         name, separator, text = word.partition(":=")
@@ -137,26 +155,15 @@ def split_words(words: Iterable[str]) -> dict[str, str]:
 
 
 def parse_texts(texts: Mapping[str, str]) -> dict[str, Any]:
-    """Typed values for the arguments that were given. Empty text is not given."""
-    for name in texts:
+    """The checked values of the arguments that were given. Empty text counts as not given."""
+    values = {}
+    for name, text in texts.items():
         if name not in ARGUMENTS:
             raise UserError(f"there is no argument {name}: {suggest(name, ARGUMENTS)}")
-    return {name: _parse(name, text.strip()) for name, text in texts.items() if text.strip()}
-
-
-def _parse(name: str, text: str) -> Any:
-    argument = ARGUMENTS[name]
-    kind: Any = type(argument.default)
-    if kind is bool:
-        require(text.lower() in _TRUTH, f"{name} must be true or false, not {text!r}")
-        return _TRUTH[text.lower()]
-    if kind is tuple:
-        return [item.strip() for item in text.split(",")]
-    if kind is str:
-        if name in _PATHS:
-            return os.path.expanduser(text)  # a shell leaves ~ alone after :=
-        return text.lower() if argument.metadata["choices"] else text
-    try:
-        return kind(text)
-    except ValueError:
-        raise UserError(f"{name} must be a number like {argument.default}, not {text!r}") from None
+        if not text.strip():
+            continue
+        # A shell does not expand ~ after :=, so we do that for anything that may be a path.
+        expanded = os.path.expanduser(text) if "/" in text else text
+        values[name] = parse_text(ARGUMENTS[name], expanded)
+        check_value(name, values[name], ARGUMENTS[name].description)
+    return values

@@ -1,7 +1,6 @@
-"""What `record`, `study` and `person` mean for a launch."""
+"""Prepares the folder of a recorded drive, from the arguments `record`, `study` and `person`."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,52 +9,55 @@ from typing import Any
 from affect_teleop.bag.folder import DriveManifest
 from affect_teleop.drives import filing
 from affect_teleop.errors import install_advice, require
-from affect_teleop.graph.arguments import Arguments
+from affect_teleop.graph.configuration import Configuration
 from affect_teleop.sources.settings import PLAYED_SOURCES
 from affect_teleop.storage import make_private_folder
 from affect_teleop.study.folder import StudyFolder
 
 _MODELS = ("model", "stress_model")
+# These are left out of the manifest, so that a shared drive does not reveal local paths.
 _OF_THIS_MACHINE = ("record", "study", "state_dir", "port", "sensor_port")
 
 
 class NewDrive:
-    """Only `create` writes anything."""
+    """A drive that is about to be recorded. Building it only checks, and `create` writes."""
 
-    def __init__(self, arguments: Arguments, source: str) -> None:
+    def __init__(self, configuration: Configuration, source: str) -> None:
         require(
             find_spec("mcap") is not None,
             f"recording needs mcap: {install_advice('record')}",
         )
-        self._arguments = arguments
+        self._configuration = configuration
+        launch = configuration.launch
         self._now = datetime.now().astimezone()
         # Replayed signals do not come from the person who drives, however real they are.
         self._is_synthetic = source in PLAYED_SOURCES
-        self.study = StudyFolder(Path(arguments.study)) if arguments.study else None
+        self.study = StudyFolder(Path(launch.study)) if launch.study else None
         if self.study:
             self._check_study(self.study, source)
-            self.folder = filing.place_in(self.study, arguments.person, self._now)
+            self.folder = filing.place_in(self.study, launch.person, self._now)
         else:
-            self.folder = Path(arguments.record).absolute()
-        self._storage = Path(arguments.record).absolute() if arguments.record else self.folder
+            self.folder = Path(launch.record).absolute()
+        self._storage = Path(launch.record).absolute() if launch.record else self.folder
         for folder in (self.folder, self._storage):
             filing.check_unused(folder)
 
     def create(self, settings: Mapping[str, dict[str, Any]]) -> None:
-        """`settings` are each node's parameters."""
+        """Make the folder, with its manifest and copies of the models. `settings` are by node."""
         from affect_teleop.models.model_file import BUNDLED
 
-        arguments, day = self._arguments, 1
+        launch = self._configuration.launch
+        day = 1
         if self.study:
             self.study.prepare(is_synthetic=self._is_synthetic)
-            day = filing.day_of(self.study, arguments.person, self._now.date())
+            day = filing.day_of(self.study, launch.person, self._now.date())
         manifest = DriveManifest(
             started=self._now.isoformat(timespec="seconds"),
-            person=arguments.person,
-            condition=arguments.condition,
+            person=launch.person,
+            condition=launch.condition,
             day=day,
             synthetic=self._is_synthetic,
-            arguments=_portable(asdict(arguments)),
+            arguments=_portable(self._configuration.arguments),
             settings={node: _portable(values) for node, values in settings.items()},
         )
         names = {role: settings.get("engagement", {}).get(role) for role in _MODELS}
@@ -68,16 +70,16 @@ class NewDrive:
     def _check_study(self, study: StudyFolder, source: str) -> None:
         exists = study.manifest.exists() or study.labels.exists()
         require(
-            exists or bool(self._arguments.model) or source == "none",
+            exists or "model" in self._configuration.given or source == "none",
             f"there is no study in {study.root}: check the name, or begin one with "
-            f"affect-teleop calibrate --person {self._arguments.person} --study {study.root}",
+            f"affect-teleop calibrate --person {self._configuration.launch.person} --study {study.root}",
         )
         require(
             not (exists and self._is_synthetic and not study.is_synthetic()),
             f"{study.root} is a real study, and {source} signals never go into one: name what "
             "reads the operator, with sensor:=NAME or source:=lsl, serial or topics",
         )
-        if source == "none":  # no signals, so it suits either kind of study
+        if source == "none":  # a drive without signals suits either kind of study
             self._is_synthetic = study.is_synthetic()
 
 

@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from affect_teleop.graph import SIMULATED_PORT, STATE_DIR_VARIABLE
+from affect_teleop.graph import STATE_DIR_VARIABLE
 
 
 @contextlib.contextmanager
@@ -26,22 +26,6 @@ def new_state_dir() -> Iterator[Path]:
             yield Path(folder)
         finally:
             os.close(descriptor)
-
-
-def device_of(port: str) -> str:
-    """The device that a node's `port` parameter means."""
-    folder = os.environ.get(STATE_DIR_VARIABLE)
-    return os.path.join(folder, "serial") if folder and port == SIMULATED_PORT else port
-
-
-def note_start(node: str) -> bool:
-    """Gives whether this node has been started before in this run."""
-    if not (folder := os.environ.get(STATE_DIR_VARIABLE)):
-        return False
-    marker = Path(folder, f"{node}.started")
-    is_restart = marker.exists()
-    marker.touch()
-    return is_restart
 
 
 class Launcher:

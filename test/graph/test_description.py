@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import runpy
 import sys
 import uuid
 from datetime import date
@@ -11,19 +12,19 @@ import pytest
 
 from affect_teleop.drives.filing import day_of, drives_of
 from affect_teleop.errors import UserError
-from affect_teleop.graph.arguments import ARGUMENTS, split_words
+from affect_teleop.graph.arguments import split_words
 from affect_teleop.graph.claims import claim
-from affect_teleop.graph.config_file import ConfigFile
-from affect_teleop.graph.configuration import DEFAULTS, FROM_ARBITER
+from affect_teleop.graph.configuration import DEFAULTS
 from affect_teleop.graph.description import describe_graph
 from affect_teleop.models.model_file import BUNDLED
-from affect_teleop.settings import flatten
+from affect_teleop.settings import entries, flatten
 from affect_teleop.storage import write_private
 from affect_teleop.study.folder import StudyFolder
 from support.drives import new_drive
 from support.wire import Wire
 
-SHIPPED = Path(__file__).parents[2] / "config" / "teleop.yaml"
+ROOT = Path(__file__).parents[2]
+SHIPPED = ROOT / "config" / "teleop.yaml"
 
 
 @pytest.fixture
@@ -39,16 +40,18 @@ def plan(tmp_path):
     return describe
 
 
-def test_the_shipped_file_has_every_parameter_at_its_default():
-    written = ConfigFile(SHIPPED, DEFAULTS).parameters("/")
-    for node, settings in DEFAULTS.items():
-        elsewhere = {*ARGUMENTS, "state_dir", *FROM_ARBITER.get(node, ())}
-        expected = {
-            name: value
-            for name, value in flatten(settings).items()
-            if name.partition(".")[0] not in elsewhere and value is not None
-        }
-        assert written[node] == expected, node
+def test_the_shipped_file_is_up_to_date_and_changes_no_default(plan):
+    script = runpy.run_path(ROOT / "scripts" / "make_parameter_file.py")
+    assert SHIPPED.read_text() == script["parameter_file_text"]()
+    assert plan("source:=none", SHIPPED.read_text())[1] == plan("source:=none")[1]
+
+
+@pytest.mark.parametrize("node", DEFAULTS)
+def test_every_parameter_has_a_description_and_every_number_a_range(node):
+    for entry in entries(DEFAULTS[node]):
+        about = entry.description
+        assert about.help, entry.name
+        assert type(entry.value) not in (int, float) or about.bounds or about.choices, entry.name
 
 
 def test_the_simulator_keeps_to_its_own_namespace_and_gets_the_script(plan):
