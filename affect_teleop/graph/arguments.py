@@ -13,7 +13,7 @@ from typing import Any
 from affect_teleop import plugins
 from affect_teleop.behavior.settings import ArbiterSettings, WitnessSettings
 from affect_teleop.console.settings import ConsoleSettings
-from affect_teleop.drives.settings import RecorderSettings
+from affect_teleop.drives.filing import RecorderSettings
 from affect_teleop.drives.trial_plan import TrialSettings
 from affect_teleop.errors import UserError, require, suggest
 from affect_teleop.joystick.mapping import JoystickSettings

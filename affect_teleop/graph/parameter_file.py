@@ -44,7 +44,7 @@ class _Assignment(NamedTuple):
         return self.section if "/" in self.section else f"/**/{self.section}"
 
     def is_for(self, namespace: str, node: str) -> bool:
-        """Whether it applies to this node. As in ROS, `*` is one part of a name, `**` any number."""
+        """Whether it applies to a node. As in ROS, `*` is one part of a name, `**` any number."""
         parts = {"*": r"/\w+", "**": r"(/\w+)*"}
         pattern = "".join(
             parts.get(part, f"/{re.escape(part)}") for part in self.path.strip("/").split("/")

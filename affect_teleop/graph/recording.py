@@ -68,11 +68,12 @@ class NewDrive:
             self.folder.symlink_to(self._storage)
 
     def _check_study(self, study: StudyFolder, source: str) -> None:
+        person = self._configuration.launch.person
         exists = study.manifest.exists() or study.labels.exists()
         require(
             exists or "model" in self._configuration.given or source == "none",
             f"there is no study in {study.root}: check the name, or begin one with "
-            f"affect-teleop calibrate --person {self._configuration.launch.person} --study {study.root}",
+            f"affect-teleop calibrate --person {person} --study {study.root}",
         )
         require(
             not (exists and self._is_synthetic and not study.is_synthetic()),

@@ -21,7 +21,6 @@ from rclpy.utilities import remove_ros_args
 
 from affect_teleop.errors import UserError
 from affect_teleop.graph import EXIT_USER_ERROR
-from affect_teleop.graph.plan import network_environment
 from affect_teleop.graph.state_dir import Launcher
 from affect_teleop.nodes.base import BaseNode
 from affect_teleop.process import catch_ending_signals
@@ -71,6 +70,9 @@ def _choose_network() -> None:
 
     This is settled before ROS starts and reads any parameters, so only the command line counts.
     """
+    # Imported here because it would add 2 MB to each launched process, which never needs it.
+    from affect_teleop.graph.plan import network_environment
+
     if "network:=lan" in sys.argv:
         os.environ |= network_environment("lan")
         return

@@ -248,7 +248,7 @@ def test_drives_of_one_date_share_a_day(tmp_path):
         ("recoding:=a.zip", "did you mean recording?"),
         ("speed=10", "name:=value"),
         ("speed:=fast", "speed must be a number"),
-        ("speed:=0", "speed must be above 0"),
+        ("speed:=0", "speed must be from"),
         ("speed:=nan", "finite"),
         ("robot:=pioner", "did you mean pioneer?"),
         ("adapt:=maybe", "true or false"),

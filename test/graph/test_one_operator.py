@@ -91,14 +91,15 @@ def test_two_publishers_of_one_physiology_topic_spoil_every_channel(ros):
         return lambda: Float64MultiArray(data=[time.time(), level + math.sin(time.time()) / 9])
 
     statuses = ros.listen_status(SourceStatus)
-    for node, more in (("physiology", {}), ("engagement", {"model": "starter"})):
-        ros.start_node(node, source="topics", state_dir=ros.folder, **more)
+    ros.start_node("physiology", source="topics")
     for channel, level in (("eda", 5.0), ("hr", 70.0)):
         ros.repeat(Float64MultiArray, f"physiology/{channel}", samples(level), 4.0)
     wait_until(lambda: statuses and statuses[-1].until_s > 2 and not statuses[-1].faults, 40)
     ros.repeat(Float64MultiArray, "physiology/eda", samples(5.1), 4.0)
     wait_until(lambda: "physiology/eda has more than one" in statuses[-1].faults.get("hr", ""))
-    wait_until(lambda: not statuses[-1].marks)
+    aligned = ros.listen(Float64MultiArray, "physiology/aligned/hr")
+    time.sleep(0.6)
+    assert not aligned
 
 
 def test_a_sideways_request_is_reported(ros):
