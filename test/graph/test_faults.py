@@ -18,7 +18,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, Vector3
 from std_msgs.msg import Bool
 
-from affect_teleop.simulator.settings import BRIDGE_PARAMETERS
+from affect_teleop.simulator.settings import bridge_parameters
 from support import faults
 from support.rig import ACKNOWLEDGE, CLOSE, ENABLE, ESTOP, PadHand, Rig, set_parameter
 from support.ros import wait_until
@@ -75,7 +75,7 @@ def test_slow_is_slow_after_full_speed_was_raised(ros, wire):
 
 def test_a_restarted_bridge_stops_an_arduino_that_does_not_reset(ros, tmp_path):
     config = tmp_path / "base.yaml"
-    config.write_text(json.dumps({"bridge": {"ros__parameters": BRIDGE_PARAMETERS}}))
+    config.write_text(json.dumps({"bridge": {"ros__parameters": bridge_parameters("arduino")}}))
     with Wire(tmp_path, "arduino") as wire:
         wire.emulator.RESETS_ON_OPEN = False
         rig = Rig(ros, wire, "adapt:=false", f"config:={config}", robot="arduino").drive(0.49)
