@@ -223,10 +223,11 @@ def parse_text(entry: Entry, text: str) -> Any:
     if kind is str:
         return text.lower() if entry.description.choices else text
     try:
-        return _TRUTH_WORDS[text.lower()] if kind is bool else kind(text)
+        value = _TRUTH_WORDS[text.lower()] if kind is bool else kind(text)
     except (KeyError, ValueError):
         expected = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
         raise UserError(f"{entry.name} must be {expected}, not {text!r}") from None
+    return _convert(entry.name, value, kind)
 
 
 def with_assignments(settings: Value, assignments: Iterable[str]) -> Value:

@@ -1,125 +1,211 @@
-# Every parameter at its default. Copy the file, keep what you change, and pass config:=FILE.
-# A launch argument may be written here too, under a node that uses it (the bridge's `port`, say);
-# the command line wins, and only it can give network:=lan. Unknown names and unsafe values are
-# refused before anything starts. A section like /small/arbiter is for that namespace alone.
+# Every parameter at its default. Copy this file, keep only what you change, and pass config:=FILE.
+#
+# A launch argument may be written here too, under a node that uses it, such as the bridge's `port`.
+# The command line wins, and only it can give network:=lan. Unknown names and unsafe values are
+# refused before anything starts. A section like /small/arbiter applies in that namespace alone.
+#
+# The other nodes take the top speeds, the levels and the phrases from the arbiter's section.
+# This file is written by scripts/make_parameter_file.py.
 
 /**/arbiter:
   ros__parameters:
-    max_linear_mps: 0.5           # full stick; the joystick and the bridge take these two from here
-    max_angular_radps: 1.0
-
-    low_below: 3.5                # engagement under this is low
+    # an engagement index below this is low (from 1 to 9)
+    low_below: 3.5
+    # an engagement index from this up is high (from 1 to 9)
     high_from: 6.5
-    rise_margin: 0.3              # a rise must clear a limit by this much,
-    rise_hold_s: 2.0              # for this long
-
-    slow_share: 0.2               # of full speed, in `slow`
-    slow_ramp_s: 2.5              # from full speed down to that
-    stop_after_s: 10.0            # in `slow`; also what one acknowledgement buys
-    lift_ramp_s: 1.0              # a lifted limit rises over this time
-
-    caution_share: 0.5            # of full speed, while engagement is unknown or stress is high
-    estimate_timeout_s: 3.0       # this much silence is unknown
-    unknown_allowance_s: 30.0     # this much unknown is low
-    stress_above: 0.8             # left as they are, these two give way to a model's own limits
+    # full speed; a launched joystick and bridge take it from here (from 0.01 to 3)
+    max_linear_mps: 0.5
+    # full turn rate; a launched joystick and bridge take it from here (from 0.01 to 6.3)
+    max_angular_radps: 1.0
+    # how far engagement must clear a limit for the level to rise (from 0 to 2)
+    rise_margin: 0.3
+    # for how long it must clear the limit (from 0.5 to 60)
+    rise_hold_s: 2.0
+    # the share of full speed in slow (from 0.01 to 0.9)
+    slow_share: 0.2
+    # how long the limit takes to fall from full speed to slow_share (from 0.1 to 10)
+    slow_ramp_s: 2.5
+    # how long slow lasts; also what one acknowledgement buys (from 1 to 120)
+    stop_after_s: 10.0
+    # how long a lifted limit takes to rise (from 0.2 to 10)
+    lift_ramp_s: 1.0
+    # the share of full speed while engagement is unknown or stress is high (from 0.01 to 0.9)
+    caution_share: 0.5
+    # an estimate that is silent for this long is unknown (from 1.5 to 10)
+    estimate_timeout_s: 3.0
+    # engagement that is unknown for this long counts as low (from 0 to 300)
+    unknown_allowance_s: 30.0
+    # stress above this is high; while this and stress_below are unchanged, a model's own limits
+    # apply (from 0.01 to 0.99)
+    stress_above: 0.8
+    # stress below this is no longer high (from 0.01 to 0.99)
     stress_below: 0.7
-    stress_hold_s: 10.0           # beyond either, before anything changes
-
-    command_timeout_s: 0.25       # a command this old or this late is zero
-    gripper_run_s: 4.0            # the longest that one gripper command runs
-
-    # Stopping distance = clearance + speed x reaction + speed² / (2 x braking), from the sensor.
-    creep_mps: 0.05               # the limit inside it
-    clearance_m: 0.25             # add the distance from your sensor to the robot's edge
+    # how long stress must be beyond either limit to count (from 0.5 to 120)
+    stress_hold_s: 10.0
+    # a command that is this old or this late counts as zero (from 0.1 to 1)
+    command_timeout_s: 0.25
+    # the longest that one gripper command runs (from 0.5 to 30)
+    gripper_run_s: 4.0
+    # the speed limit towards an obstacle within the stopping distance, which is clearance + speed x
+    # reaction + speed² / (2 x braking) (from 0 to 0.2)
+    creep_mps: 0.05
+    # the gap to keep; add the distance from your sensor to the robot's edge (from 0.05 to 5)
+    clearance_m: 0.25
+    # the time from an echo until the robot brakes (from 0.1 to 3)
     reaction_s: 0.5
+    # how hard the robot can brake (from 0.1 to 5)
     braking_mps2: 0.5
-    half_width_m: 0.25            # of the lane that must be free
-    # scan_yaw_deg: 0.0           # no default: where a scanner that /tf_static lacks faces,
-    #                               counter-clockwise from ahead
-    range_timeout_s: 1.0          # a sensor silent for this long limits its way to creeping
-    range_sensors: []             # range, scan: nothing moves until these, and any you remap, are heard
-
-    phrases:                      # changed ones need espeak-ng; empty text silences an announcement
-      forward: Moving forward.
-      backward: Backing up.
-      left: Turning left.
-      right: Turning right.
-      halt: Standing still.
-      open: Opening the gripper.
-      close: Closing the gripper.
-      raise_gripper: Raising the gripper.
-      lower_gripper: Lowering the gripper.
-      slow_low: Warning. Your engagement is low. I am slowing down.
-      slow_unknown: Warning. I cannot read your signals. I will go slowly, and then stop.
-      caution_unknown: I cannot read your signals. I am limiting my speed.
-      caution_stress: Your stress is high. I am limiting my speed.
-      stop_start: I am stopped. Centre the stick and press acknowledge to drive.
-      stop_low: I stopped because your engagement is low. Centre the stick and press acknowledge.
-      stop_unknown: I stopped because I cannot read your signals. Centre the stick and press acknowledge.
-      stop_ended: I stopped because the recording has ended. Centre the stick and press acknowledge.
-      stop_emergency: Emergency stop. Release it, then hold acknowledge to reset.
+    # half the width of the lane that must be free (from 0.05 to 2)
+    half_width_m: 0.25
+    # where a scanner that /tf_static lacks faces, counter-clockwise from ahead (from -360 to 360)
+    # scan_yaw_deg:
+    # the robot only creeps where a range sensor has been silent for this long (from 0.2 to 5)
+    range_timeout_s: 1.0
+    # nothing moves until these topics, and any you remap, are heard (range, scan)
+    # range_sensors:
+    # announces driving forward; empty text silences it
+    phrases.forward: "Moving forward."
+    # announces reversing; empty text silences it
+    phrases.backward: "Backing up."
+    # announces a left turn; empty text silences it
+    phrases.left: "Turning left."
+    # announces a right turn; empty text silences it
+    phrases.right: "Turning right."
+    # announces a halt; empty text silences it
+    phrases.halt: "Standing still."
+    # announces opening the gripper; empty text silences it
+    phrases.open: "Opening the gripper."
+    # announces closing the gripper; empty text silences it
+    phrases.close: "Closing the gripper."
+    # announces raising the gripper; empty text silences it
+    phrases.raise_gripper: "Raising the gripper."
+    # announces lowering the gripper; empty text silences it
+    phrases.lower_gripper: "Lowering the gripper."
+    # the warning when low engagement slows the robot
+    phrases.slow_low: "Warning. Your engagement is low. I am slowing down."
+    # the warning when engagement has been unknown for too long
+    phrases.slow_unknown: "Warning. I cannot read your signals. I will go slowly, and then stop."
+    # the warning when engagement becomes unknown
+    phrases.caution_unknown: "I cannot read your signals. I am limiting my speed."
+    # the warning when stress is high
+    phrases.caution_stress: "Your stress is high. I am limiting my speed."
+    # the warning when the robot waits for an acknowledgement
+    phrases.stop_start: "I am stopped. Centre the stick and press acknowledge to drive."
+    # the warning when low engagement stops the robot
+    phrases.stop_low: "I stopped because your engagement is low. Centre the stick and press acknowledge."
+    # the warning when unknown engagement stops the robot
+    phrases.stop_unknown: "I stopped because I cannot read your signals. Centre the stick and press acknowledge."
+    # the warning when a replay ends
+    phrases.stop_ended: "I stopped because the recording has ended. Centre the stick and press acknowledge."
+    # the warning when the emergency stop is pressed
+    phrases.stop_emergency: "Emergency stop. Release it, then hold acknowledge to reset."
 
 /**/joystick:
   ros__parameters:
-    device_name: ""               # part of the gamepad's name; empty takes the first
-    # deadzone: 0.24              # unless stated, 0.24 for a stick and 0.05 for a program on joy
-    layout: auto                  # whose indices these are: auto, game_controller or raw
-    # An Xbox pad's indices in sensor_msgs/Joy, which serve every pad that SDL knows.
+    # a part of the gamepad's name; empty takes the first
+    device_name: ""
+    # whose the indices are: an Xbox pad's (game_controller), the device's own (raw), or an Xbox
+    # pad's until one is changed (auto) (auto, game_controller, raw)
+    layout: "auto"
+    # of each axis; unless it is set, 0.24 for a stick and 0.05 for a program on joy (from 0 to 0.5)
+    # deadzone:
+    # the axis that drives forward (from 0 to 255)
     axis_linear: 1
+    # the axis that turns left (from 0 to 255)
     axis_angular: 0
-    axis_lift: 7                  # -1: none
+    # the axis that raises the gripper; -1 for none (from 0 to 255)
+    axis_lift: 7
+    # reverses axis_linear
     invert_linear: false
+    # reverses axis_angular
     invert_angular: false
-    trigger_axes: []              # those of the axes above that are triggers, and rest at +1
-    enable_button: 4              # the dead-man's switch
-    acknowledge_button: 0         # held for 2 s, it resets an emergency stop
+    # those of the axes that are triggers, which rest at +1 (from 0 to 255)
+    # trigger_axes:
+    # the dead-man's switch (from 0 to 255)
+    enable_button: 4
+    # acknowledges; held for 2 s, it resets an emergency stop (from 0 to 255)
+    acknowledge_button: 0
+    # the emergency stop (from 0 to 255)
     estop_button: 1
-    close_button: 2               # -1: none
-    open_button: 3                # -1: none
-    frozen_after_s: 20.0          # disarm a pushed gamepad on which nothing changes; 0: off
-    joy_frozen_after_s: 0.0       # the same for `joy`, which a program may hold still on purpose
+    # closes the gripper; -1 for none (from 0 to 255)
+    close_button: 2
+    # opens the gripper; -1 for none (from 0 to 255)
+    open_button: 3
+    # disarms a pushed gamepad on which nothing changes for this long; 0 for never (0 or more)
+    frozen_after_s: 20.0
+    # the same for joy, which a program may hold still on purpose (0 or more)
+    joy_frozen_after_s: 0.0
 
 /**/bridge:
   ros__parameters:
-    baud: 0                       # 0 tries the protocol's usual rates
-    command_timeout_s: 0.25       # its own watchdog: the arbiter's timeout does not change it
-    pioneer:
-      subclass: ""                # the robot's model, if it does not name it rightly itself
-      acceleration_mps2: 0.6
-      deceleration_mps2: 1.0
-      turn_acceleration_radps2: 3.0
-    arduino:
-      ticks_per_m: 0.0            # must be stated: encoder ticks per wheel turn / (pi x wheel diameter)
-      track_m: 0.0                # must be stated: between the wheels
-      servo: 0                    # the gripper's: 0, 1, or -1 for none
-      open_deg: 30
-      closed_deg: 150
-      servo_degps: 90.0
+    # the line's baud rate; 0 tries the protocol's usual rates (9600 or more)
+    baud: 0
+    # the wheels or the gripper stop after this long without a command, whatever the arbiter's own
+    # timeout is (from 0.15 to 1)
+    command_timeout_s: 0.25
+    # must be stated: encoder ticks per wheel turn / (pi x wheel diameter) (from 100 to 1000000)
+    arduino.ticks_per_m: 0.0
+    # must be stated: metres between the wheels (from 0.05 to 2)
+    arduino.track_m: 0.0
+    # the gripper's servo: 0, 1, or -1 for no gripper (from -1 to 1)
+    arduino.servo: 0
+    # the servo's angle when the gripper is open (from 0 to 180)
+    arduino.open_deg: 30
+    # the servo's angle when the gripper is closed (from 0 to 180)
+    arduino.closed_deg: 150
+    # how fast the gripper opens and closes (from 10 to 360)
+    arduino.servo_degps: 90.0
+    # the robot's model, only if it gives a wrong name itself
+    pioneer.subclass: ""
+    # how fast the robot speeds up (from 0.1 to 2)
+    pioneer.acceleration_mps2: 0.6
+    # how fast the robot slows in an ordinary stop (from 0.5 to 2)
+    pioneer.deceleration_mps2: 1.0
+    # how fast a turn speeds up and slows (from 1 to 5)
+    pioneer.turn_acceleration_radps2: 3.0
 
 /**/physiology:
   ros__parameters:
-    seed: 0                       # which synthetic person
-    silence_s: 1.5                # a live channel that is overdue by this long is stale
+    # the reader of the recording, where its format is not recognised
+    reader: ""
+    # a setting of the recording's reader
+    # reader_settings:
+    # which synthetic operator (0 or more)
+    seed: 0
+    # a live channel that is overdue by this long counts as silent (from 0.2 to 10)
+    silence_s: 1.5
 
 /**/engagement:
   ros__parameters:
-    stale_after_s: 1.7            # an estimate that is overdue by this long is unknown
+    # without new signal for this long, the estimate is unknown (from 0.2 to 10)
+    stale_after_s: 1.7
 
 /**/console:
   ros__parameters:
-    view: experimenter            # or participant, which hides the estimate and the condition
+    # whose window it is; the participant's hides the estimate, the signals and the condition
+    # (experimenter, participant)
+    view: "experimenter"
+    # the window's width when it opens, in pixels (from 320 to 8192)
     width: 1280
+    # the window's height when it opens, in pixels (from 200 to 8192)
     height: 800
+    # how far back the timeline reaches (from 10 to 3600)
     timeline_s: 120.0
 
-/**/recorder:
-  ros__parameters:
-    skip_topics: []               # left out of the bag, such as simulator/markers
+# /**/recorder:
+#   ros__parameters:
+#     # topics to leave out of the bag, without the namespace, such as simulator/markers
+#     # skip_topics:
 
-/**/trials:                       # for every trial, but for what a plan says
+/**/trials:
   ros__parameters:
-    limit_s: 300.0                # of driving, which a rating pauses; 0: no limit
-    questions: [engagement]       # and any of anxiety, boredom, frustration, anger
-    rate_every_s: 0.0             # 0: only when the experimenter asks
+    # how long a trial lasts, not counting the pauses for ratings; 0 is no limit (0 or more)
+    limit_s: 300.0
+    # what the operator is asked to rate (engagement, anxiety, boredom, frustration, anger)
+    questions: ["engagement"]
+    # ask for ratings after this much driving; 0 asks only when the experimenter does (0 or more)
+    rate_every_s: 0.0
+    # ask for ratings when a trial ends
     rate_at_end: false
-    window_s: 180.0               # a rating labels at most this long before its prompt
+    # a rating labels at most this long before its prompt (10 or more)
+    window_s: 180.0

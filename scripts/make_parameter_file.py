@@ -1,9 +1,8 @@
 """Writes config/teleop.yaml from the nodes' settings. Run it after you change one of those."""
 
+import json
 import textwrap
 from pathlib import Path
-
-import yaml
 
 from affect_teleop.graph.arguments import ARGUMENTS
 from affect_teleop.graph.configuration import DEFAULTS, FROM_ARBITER
@@ -17,6 +16,7 @@ HEADER = """\
 # refused before anything starts. A section like /small/arbiter applies in that namespace alone.
 #
 # The other nodes take the top speeds, the levels and the phrases from the arbiter's section.
+# This file is written by scripts/make_parameter_file.py.
 """
 INDENT = " " * 4
 
@@ -33,8 +33,8 @@ def entry_lines(entry, value):
         comment += f" ({describe_bounds(about.bounds)})"
     if about.choices:
         comment += f" ({', '.join(map(str, about.choices))})"
-    lines = textwrap.wrap(comment, 100, initial_indent="# ", subsequent_indent="# ")
-    assignment = yaml.safe_dump({entry.name: value}, width=1000, allow_unicode=True).strip()
+    lines = textwrap.wrap(comment, 96, initial_indent="# ", subsequent_indent="# ")
+    assignment = f"{entry.name}: {json.dumps(value, ensure_ascii=False)}"
     # ROS can read neither a null nor an empty list, so such a parameter is left commented out.
     lines.append(f"# {entry.name}:" if value in (None, []) else assignment)
     return [INDENT + line for line in lines]

@@ -255,7 +255,7 @@ def test_drives_of_one_date_share_a_day(tmp_path):
         ("namespace:=1st", "no ROS name"),
         ("remap:=scan", "FROM=TO"),
         ("side:=robot", "network:=lan"),
-        ("port:=/dev/null", "robot:=pioneer"),
+        ("port:=/dev/null", "robot:=arduino or pioneer"),
         ("robot:=pioneer port:=/dev/absent", "/dev/absent"),
         ("robot:=pioneer source:=none", "port"),
         ("robot:=none", "name what reads the operator"),
