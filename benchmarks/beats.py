@@ -1,9 +1,21 @@
-"""Missed plus false beats, and CPU time, of our R-wave detector and its peers.
+"""Missed plus false beats, and CPU time, of our R peak detector and its peers.
 
-    python benchmarks/beats.py SIGNALS_FOLDER [--halves HALF_0.json HALF_1.json]
+    pip install -r benchmarks/requirements.txt
+    python scripts/beat_training/train.py SIGNALS --half 0 -o half0.json
+    python scripts/beat_training/train.py SIGNALS --half 1 -o half1.json
+    python benchmarks/beats.py SIGNALS --halves half0.json half1.json
 
-The bundled networks have seen these records and this noise. For a figure that says something about
-other people, give the two files that `scripts/beat_training/train.py --half` makes.
+SIGNALS holds `mitdb`, 16 records of the MIT-BIH Arrhythmia Database, and `nstdb`, records 118e06
+and 118e24 of the Noise Stress Test Database. A detection counts within 150 ms of a label. The peers
+run with their defaults and see the whole record, while our detector streams. Two more trials use
+the second lead of `mitdb`, and its first lead with the electrode motion of `nstdb` added.
+
+The bundled networks learnt from all these records and this noise, so their row flatters them. Go by
+the held-out row, which `--halves` adds: each half is trained on eight records and one lead's noise,
+and scored on the other eight and the other lead's noise. Record 118 is in no training set. Even
+that row is somewhat optimistic, since the training signals and the detector's last checks were
+designed with its errors in view. It is also one training run: runs with other settings gave 130 to
+241 errors on `nstdb`.
 """
 
 import argparse
@@ -19,7 +31,7 @@ import sleepecg
 from scipy.signal import resample_poly
 from wfdb.processing import xqrs_detect
 
-from affect_teleop.features import r_peaks as networks
+from affect_teleop.features import r_peaks
 from affect_teleop.features.api import compute_features, from_arrays
 from affect_teleop.features.catalog import features_of
 from affect_teleop.features.detections import find_events
@@ -32,8 +44,8 @@ from records import RATE_HZ, beat_height_mv, count_errors, electrode_noise, read
 NOISE_SHARE = 0.15  # its SD above 1 Hz, against the height of the QRS complexes
 
 
-def ours(ecg_mv, weights=networks.BUNDLED):
-    with patch.object(networks, "BUNDLED", weights):
+def ours(ecg_mv, weights=r_peaks.BUNDLED):
+    with patch.object(r_peaks, "BUNDLED", weights):
         return find_events(from_arrays(RATE_HZ, ecg=ecg_mv), "beats").times_s
 
 
@@ -75,7 +87,7 @@ def print_errors(name, trials, detect):
 
 
 def print_costs(ecg_mv):
-    """Ten minutes at 1000 Hz; each cost is the least of nine turns taken in alternation."""
+    """Time ten minutes at 1000 Hz. Each cost is the least of nine turns taken in alternation."""
     ecg_mv = resample_poly(ecg_mv[: 600 * RATE_HZ], 1000, RATE_HZ)
     recording = from_arrays(1000, ecg=ecg_mv)
 

@@ -2,6 +2,11 @@
 
     python benchmarks/ejections.py SIGNALS_FOLDER
 
+The folder `icg` in it holds PEPbench's example data (Richer et al.): 139 fully labelled beats of
+two people during head-up tilt, at 500 Hz. The peers are 18 pairs of a Q method and a B method.
+Nobody is held out. Our rule was chosen on these two people, as was the best pair, so expect larger
+errors on others.
+
 BioPsyKit needs NumPy 1, so give it an environment apart from the other peers.
 """
 

@@ -1,6 +1,9 @@
-"""Features against independent truth and against NeuroKit2 and PyWavelets.
+"""Compares the features with independent truth, and with NeuroKit2, PyWavelets and SciPy.
 
-python benchmarks/feature_accuracy.py DATA
+    python benchmarks/feature_accuracy.py DATA
+
+DATA is the folder of real recordings. The peers are in `benchmarks/requirements.txt`. Each function
+below describes its own comparison.
 """
 
 import argparse
@@ -33,7 +36,13 @@ def our_events(kind, rate_hz, **channels):
     return find_events(from_arrays(rate_hz, **channels), kind).times_s
 
 
-def skin():
+def synthetic_responses():
+    """Skin conductance responses, which no recording at hand has labels for.
+
+    Flat noise is three minutes of 5 µS with white noise of 0.002 µS, and should give none. The 200
+    responses are 0.1 µS high and rise in 1 to 3 s. One is found if a peak is reported within 1 s of
+    its own. In noise of 0.015 µS only 72 % are found at 4 Hz, since the detector asks for six SDs.
+    """
     for rate_hz in (4, 100, 1000):
         flats = [5 + noise(180 * rate_hz, 0.002, seed) for seed in range(10)]
         ours = [len(our_events("responses", rate_hz, eda=eda)) for eda in flats]
@@ -52,6 +61,7 @@ def skin():
 
 
 def blinks():
+    """Blinks in 50 synthetic minutes. They have not been tried on a real face."""
     hits = false = total = 0
     for seed in range(5):
         operator = SyntheticOperator(seed, channels=["emg_corrugator"])
@@ -63,6 +73,7 @@ def blinks():
 
 
 def laboratory_pulses(data):
+    """Pulses and breaths against NeuroKit2, in 2 minutes with motion and 5 minutes of rest."""
     medical = np.loadtxt(data / "signals/ecg_ppg/medical.txt.bz2")
     resting = np.loadtxt(
         data / "signals/ecg_ppg/bio_resting_5min_100hz.csv.gz", delimiter=",", skiprows=1
@@ -84,6 +95,12 @@ def laboratory_pulses(data):
 
 
 def wrists(data):
+    """Heart rate in windows of 30 s, from the Empatica E4 recordings of 23 people.
+
+    They are by Hongn et al. (PhysioNet, doi:10.13026/he0v-tf17), and the pulse rules were tuned on
+    them. The reference is the device's own intervals, which exist only in its calmer stretches, so
+    the errors say nothing about a wrist in motion.
+    """
     columns = []
     for path in sorted((data / "affect/wearable_stress/recordings").glob("*.zip")):
         recording = read_recording(path)
@@ -105,7 +122,8 @@ def wrists(data):
     print(f"RMSSD over the device's: {ratio:.2f}")
 
 
-def heart_sounds(data):
+def pcg(data):
+    """Our streaming wavelet details against the decimated transform of whole recordings."""
     examples = io.loadmat(data / "signals/pcg/example_data.mat", simplify_cells=True)
     errors = []
     for sound in examples["example_data"]["example_audio_data"]:
@@ -119,13 +137,14 @@ def heart_sounds(data):
     print(f"heart sound, {len(errors)} values off PyWavelets by {median:.1%}, at worst {worst:.1%}")
 
 
-def muscles(data):
+def emg(data):
+    """Two real recordings against SciPy. Neither is known to be of a facial muscle."""
     for name in ("emg.txt.gz", "emg_1.txt.gz"):
         counts = np.loadtxt(data / "signals/emg" / name)
-        emg = counts[: len(counts) // 1000 * 1000] / 1000  # as if a count were a microvolt
-        row = last_row(1000, len(emg) // 1000, emg_trapezius=emg)
+        emg_mv = counts[: len(counts) // 1000 * 1000] / 1000  # as if a count were a microvolt
+        row = last_row(1000, len(emg_mv) // 1000, emg_trapezius=emg_mv)
         sections = signal.butter(4, (20, 450), "bandpass", fs=1000, output="sos")
-        passed = signal.sosfilt(sections, emg - emg[0])
+        passed = signal.sosfilt(sections, emg_mv - emg_mv[0])
         hz, density = signal.periodogram(passed, 1000)
         expected = {
             "mean_uv": 1000 * np.abs(passed).mean(),
@@ -142,7 +161,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="the folder of real recordings")
     folder = parser.parse_args().data
     warnings.simplefilter("ignore")
-    skin()
+    synthetic_responses()
     blinks()
-    for compare in (laboratory_pulses, wrists, heart_sounds, muscles):
+    for compare in (laboratory_pulses, wrists, pcg, emg):
         compare(folder)

@@ -1,6 +1,16 @@
-"""CPU of the feature engine beside NeuroKit2's leanest calls, on six channels at 1000 Hz.
+"""The CPU time of the feature engine beside NeuroKit2's leanest calls.
 
-python benchmarks/feature_cost.py [--memory]
+    python benchmarks/feature_cost.py [--memory]
+
+The signals are a synthetic ECG, pulse wave, skin conductance and three EMG sites at 1000 Hz. The
+two sides run in turns on one thread, and each figure is a median of five runs (three for commands).
+The ratios move by up to 15 % from run to run.
+
+Our pass reads an EDF file and gives every feature of these channels for a window of 180 s at every
+second. The command also starts Python and writes the CSV; importing NumPy and SciPy is most of a
+short one. NeuroKit2 makes the calls of `lean_calls` once, on the whole signal. In the library rows
+it gets its arrays for free, and in the command rows it reads the same file and writes nothing. For
+a live update it runs on the trailing 180 s.
 """
 
 import argparse
@@ -23,8 +33,8 @@ import neurokit2 as nk
 
 RATE_HZ = 1000
 WINDOW_S = 180
-MUSCLES = ("emg_corrugator", "emg_zygomaticus", "emg_trapezius")
-UNITS = {"ecg": "mV", "ppg": "", "eda": "uS"} | dict.fromkeys(MUSCLES, "mV")
+EMG_CHANNELS = ("emg_corrugator", "emg_zygomaticus", "emg_trapezius")
+UNITS = {"ecg": "mV", "ppg": "", "eda": "uS"} | dict.fromkeys(EMG_CHANNELS, "mV")
 
 
 def lean_calls(signals):
@@ -37,8 +47,8 @@ def lean_calls(signals):
         nk.ppg_findpeaks(nk.ppg_clean(signals["ppg"], **at_rate), **at_rate)
         phasic = nk.eda_phasic(nk.eda_clean(signals["eda"], **at_rate), **at_rate)["EDA_Phasic"]
         nk.eda_peaks(phasic.to_numpy(), **at_rate)
-        for muscle in MUSCLES:
-            nk.emg_amplitude(nk.emg_clean(signals[muscle], **at_rate))
+        for channel in EMG_CHANNELS:
+            nk.emg_amplitude(nk.emg_clean(signals[channel], **at_rate))
 
 
 def read_edf(path):
@@ -78,6 +88,7 @@ def report(what, ours_s, theirs_s):
     print(f"| {what} | {1000 * ours_s:.1f} | {1000 * theirs_s:.0f} | {theirs_s / ours_s:.1f}x |")
 
 
+# Our modules are imported inside these functions, so that `--peer` is not charged for loading them.
 def synthetic_signals(duration_s):
     from affect_teleop.signals.synthetic import synthetic_recording
 

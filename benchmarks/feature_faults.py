@@ -1,6 +1,15 @@
 """How often a broken sensor still gives a number, and how often a real one gives none.
 
-python benchmarks/feature_faults.py DATA
+    python benchmarks/feature_faults.py DATA
+
+A synthetic sensor is good for 100 s and then fails. Each cell is the percentage of 10 s windows
+that still give a number, from 2 to 12 minutes after that. "Dead" is zero. The other faults lie
+around the usual level, with the size that SENSORS gives. Pops are decaying steps, one in 2 s. The
+hum is at 59.97 Hz, which slow channels fold down to a swell of half a minute. Pink noise passes on
+EMG because a resting muscle's spectrum falls in the same way.
+
+The second part gives the share of real 10 s windows that are rejected, by reason. The quality
+checks were tuned on these data sets, which DATA must hold.
 """
 
 import argparse
@@ -36,6 +45,7 @@ SETS = {  # the pattern of the recordings, and what they do not say
 
 
 def faults(good, rate_hz, size):
+    """What the sensor sends under each fault, by the fault's name."""
     random, level = np.random.default_rng(0), np.median(good)
     white, times_s = random.normal(size=len(good)), np.arange(len(good)) / rate_hz
     spectrum = np.fft.rfft(white)

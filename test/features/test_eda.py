@@ -1,3 +1,5 @@
+"""Skin conductance: its level, its responses and its quality."""
+
 import numpy as np
 import pytest
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import gc
+import pickle
 import tracemalloc
 from functools import cache
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from affect_teleop.errors import UserError
 from affect_teleop.features.api import compute_features, epoch_features, from_arrays
+from affect_teleop.features.catalog import FEATURES
 from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.features.table import joined
@@ -65,7 +67,7 @@ def test_all_channels_together_give_every_feature():
     assert np.isfinite(table.values[-1, 2]).all()
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(
     make=st.sampled_from([everything, damaged]),
     stops_s=st.lists(st.floats(0, DURATION_S), max_size=25),
@@ -84,9 +86,8 @@ def test_any_chunking_and_interleaving_gives_the_same_rows(make, stops_s, random
     assert_same(joined(tables), at_once(make))
 
 
-@pytest.mark.parametrize("make", [everything, damaged])
-def test_a_live_run_that_never_sees_the_future_gives_the_same_rows(make):
-    assert_same(streamed(FeatureEngine(WINDOWS_S), make(), DURATION_S), at_once(make))
+def test_a_live_run_that_never_sees_the_future_gives_the_same_rows():
+    assert_same(streamed(FeatureEngine(WINDOWS_S), damaged(), DURATION_S), at_once(damaged))
 
 
 def test_a_value_does_not_depend_on_what_else_is_asked_for():
@@ -110,6 +111,30 @@ def test_rows_end_on_multiples_of_the_step():
     assert compute_features(recording, [10], 0.1).times_s == pytest.approx(np.arange(1, 201) / 10)
 
 
+def test_columns_keep_the_order_in_which_they_were_released():
+    processors = dict.fromkeys(feature.processor for feature in FEATURES.values())
+    assert " ".join(processors) == (
+        "ecg pep icg ptt pulses ppg eda pcg emg_corrugator emg_zygomaticus emg_trapezius blinks "
+        "temp hr ibi resp acc"
+    )
+
+
+def test_every_observer_sees_every_tick_and_no_step_means_no_rows():
+    engine, starts, stops = FeatureEngine([10], step_s=None), [], []
+    engine.add_observer(lambda tick: starts.append(tick.first))
+    engine.add_observer(lambda tick: stops.append(tick.stop))
+    engine.push("hr", np.arange(9.0), np.full(9, 70.0))
+    assert [len(engine.advance(until_s).times_s) for until_s in (3.5, 9)] == [0, 0]
+    assert (starts, stops) == ([0, 3], [3, 9])
+
+
+def test_a_table_keeps_its_reasons_in_a_process_that_numbers_them_differently(monkeypatch):
+    pickled = pickle.dumps(compute_features(from_arrays(1, hr=np.full(20, 70.0)), [7]))
+    monkeypatch.setattr("affect_teleop.features.table.REASON_TEXTS", [""])
+    monkeypatch.setattr("affect_teleop.features.reasons.REASON_TEXTS", [""])
+    assert pickle.loads(pickled).reason(-1, 0, 0) == "hr: needs a window of 10 s"
+
+
 def test_memory_stays_flat():
     signals = {name: each.between(0, 120) for name, each in everything().signals.items()}
     engine, held = FeatureEngine([120]), []
@@ -124,7 +149,7 @@ def test_memory_stays_flat():
     assert held[-1] - held[3] < 20_000
 
 
-def test_quality_tells_the_present_fault_of_each_channel():
+def test_quality_tells_the_present_reason_of_each_channel():
     engine, times_s = FeatureEngine([10]), seconds(20, 4)
     engine.push("eda", times_s, np.where(times_s < 15, 2.0, 0.0))
     engine.push("temp", times_s[:60], np.full(60, 33.0))

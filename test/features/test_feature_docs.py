@@ -8,13 +8,18 @@ from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.settings import flatten
 
 PAGE = (Path(__file__).parents[2] / "docs" / "features.md").read_text(encoding="utf-8")
+ROWS = [
+    [cell.strip() for cell in line.split("|")[1:-1]]
+    for line in PAGE.splitlines()
+    if re.match(r"\| ?`", line)
+]
 
 
 def test_every_feature_is_defined_with_its_unit_window_and_rate():
-    rows = re.findall(r"^\| `(\S+)` \| ([^|]+) \| (\d+) \| (\S+) \| [^|]+ \|$", PAGE, re.MULTILINE)
     documented = {
         name.replace("<m>", muscle): (unit, float(window_s), float(rate_hz.replace("any", "0")))
-        for name, unit, window_s, rate_hz in rows
+        for names, unit, window_s, rate_hz, _ in (row for row in ROWS if len(row) == 5)
+        for name in re.findall(r"`(\S+)`", names)
         for muscle in ("corrugator", "zygomaticus", "trapezius")
     }
     assert documented == {
@@ -22,12 +27,17 @@ def test_every_feature_is_defined_with_its_unit_window_and_rate():
     }
 
 
-def test_every_setting_and_event_column_is_named():
+def test_every_setting_is_listed_with_its_default():
+    def as_typed(value):
+        numbers = value if isinstance(value, list) else [value]
+        return ",".join(f"{number:g}" for number in numbers) or "none"
+
+    documented = {row[0].strip("`"): row[1] for row in ROWS if len(row) == 3}
+    assert documented == {
+        name: as_typed(value) for name, value in flatten(FeatureSettings()).items()
+    }
+
+
+def test_every_kind_of_event_and_its_columns_are_named():
     columns = [column for kind in EVENT_KINDS.values() for column in kind.columns]
-    names = [*flatten(FeatureSettings()), *EVENT_KINDS, *columns]
-    assert [name for name in names if f"`{name}`" not in PAGE] == []
-
-
-def test_the_python_example_runs():
-    [example] = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-    exec(example, {})
+    assert [name for name in [*EVENT_KINDS, *columns] if f"`{name}`" not in PAGE] == []

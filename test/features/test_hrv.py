@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import interpolate, signal
 
+from affect_teleop.features.settings import FeatureSettings
 from support.features import LastRow, noise, stamped
 
 
@@ -73,3 +74,9 @@ def test_intervals_that_arrive_in_bursts_are_still_neighbours():
 def test_a_broken_stream_gives_a_reason(intervals_ms, reason):
     row = LastRow(stamped(ibi=(0.8 * np.arange(100), intervals_ms)), 30)
     assert row.reason("rr_ibi_mean_ms") == reason
+
+
+def test_a_lone_interval_gives_no_power_however_little_coverage_is_asked_for():
+    lone = stamped(ibi=(np.array([10.0, 90.0]), np.array([800.0, 810.0])))
+    row = LastRow(lone, 60, settings=FeatureSettings(min_coverage=0.01))
+    assert np.isnan(row["rr_para_power_ms2"])

@@ -1,3 +1,5 @@
+"""Heart sound, against the textbook wavelet cascade."""
+
 import numpy as np
 import pytest
 from scipy import io, signal

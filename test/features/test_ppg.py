@@ -1,3 +1,5 @@
+"""The pulse wave: single pulses, and its spectrum."""
+
 import numpy as np
 import pytest
 
