@@ -1,8 +1,8 @@
-"""The console's frame rate and share of a core in the running demo, on a real X server.
+"""Measures the console's frame rate and share of a core in the running demo.
 
     xvfb-run -s '-screen 0 1920x1080x24' python benchmarks/console.py
 
-Beside it stands a window of the same size that only clears and shows itself 30 times a second.
+For comparison, it also measures a blank window of the same size that is redrawn as often.
 """
 
 import os
@@ -12,11 +12,16 @@ import time
 import yaml
 from harness import bench, process_use
 
+# isort: split
+from diagnostic_msgs.msg import DiagnosticArray
+
 from affect_teleop.sdl import pygame
 from affect_teleop.ui.window import Window
 from support.ros import wait_until
 
-SETTLE_S, MEASURE_S, BLANK_FRAMES = 10, 20, 90
+SETTLE_S = 10
+MEASURE_S = 20
+BLANK_FRAMES = 90
 CASES = [
     ("experimenter", (1280, 800), "wearable"),
     ("experimenter", (1920, 1080), "laboratory"),
@@ -25,9 +30,7 @@ CASES = [
 
 
 def console_cost(view, size, channels):
-    """Frames a second, and the share of a core."""
-    from diagnostic_msgs.msg import DiagnosticArray
-
+    """The console's frames a second, and its share of a core."""
     with bench() as (ros, _):
         parameters = {
             "/**/console": {"ros__parameters": {"view": view, "width": size[0], "height": size[1]}},
@@ -48,7 +51,9 @@ def console_cost(view, size, channels):
 
 
 def blank_cost(size):
-    window, before_s = Window("blank", size), time.process_time()
+    """The share of a core that a blank window needs."""
+    window = Window("blank", size)
+    before_s = time.process_time()
     for _ in range(BLANK_FRAMES):
         window.events()
         window.canvas().surface.fill("white")

@@ -8,6 +8,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,7 +20,7 @@ from std_msgs.msg import Bool, String
 
 from affect_teleop.errors import require
 from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE
-from affect_teleop.nodes.base import EVENTS, KEPT, LATEST, BaseNode
+from affect_teleop.nodes.base import EVENTS, KEPT, LATEST, NEWEST, BaseNode
 from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.frames import TFMessage, fill_pose, frame_name
 from affect_teleop.nodes.velocity import subscribe_velocity, type_mismatch
@@ -55,16 +56,11 @@ class BridgeNode(BaseNode):
         self._type_mismatch = ""
         self._logged_link_state = ""
         self._senses = SensePublisher(self)
-        self._send_status = self.status_publisher(RobotStatus)
-        self._status_sent_s = -math.inf
-        self._status_lock = threading.Lock()  # the timer and the link's reader both publish it
-        # The status goes out with each report, which wakes nobody a second time. This timer stands
-        # in while there are no reports.
-        self._status_timer = self.every(_STATUS_PERIOD_S, self._publish_status)
+        self._status_publisher = _StatusPublisher(self, self._status)
         self._link = Link(
             settings,
             self._report_callback,
-            self._silence_callback,
+            self._status_publisher.follow_timer,
             is_restart=_record_start(settings.state_dir),
         )
         self._link.start()
@@ -118,20 +114,7 @@ class BridgeNode(BaseNode):
 
     def _report_callback(self, report: Report) -> None:
         self._senses.publish(report)
-        self._status_timer.cancel()
-        self._publish_status()
-
-    def _silence_callback(self) -> None:
-        if self._status_timer.is_canceled():
-            self._status_timer.reset()
-            self._publish_status()
-
-    def _publish_status(self) -> None:
-        with self._status_lock:
-            now_s = time.monotonic()
-            if now_s - self._status_sent_s >= _LEAST_STATUS_GAP_S:
-                self._status_sent_s = now_s
-                self._send_status(self._status())
+        self._status_publisher.follow_report()
 
     def _check_health(self) -> None:
         if not self._link.is_alive:
@@ -160,6 +143,46 @@ class BridgeNode(BaseNode):
             "lift": status.lift,
         }
         self.diagnose(status.note or link_state, values, level=level)
+
+
+class _StatusPublisher:
+    """Publishes `robot/status` about ten times a second, whether or not the robot reports.
+
+    Waking up is most of what an idle bridge costs. So the status leaves with each report, in the
+    link's thread, and a timer stands in only while there are no reports.
+    """
+
+    def __init__(self, node: BaseNode, current_status: Callable[[], RobotStatus]) -> None:
+        self._current_status = current_status
+        self._publisher = node.create_publisher(String, RobotStatus.TOPIC, NEWEST)
+        self._timer = node.every(_STATUS_PERIOD_S, self._publish)
+        self._lock = threading.Lock()  # guards the rest, which both threads use
+        self._message = String()
+        self._sent_status: RobotStatus | None = None
+        self._sent_s = -math.inf
+
+    def follow_report(self) -> None:
+        """Publish because a report has come, and rest the timer."""
+        self._timer.cancel()
+        self._publish()
+
+    def follow_timer(self) -> None:
+        """Let the timer take over, because the reports have ceased."""
+        if self._timer.is_canceled():
+            self._timer.reset()
+            self._publish()
+
+    def _publish(self) -> None:
+        with self._lock:
+            now_s = time.monotonic()
+            if now_s - self._sent_s < _LEAST_STATUS_GAP_S:
+                return
+            self._sent_s = now_s
+            status = self._current_status()
+            if status != self._sent_status:
+                self._sent_status = status
+                self._message.data = status.to_json()
+            self._publisher.publish(self._message)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""An emulated robot behind a real pseudo-terminal, which notes all that reaches it, and when."""
+"""An emulated robot behind a real pseudo-terminal, which records what reaches it and when."""
 
 import math
 import random
@@ -8,11 +8,15 @@ from typing import NamedTuple
 
 from affect_teleop.simulator.settings import load_emulator
 from affect_teleop.simulator.terminal import PseudoTerminal
-from affect_teleop.simulator.world import World
+from affect_teleop.simulator.world import GRIP_REACH_M, RADIUS_M, World
 from support.ros import wait_until
 
+FAR_WALL = (-1e4, -1.0, -1e4, 1.0)  # a world needs at least one
 
-class Command(NamedTuple):
+
+class WireCommand(NamedTuple):
+    """A command that the emulated firmware has obeyed."""
+
     time_s: float  # time.monotonic(), once the line has carried the write that it was part of
     name: str  # velocity, stop, gripper, or a Pioneer's sync, open, enable, close, ...
     value: object  # for gripper: open, close, raise, lower or hold
@@ -29,7 +33,10 @@ class Command(NamedTuple):
 
 
 class Wire(PseudoTerminal):
-    """A context manager. The floor is open, with no cans, unless `in_room`."""
+    """An emulated robot and its cable, with the faults that a test can cause.
+
+    It is a context manager. The robot stands on an open floor without cans, unless `in_room`.
+    """
 
     def __init__(self, folder, protocol="pioneer", *, in_room=False, **emulator_options):
         self.commands = []
@@ -40,10 +47,11 @@ class Wire(PseudoTerminal):
         self._random = random.Random(0)
         world = World()
         if not in_room:
-            world.walls, world.cans = [(-1e4, -1.0, -1e4, 1.0)], []
+            world.walls = [FAR_WALL]
+            world.cans = []
         emulator = load_emulator(protocol)(world, **emulator_options)
         emulator.on_command = lambda name, value: self.commands.append(
-            Command(time.monotonic(), name, value, *emulator.setpoint)
+            WireCommand(time.monotonic(), name, value, *emulator.setpoint)
         )
         super().__init__(emulator, Path(folder) / "robot")
 
@@ -124,8 +132,8 @@ class Wire(PseudoTerminal):
     def place_obstacle(self, distance_m=0.3, bearing_deg=0.0):
         """A wall that far from the robot's edge. Gives the time of the packet that shows it."""
         with self.world() as world:
-            middle = world.pose.ahead(0, 0, math.radians(bearing_deg)).ahead(0.27 + distance_m)
-            world.walls.append((*middle.ahead(0, 1)[:2], *middle.ahead(0, -1)[:2]))
+            middle = world.pose.ahead(0, 0, math.radians(bearing_deg)).ahead(RADIUS_M + distance_m)
+            world.walls.append((*middle.ahead(0, 1).position, *middle.ahead(0, -1).position))
         return self._wait_for_echo(distance_m + 0.13)
 
     def place_echo(self, range_m, bearing_deg):
@@ -148,12 +156,12 @@ class Wire(PseudoTerminal):
     def clear_obstacles(self):
         with self.world() as world:
             vars(world).pop("sonar_range_m", None)
-            world.walls = [(-1e4, -1.0, -1e4, 1.0)]
+            world.walls = [FAR_WALL]
 
     def give_can(self):
         """Put a can between the paddles, ready to be gripped."""
         with self.world() as world:
-            world.cans = [world.pose.ahead(0.36)[:2]]
+            world.cans = [world.pose.ahead(GRIP_REACH_M).position]
 
     def pull_cable(self, *, usb=False):
         """The RS-232 lead goes dead silently. With `usb`, the device itself disappears."""
