@@ -10,9 +10,6 @@ from affect_teleop.robots.settings import load_driver
 from affect_teleop.settings import Settings, setting
 from affect_teleop.simulator.emulator import Emulator
 
-EMULATORS = ("pioneer", "arduino")  # MOVED
-BRIDGE_PARAMETERS = {"arduino.ticks_per_m": 2000.0, "arduino.track_m": 0.36}  # MOVED
-
 
 def load_emulator(protocol: str) -> Any:
     """The `Emulator` subclass that the driver of this name points to."""
