@@ -1,158 +1,190 @@
-"""Every table of docs/estimator-results.md, as Markdown.
+"""Measures how well the methods estimate people whom they never saw, and prints Markdown tables.
 
     python benchmarks/estimator.py AFFECT_FOLDER [TABLE ...]
 
-The folder holds wearable_stress, noneeg, drivedb and esports, each with its labels.csv.
+The folder holds wearable_stress, noneeg, drivedb and esports, each with its labels.csv. All the
+tables together take about 15 CPU-minutes. Brackets are 95 % bootstrap intervals over people.
+
+The defaults of `forest` were chosen on these same people, from about 170 settings, so its figures
+are optimistic.
 """
 
-import argparse
-import sys
 import time
 from functools import cache
 from itertools import permutations, product
-from pathlib import Path
 
 import numpy as np
+from estimator_common import (
+    load,
+    percent,
+    print_tables,
+    read_set,
+    table_parser,
+    with_models_of_others,
+)
+from estimator_rearranged import (
+    evaluate_rearranged,
+    looped_stages,
+    reversed_stages,
+    with_shuffled_ratings,
+)
 
+from affect_teleop.levels import DEFAULT_LIMITS
+from affect_teleop.models.classes import UNKNOWN_CLASS
 from affect_teleop.models.estimator import Estimator
 from affect_teleop.models.evaluation import summary
 from affect_teleop.models.evaluation.evaluate import evaluate_data
-from affect_teleop.models.evaluation.references import BASELINES
-from affect_teleop.models.methods import METHODS
+from affect_teleop.models.evaluation.references import REFERENCES
+from affect_teleop.models.learner import TrainingOptions
 from affect_teleop.models.training.fit import fit_model
-from affect_teleop.models.training.loading import load_training_data
-from affect_teleop.models.training.options import TrainingOptions
-from affect_teleop.readers.options import ReadOptions
-from affect_teleop.signals.labels import read_labels
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-
-from estimator_rearranged import looped_stages, reversed_stages, score_rearranged, shuffled
-
 from support.models import estimates, spliced, with_gap
 
 DEMAND_SETS = ("wearable_stress", "noneeg", "drivedb")
-RATINGS = (("wearable_stress", "stress"), ("esports", "mental_load"))
-SCALES = {"stress": (0, 10), "mental_load": (1, 5)}
-READ_OPTIONS = {
-    "drivedb": ReadOptions(channels={"eda": "foot GSR"}),
-    "esports": ReadOptions(units={"eda": "ohm"}),
-}
-SVMS = [name for name in METHODS if name.startswith("svm")]
+SELF_REPORTS = {"wearable_stress": "stress", "esports": "mental_load"}
+TREE_METHODS = ("forest", "tree", "gini-tree")
+SVM_METHODS = ("svm", "svm-ccp", "svm-sts", "svm-ccp-sts")
 
 
 @cache
-def load(folder, name, target="demand"):
-    options = READ_OPTIONS.get(name, ReadOptions())
-    return load_training_data(
-        read_labels(folder / name), target, scale=SCALES.get(target), read_options=options
-    )
-
-
-@cache
-def scored(folder, name, method="forest", target="demand", protocol="person", offline=False):
-    data = load(folder, name, target)
-    return evaluate_data(data, protocol, TrainingOptions(method), offline=offline)
+def evaluated(folder, method="forest", target="demand", protocol="person", offline=False):
+    return evaluate_data(load(folder, target), protocol, TrainingOptions(method), offline=offline)
 
 
 def cell(evaluation, metric="balanced_accuracy", method=None):
+    """A metric with its interval, of the evaluation's method or of one of its references."""
     score = evaluation.scores[method or evaluation.method][metric]
-    return f"{summary.figure_text(metric, score.value)} ({summary.interval_text(metric, score)})"
+    return f"{summary.value_text(metric, score.value)} ({summary.interval_text(metric, score)})"
 
 
-def baseline_rows(evaluations, metric):
-    for name in BASELINES:
+def reference_rows(evaluations, metric):
+    for name in REFERENCES:
         yield summary.method_title(name), *(cell(each, metric, name) for each in evaluations)
 
 
 def demand(folder):
-    """Balanced accuracy on demand, leaving one person out."""
+    """Balanced accuracy on demand, leaving one person out.
+
+    drivedb has three classes: rest, highway and city. On noneeg, `forest` fails mostly in the
+    film-watching stage, which barely differs from rest.
+    """
     yield "Method", *DEMAND_SETS
-    for method in ("forest", "tree", "gini-tree"):
-        evaluations = [scored(folder, name, method) for name in DEMAND_SETS]
+    for method in TREE_METHODS:
+        evaluations = [evaluated(folder / name, method) for name in DEMAND_SETS]
         yield f"`{method}`", *map(cell, evaluations)
-    yield from baseline_rows(evaluations, "balanced_accuracy")
-    yield "windows scored", *(each.card.window_count for each in evaluations)
+    yield from reference_rows(evaluations, "balanced_accuracy")
+    yield "windows scored", *(each.scorecard.window_count for each in evaluations)
 
 
 def alarms(folder):
-    """The other metrics of forest on demand."""
+    """The other metrics of forest on demand. An alarm is a fall to low."""
+    evaluations = [evaluated(folder / name, "forest") for name in DEMAND_SETS]
     yield "Metric", *DEMAND_SETS
-    for metric, (title, _) in summary.METRICS.items():
+    for metric, shown in summary.METRICS.items():
         if "accuracy" not in metric and metric != "mae":
-            yield title, *(cell(scored(folder, name), metric) for name in DEMAND_SETS)
+            yield shown.title, *(cell(each, metric) for each in evaluations)
 
 
 def transfer(folder):
     """Balanced accuracy when trained on one set and tested on another."""
     yield "Trained on", "Tested on", "`forest`", "`tree`", "clock from baseline"
     for trained, tested in permutations(DEMAND_SETS, 2):
-        sets = load(folder, trained), load(folder, tested)
-        forest, tree = (evaluate_data(*sets, TrainingOptions(each)) for each in ("forest", "tree"))
+        training, testing = load(folder / trained, "demand"), load(folder / tested, "demand")
+        forest = evaluate_data(training, testing, TrainingOptions("forest"))
+        tree = evaluate_data(training, testing, TrainingOptions("tree"))
         yield trained, tested, cell(forest), cell(tree), cell(tree, method="clock_from_baseline")
 
 
 def ratings(folder):
-    """Mean absolute error of self-reports, leaving one epoch out."""
-    yield "Method", *(f"{name}, `{target}`" for name, target in RATINGS)
-    for method in ("forest", "tree", "gini-tree"):
-        evaluations = [scored(folder, name, method, target, "epoch") for name, target in RATINGS]
+    """Mean absolute error of self-reports, leaving one epoch out.
+
+    On esports a clock does well, because the harder matches last longer.
+    """
+    yield "Method", *(f"{name}, `{target}`" for name, target in SELF_REPORTS.items())
+    for method in TREE_METHODS:
+        evaluations = [
+            evaluated(folder / name, method, target, "epoch")
+            for name, target in SELF_REPORTS.items()
+        ]
         yield f"`{method}`", *(cell(each, "mae") for each in evaluations)
-    yield from baseline_rows(evaluations, "mae")
+    yield from reference_rows(evaluations, "mae")
 
 
 def svms(folder):
-    """Leaving one person out: balanced accuracy on demand, and the paper's accuracy on stress."""
+    """Leaving one person out: balanced accuracy on demand, and the paper's accuracy on stress.
+
+    Live class-prior correction has a prior of one half, and offline the person's true share. The
+    offline scores on demand flatter, because an epoch's length is a feature and these studies fix
+    the length of each stage. A two-class machine is at a disadvantage on drivedb's three classes.
+    """
     yield "Method", *DEMAND_SETS, "wearable_stress, `stress`"
-    for offline, form in ((False, ""), (True, ", offline")):
-        for method in SVMS:
-            evaluations = [scored(folder, name, method, offline=offline) for name in DEMAND_SETS]
-            stress = scored(folder, "wearable_stress", method, "stress", offline=offline)
-            yield f"`{method}`{form}", *map(cell, evaluations), cell(stress, "two_class_accuracy")
-        upper = stress.card.curves().uppers[-1] / stress.card.window_count
-        majorities = (cell(each, method="majority") for each in evaluations)
-        yield f"commoner class{form}", *majorities, f"{max(upper, 1 - upper):.3f}"
+    for offline in (False, True):
+        form = ", offline" if offline else ""
+        for method in SVM_METHODS:
+            demands = [evaluated(folder / name, method, offline=offline) for name in DEMAND_SETS]
+            stress = evaluated(folder / "wearable_stress", method, "stress", offline=offline)
+            yield f"`{method}`{form}", *map(cell, demands), cell(stress, "two_class_accuracy")
+        upper_share = stress.scorecard.curves().true_positives[-1] / stress.scorecard.window_count
+        majorities = [cell(each, method="majority") for each in demands]
+        yield f"commoner class{form}", *majorities, f"{max(upper_share, 1 - upper_share):.3f}"
 
 
 def order(folder):
-    """Balanced accuracy when the test people's stages are spliced in reverse order."""
-    evaluations = [score_rearranged(load(folder, name), reversed_stages) for name in DEMAND_SETS]
+    """Balanced accuracy when the test people's stages are spliced in reverse order.
+
+    What `forest` loses may come from the order, or from the jumps at the splices.
+    """
+    evaluations = [
+        evaluate_rearranged(load(folder / name, "demand"), reversed_stages) for name in DEMAND_SETS
+    ]
     yield "Method", *DEMAND_SETS
     for method in ("forest", "clock", "clock_from_baseline"):
         yield summary.method_title(method), *(cell(each, method=method) for each in evaluations)
 
 
 def fading(folder):
-    """With one stage looped for 30 minutes, the share of estimates that say the opposite."""
+    """With one stage looped for 30 minutes, the share of estimates that say the opposite.
+
+    If a state faded, the last ten minutes would be worse than the whole. On noneeg the longest task
+    is the film for 13 of the 14 people.
+    """
     yield "Set", "Looped", "Wrong", "In the last 10 min", "Unknown", "People over 15 %"
     for name in DEMAND_SETS:
-        evaluation = score_rearranged(load(folder, name), looped_stages)
+        evaluation = evaluate_rearranged(load(folder / name, "demand"), looped_stages)
         for stage in ("baseline", "later rest", "first task", "longest task"):
-            traces = [each for each in evaluation.card.traces if each.epoch.condition == stage]
-            said = np.array([evaluation.truth.classes.of(each.values) for each in traces])
-            is_wrong = said == 0 if "task" in stage else said > 0
-            shares = is_wrong.mean(), is_wrong[:, -600:].mean(), (said < 0).mean()
-            over = f"{(is_wrong.mean(axis=1) > 0.15).sum()} of {len(traces)}"
-            yield name, stage, *(f"{100 * share:.0f} %" for share in shares), over
+            loops = [each for each in evaluation.estimates() if each.epoch.condition == stage]
+            classes = np.array([evaluation.truth.classes.of(each.values) for each in loops])
+            is_wrong = classes == 0 if "task" in stage else classes > 0
+            yield (
+                name,
+                stage,
+                percent(is_wrong.mean(), digits=0),
+                percent(is_wrong[:, -600:].mean(), digits=0),
+                percent((classes == UNKNOWN_CLASS).mean(), digits=0),
+                f"{(is_wrong.mean(axis=1) > 0.15).sum()} of {len(loops)}",
+            )
 
 
 def causality(folder):
-    """The first 1000 s of each recording of noneeg, alone and with 1000 s more."""
-    data = load(folder, "noneeg")
+    """The estimates for the first 1000 s of each recording of noneeg, with and without the rest."""
+    data = load(folder / "noneeg", "demand")
     yield "Method", "Estimates compared", "Changed", "Reads motion"
     for method in ("forest", "tree", "svm-ccp-sts"):
         model = fit_model(data, TrainingOptions(method))
         pairs = []
-        for sitting in data.sittings:
-            cuts = [spliced(sitting.recording, [(0, end_s)]) for end_s in (1000, 2000)]
-            short, long = (estimates(model, cut, sitting.baseline_s) for cut in cuts)
+        for labelled in data.recordings:
+            short = estimates(model, spliced(labelled.recording, [(0, 1000)]), labelled.baseline_s)
+            long = estimates(model, spliced(labelled.recording, [(0, 2000)]), labelled.baseline_s)
             pairs += zip(short, long, strict=False)
-        changed = sum(repr(early) != repr(late) for early, late in pairs)
+        changed = sum(repr(one) != repr(other) for one, other in pairs)  # NaN is never equal
         yield f"`{method}`", len(pairs), changed, "yes" if "acc_x" in model.channels else "no"
 
 
 def gaps(folder):
-    """All signal lost at random times, against the unbroken run, over the next three minutes."""
+    """All signal lost at random times, against the unbroken run, over the next three minutes.
+
+    An engagement node that restarts sees such a gap. Later estimates differ because the forest's
+    running averages and peak lack what happened meanwhile.
+    """
     yield (
         "Gap",
         "Trials",
@@ -162,124 +194,126 @@ def gaps(folder):
         "Seconds over 2 points lower",
         "Rest called medium or high: unbroken, after the gap",
     )
-    random, trials = np.random.default_rng(0), {length_s: [] for length_s in (3, 10, 30, 60)}
-    for name, half in product(("wearable_stress", "noneeg"), (0, 1)):
-        data = load(folder, name)
-        strangers = data.sittings[half::2]
-        held_out = [epoch for sitting in strangers for epoch in sitting.epochs]
-        model = fit_model(data.without(held_out), TrainingOptions())
-        for sitting, length_s in product(strangers, trials):
-            whole = indices(model, sitting.recording, sitting.baseline_s)
-            is_rest = np.zeros(len(whole), dtype=bool)
-            for epoch in sitting.epochs:
-                is_rest[int(epoch.start_s) : int(epoch.end_s)] = epoch.ratings.get("demand") == 0
-            for start_s in random.integers(int(sitting.baseline_s[1]) + 40, len(whole) - 260, 3):
-                end_s = start_s + length_s
-                recording = with_gap(spliced(sitting.recording, [(0, end_s + 180)]), start_s, end_s)
-                broken = indices(model, recording, sitting.baseline_s)
-                trials[length_s].append([each[end_s:][:178] for each in (whole, broken, is_rest)])
-    for length_s, runs in trials.items():
-        whole, broken, is_rest = np.array(runs).swapaxes(0, 1)
-        is_over, is_under = broken - whole > 2, whole - broken > 2
-        counts = is_over[:, :20].any(axis=1).sum(), is_over.any(axis=1).sum()
-        shares = (f"{100 * each.mean():.1f} %" for each in (is_over, is_under))
-        wrong = (f"{100 * np.mean(each[is_rest == 1] >= 3.5):.1f} %" for each in (whole, broken))
-        yield f"{length_s} s", len(runs), *counts, *shares, ", ".join(wrong)
+    random = np.random.default_rng(0)
+    trials = {gap_s: [] for gap_s in (3, 10, 30, 60)}
+    for name in ("wearable_stress", "noneeg"):
+        for (labelled, model), gap_s in product(with_models_of_others(folder / name), trials):
+            trials[gap_s] += gap_trials(labelled, model, gap_s, random)
+    for gap_s, of_this_gap in trials.items():
+        unbroken, after_gap, is_rest = map(np.array, zip(*of_this_gap, strict=True))
+        is_higher = after_gap - unbroken > 2
+        is_lower = unbroken - after_gap > 2
+        rest_called_engaged = [
+            percent(np.mean(indices[is_rest] >= DEFAULT_LIMITS.low_below))
+            for indices in (unbroken, after_gap)
+        ]
+        yield (
+            f"{gap_s} s",
+            len(of_this_gap),
+            is_higher[:, :20].any(axis=1).sum(),
+            is_higher.any(axis=1).sum(),
+            percent(is_higher.mean()),
+            percent(is_lower.mean()),
+            ", ".join(rest_called_engaged),
+        )
 
 
-def indices(model, recording, baseline_s):
-    return np.array([each.index for each in estimates(model, recording, baseline_s)])
+def gap_trials(labelled, model, gap_s, random):
+    """For three random gaps: the indices that follow without and with it, and which are at rest."""
+
+    def indices(recording):
+        return np.array([each.index for each in estimates(model, recording, labelled.baseline_s)])
+
+    unbroken = indices(labelled.recording)
+    is_rest = np.zeros(len(unbroken), dtype=bool)
+    for epoch in labelled.epochs:
+        is_rest[int(epoch.start_s) : int(epoch.end_s)] = epoch.ratings.get("demand") == 0
+    for start_s in random.integers(int(labelled.baseline_s[1]) + 40, len(unbroken) - 260, 3):
+        end_s = start_s + gap_s
+        broken = with_gap(spliced(labelled.recording, [(0, end_s + 180)]), start_s, end_s)
+        following = slice(end_s, end_s + 178)
+        yield unbroken[following], indices(broken)[following], is_rest[following]
 
 
 def gate(folder):
-    """How many models may drive: of those on the true ratings, and of 40 on shuffled ones."""
-    methods, random = ("forest", "tree", "gini-tree", "svm"), np.random.default_rng(0)
-    yield "Ratings", *(f"`{method}`" for method in methods)
+    """How many models may drive, of those trained on the true ratings and on shuffled ones.
+
+    One person's dozen self-reports seldom prove a model by themselves.
+    """
+    methods = (*TREE_METHODS, "svm")
+    random = np.random.default_rng(0)
+
+    def may_drive(data, method):
+        options = TrainingOptions(method)
+        if method == "forest":
+            options = options.with_settings(starter=False)
+        return not fit_model(data, options).knows_nothing
 
     def row(title, sets):
-        models = (
-            [fit_model(each, TrainingOptions(m, starter=False)) for each in sets] for m in methods
-        )
-        return title, *(
-            f"{sum(not m.knows_nothing for m in each)} of {len(sets)}" for each in models
-        )
+        counts = [sum(may_drive(data, method) for data in sets) for method in methods]
+        return title, *(f"{count} of {len(sets)}" for count in counts)
 
-    yield row("true: the three sets' `demand`", [load(folder, name) for name in DEMAND_SETS])
-    yield row("true: `stress`, `mental_load`", [load(folder, *each) for each in RATINGS])
-    yield row("shuffled: noneeg", [shuffled(load(folder, "noneeg"), random) for _ in range(40)])
-    esports = load(folder, *RATINGS[1])
-    alone = [esports.only(person) for person in esports.people]
-    yield row("true: one person of esports", alone)
-    yield row("shuffled: one person of esports", [shuffled(each, random) for each in alone * 4])
-
-
-def timed(work):
-    """Its result, and the seconds it took of CPU and of the wall clock."""
-    started = np.array([time.process_time(), time.perf_counter()])
-    return work(), np.array([time.process_time(), time.perf_counter()]) - started
+    demands = {name: load(folder / name, "demand") for name in DEMAND_SETS}
+    self_reports = {name: load(folder / name, target) for name, target in SELF_REPORTS.items()}
+    players = [self_reports["esports"].only(person) for person in self_reports["esports"].people]
+    yield "Ratings", *(f"`{method}`" for method in methods)
+    yield row("true: the three sets' `demand`", demands.values())
+    yield row("true: `stress`, `mental_load`", self_reports.values())
+    shuffled = [with_shuffled_ratings(demands["noneeg"], random) for _ in range(40)]
+    yield row("shuffled: noneeg", shuffled)
+    yield row("true: one person of esports", players)
+    shuffled = [with_shuffled_ratings(player, random) for player in players * 4]
+    yield row("shuffled: one person of esports", shuffled)
 
 
 def speed(folder):
-    """Reading the recordings and computing their features is included."""
+    """The time that each job takes. Training includes reading recordings and computing features."""
     yield "Work", "CPU", "Wall clock"
-    data, reading_s = timed(lambda: load.__wrapped__(folder, "wearable_stress"))
-    model, fitting_s = timed(lambda: fit_model(data, TrainingOptions()))
-    yield "Training `forest` on wearable_stress", *(f"{s:.1f} s" for s in reading_s + fitting_s)
 
-    sitting, seconds = data.sittings[0], 1000
-    estimator, from_s = Estimator(model, sitting.baseline_s), int(sitting.baseline_s[1]) + 1
+    started = clocks_s()
+    data = read_set(folder / "wearable_stress")
+    model = fit_model(data, TrainingOptions())
+    yield "Training `forest` on wearable_stress", *(f"{s:.1f} s" for s in clocks_s() - started)
+
+    labelled = data.recordings[0]
+    first_s = int(labelled.baseline_s[1]) + 1
+    count = 1000
+    estimator = Estimator(model, labelled.baseline_s)
 
     def step(start_s, end_s):
-        for channel in set(model.channels) & set(sitting.recording.signals):
-            estimator.push(channel, *sitting.recording.signals[channel].between(start_s, end_s))
+        for channel in set(model.channels) & set(labelled.recording.signals):
+            estimator.push(channel, *labelled.recording.signals[channel].between(start_s, end_s))
         estimator.advance(end_s)
 
-    step(0, from_s)
-    _, live_s = timed(lambda: [step(at_s, at_s + 1) for at_s in range(from_s, from_s + seconds)])
-    yield "One live estimate, from its samples", *(f"{1e3 * s / seconds:.2f} ms" for s in live_s)
+    step(0, first_s)
+    started = clocks_s()
+    for second in range(first_s, first_s + count):
+        step(second, second + 1)
+    each_ms = 1000 * (clocks_s() - started) / count
+    yield "One live estimate, from its samples", *(f"{ms:.2f} ms" for ms in each_ms)
 
-    inputs, tracker = model.predictor.inputs, model.predictor.start()
-    rows, rest = sitting.table(inputs).values[from_s:][:seconds, None], sitting.baseline(inputs)
-    _, model_s = timed(lambda: [tracker.read(row, rest) for row in rows])
-    yield "One live estimate, from its features", *(f"{1e3 * s / seconds:.2f} ms" for s in model_s)
+    inputs = model.predictor.inputs
+    rows = labelled.table(inputs).values[first_s : first_s + count]
+    baseline = labelled.baseline(inputs)
+    run = model.predictor.start()
+    started = clocks_s()
+    for row in rows:
+        run.predict(row[None], baseline)
+    each_ms = 1000 * (clocks_s() - started) / len(rows)
+    yield "One live estimate, from its features", *(f"{ms:.2f} ms" for ms in each_ms)
 
-    options = TrainingOptions("svm-ccp-sts")
-    _, search_s = timed(
-        lambda: evaluate_data(load.__wrapped__(folder, "noneeg"), "person", options)
-    )
-    yield "Nested search of `svm-ccp-sts` on noneeg", *(f"{s:.1f} s" for s in search_s)
-
-
-TABLES = {
-    table.__name__: table
-    for table in (
-        demand,
-        alarms,
-        transfer,
-        ratings,
-        svms,
-        order,
-        fading,
-        causality,
-        gaps,
-        gate,
-        speed,
-    )
-}
+    started = clocks_s()
+    evaluate_data(read_set(folder / "noneeg"), "person", TrainingOptions("svm-ccp-sts"))
+    yield "Evaluating `svm-ccp-sts` on noneeg", *(f"{s:.1f} s" for s in clocks_s() - started)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
-    arguments = parser.parse_args()
-    for table in [TABLES[name] for name in arguments.tables or TABLES]:
-        rows = table(arguments.folder)
-        header = next(rows)
-        print(f"\n{table.__doc__}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-        for row in rows:
-            print(f"| {' | '.join(map(str, row))} |", flush=True)
+def clocks_s():
+    """The process's CPU time, and the wall clock."""
+    return np.array([time.process_time(), time.perf_counter()])
 
+
+TABLES = (demand, alarms, transfer, ratings, svms, order, fading, causality, gaps, gate, speed)
 
 if __name__ == "__main__":
-    main()
+    arguments = table_parser(__doc__, TABLES).parse_args()
+    print_tables(arguments.tables, arguments.folder)

@@ -1,74 +1,95 @@
-"""Recordings spliced so that the clock misleads, scored by models that never saw their person."""
+"""Rearranges the public recordings and their ratings, for the tables of `estimator.py`.
+
+The stages of those studies come in a fixed order, so a clock scores well on them. Reversing or
+looping the stages shows how much of a method's score is left when the clock misleads.
+"""
 
 from dataclasses import replace
 
-from affect_teleop.models.evaluation.evaluate import Runner, score_folds
+from affect_teleop.models.evaluation.evaluate import FoldRunner, evaluate_folds
 from affect_teleop.models.evaluation.folds import Fold
+from affect_teleop.models.learner import TrainingOptions
 from affect_teleop.models.training.data import LabelledRecording
-from affect_teleop.models.training.options import TrainingOptions
 from support.models import looped, spliced
 
 _LOOP_S = 1800
-_GROUPS = 5
+_GROUPS_OF_PEOPLE = 5
 
 
-def reversed_stages(sitting):
-    """The baseline, then the other rated stages from last to first."""
-    now_s = int(sitting.baseline_s[1])
-    spans_s, epochs = [(0, now_s)], []
-    for epoch in reversed(_stages(sitting)):
+def reversed_stages(labelled):
+    """A list of one recording, which has the baseline and then the stages from last to first."""
+    now_s = int(labelled.baseline_s[1])
+    spans_s = [(0, now_s)]
+    epochs = []
+    for epoch in reversed(_stages(labelled)):
         start_s, end_s = int(epoch.start_s), int(epoch.end_s)
         spans_s.append((start_s, end_s))
         epochs.append(replace(epoch, start_s=now_s, end_s=now_s + end_s - start_s))
         now_s = epochs[-1].end_s
-    if epochs:
-        yield _sitting(sitting, spliced(sitting.recording, spans_s), epochs)
+    return [_relabelled(labelled, spliced(labelled.recording, spans_s), epochs)] if epochs else []
 
 
-def looped_stages(sitting):
-    """The baseline, then again and again: itself, the longest later rest, or a task."""
-    stages = _stages(sitting)
+def looped_stages(labelled):
+    """Up to four recordings, each with the baseline and then one stage repeated for 30 minutes.
+
+    The tasks are those of the highest demand, and the first is the first that lasts a minute.
+    """
+    stages = _stages(labelled)
     hardest = max(epoch.ratings["demand"] for epoch in stages)
     tasks = [epoch for epoch in stages if epoch.ratings["demand"] == hardest]
-    kinds = {
-        "baseline": [epoch for epoch in sitting.epochs if epoch.condition == "baseline"],
+    candidates = {
+        "baseline": [epoch for epoch in labelled.epochs if epoch.condition == "baseline"],
         "later rest": [epoch for epoch in stages if epoch.ratings["demand"] == 0],
         "first task": [epoch for epoch in tasks if epoch.end_s - epoch.start_s >= 60][:1],
         "longest task": tasks,
     }
-    start_s = int(sitting.baseline_s[1]) + 1
-    for day, (kind, epochs) in enumerate(kinds.items(), start=1):
-        if longest := max(epochs, key=lambda each: each.end_s - each.start_s, default=None):
-            span_s = {"start_s": start_s, "end_s": start_s + _LOOP_S}
-            epoch = replace(longest, day=day, condition=kind, **span_s)
-            yield _sitting(sitting, looped(sitting, longest, _LOOP_S + 1), [epoch])
+    start_s = int(labelled.baseline_s[1]) + 1
+    recordings = []
+    # Each loop counts as a day of its own, which keeps the recordings of one person apart.
+    for day, (kind, epochs) in enumerate(candidates.items(), start=1):
+        if not epochs:
+            continue
+        longest = max(epochs, key=lambda epoch: epoch.end_s - epoch.start_s)
+        loop = replace(longest, day=day, condition=kind, start_s=start_s, end_s=start_s + _LOOP_S)
+        recordings.append(_relabelled(labelled, looped(labelled, longest, _LOOP_S + 1), [loop]))
+    return recordings
 
 
-def shuffled(data, random):
-    """Each person's ratings dealt anew among their epochs."""
+def evaluate_rearranged(data, rearrange):
+    """Score the default method on rearranged recordings, with people held out in five groups.
+
+    It is trained on the true recordings of the other groups.
+    """
+    recordings = tuple(each for labelled in data.recordings for each in rearrange(labelled))
+    epochs = tuple(epoch for labelled in recordings for epoch in labelled.epochs)
+    testing = replace(data, recordings=recordings, epochs=epochs)
+    folds = []
+    for group in range(min(_GROUPS_OF_PEOPLE, len(data.people))):
+        people = data.people[group::_GROUPS_OF_PEOPLE]
+        training = data.without(epoch for epoch in data.epochs if epoch.person in people)
+        held_out = tuple(epoch for epoch in epochs if epoch.person in people)
+        folds.append(Fold(None, training, testing, held_out))
+    return evaluate_folds("person", data, folds, FoldRunner(TrainingOptions()))
+
+
+def with_shuffled_ratings(data, random):
+    """The data with each person's ratings dealt anew among their epochs."""
     ratings = data.ratings.copy()
     for person in data.people:
-        ratings[data.persons == person] = random.permutation(ratings[data.persons == person])
-    pairs = zip(data.epochs, ratings, strict=True)
-    return replace(data, epochs=tuple(replace(e, ratings={data.target.name: r}) for e, r in pairs))
+        is_own = data.epoch_people == person
+        ratings[is_own] = random.permutation(ratings[is_own])
+    epochs = [
+        replace(epoch, ratings={data.target.name: rating})
+        for epoch, rating in zip(data.epochs, ratings, strict=True)
+    ]
+    return replace(data, epochs=tuple(epochs))
 
 
-def score_rearranged(data, rearrange):
-    """The default method, trained on the true recordings of the other groups of people."""
-    sittings = tuple(each for sitting in data.sittings for each in rearrange(sitting))
-    epochs = tuple(epoch for sitting in sittings for epoch in sitting.epochs)
-    testing = replace(data, sittings=sittings, epochs=epochs)
-    folds = []
-    for group in range(_GROUPS):
-        people = data.people[group::_GROUPS]
-        training = data.without(epoch for epoch in data.epochs if epoch.person in people)
-        folds.append(Fold(None, training, testing, tuple(e for e in epochs if e.person in people)))
-    return score_folds("person", data, folds, Runner(TrainingOptions()))
+def _stages(labelled):
+    """The epochs that have a demand, apart from the baseline."""
+    rated = [epoch for epoch in labelled.epochs if "demand" in epoch.ratings]
+    return [epoch for epoch in rated if epoch.condition != "baseline"]
 
 
-def _stages(sitting):
-    return [e for e in sitting.epochs if "demand" in e.ratings and e.condition != "baseline"]
-
-
-def _sitting(original, recording, epochs):
+def _relabelled(original, recording, epochs):
     return LabelledRecording(original.person, epochs[0].day, recording, epochs, original.baseline_s)
