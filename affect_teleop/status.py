@@ -204,10 +204,11 @@ class RatingAnswer(Status):
 
 @dataclass(frozen=True)
 class SourceStatus(Status):
-    """What the physiology node reads, and how far it has got. It follows each batch of samples.
+    """What the physiology node reads, and how far it has got.
 
-    Its times are on the clock of the samples. The guided baseline is reported only while the
-    engagement node shares the physiology node's process, as it does in a launched run.
+    It is sent on each change, at each new second of signal, and at least twice a second. Its times
+    are on the clock of the samples. The guided baseline is reported only while the engagement node
+    shares the physiology node's process, as it does in a launched run.
     """
 
     TOPIC = "physiology/status"

@@ -11,7 +11,12 @@ from affect_teleop.nodes.samples import RECENT, SamplePublisher
 from affect_teleop.nodes.topic_transport import SensorTopicsTransport
 from affect_teleop.sources.opening import open_source
 from affect_teleop.sources.settings import SourceSettings, resolved
-from affect_teleop.sources.source import BaselineProgress, SampleBatch, source_status
+from affect_teleop.sources.source import (
+    BaselineProgress,
+    SampleBatch,
+    StatusThrottle,
+    source_status,
+)
 from affect_teleop.status import SourceStatus
 
 READ_PERIOD_S = 0.1
@@ -24,7 +29,7 @@ BatchConsumer = Callable[[SampleBatch, float], BaselineProgress]
 
 
 class PhysiologyNode(BaseNode):
-    """Publishes each batch on `physiology/<channel>`, and after it `physiology/status`."""
+    """Publishes the samples on `physiology/<channel>`, and their state on `physiology/status`."""
 
     def __init__(self) -> None:
         super().__init__("physiology")
@@ -41,6 +46,7 @@ class PhysiologyNode(BaseNode):
         for channel in self.source.channels:
             self._samples.advertise(channel)
         self._publish_status = self.status_publisher(SourceStatus, RECENT)
+        self._status_throttle = StatusThrottle()
         self.every(READ_PERIOD_S, self._read)
         self._catch_up_timer = self.every(_CATCH_UP_PERIOD_S, self._read)
         self._catch_up_timer.cancel()
@@ -56,7 +62,9 @@ class PhysiologyNode(BaseNode):
             self.get_logger().info(note)
         self._samples.publish(batch.samples)
         baseline = self._consumer(batch, now_s) if self._consumer else None
-        self._publish_status(source_status(self._kind, self.source, batch, baseline))
+        status = source_status(self._kind, self.source, batch, baseline)
+        if self._status_throttle.is_due(status, now_s):
+            self._publish_status(status)
         if batch.is_behind:
             self._catch_up_timer.reset()
         elif not self._catch_up_timer.is_canceled():

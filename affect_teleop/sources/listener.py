@@ -16,6 +16,7 @@ from affect_teleop.sources.live import LiveSource, Transport
 from affect_teleop.sources.source import SampleBatch, Stopwatch
 from affect_teleop.status import SourceStatus
 
+_STATUS_OVERDUE_S = 1.5
 _GONE_AFTER_S = 3.0  # samples that come this long without a status have another publisher
 _DRAIN_S = 0.5  # after a replay's end, its last samples may still be on their way
 
@@ -67,7 +68,7 @@ class AnnouncedSource(LiveSource):
             faults=batch.faults | status.faults,
             unbroken_from_s=max(batch.unbroken_from_s, status.unbroken_from_s),
         )
-        if now_s - self._status_arrival_s > self._silence_s:
+        if now_s - self._status_arrival_s > _STATUS_OVERDUE_S:
             # Without a status, nothing says that the sensors are sound, or whose samples these are.
             return replace(batch, current_from_s=math.inf)
         is_drained = self._timeline is not None and now_s - self._last_arrival_s > _DRAIN_S

@@ -1,7 +1,8 @@
 """What every source offers: batches of samples, timed from the source's start."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -117,7 +118,7 @@ class BaselineProgress:
 def source_status(
     kind: str, source: Source, batch: SampleBatch, baseline: BaselineProgress | None
 ) -> SourceStatus:
-    """The `physiology/status` that follows a batch.
+    """The `physiology/status` as it stands after a batch.
 
     `kind` is the setting `source`. `baseline` is None if no engagement node shares the process.
     """
@@ -143,6 +144,29 @@ def source_status(
         source=kind,
         retakes=baseline.retakes,
     )
+
+
+class StatusThrottle:
+    """Thins `physiology/status` out, since each message wakes several processes.
+
+    A status is sent when it says anything new but `until_s`, when that enters a new whole second,
+    and otherwise twice a second.
+    """
+
+    _REPEAT_S = 0.45  # just under five reads
+
+    def __init__(self) -> None:
+        self._news: SourceStatus | None = None
+        self._sent_s = -math.inf
+
+    def is_due(self, status: SourceStatus, now_s: float) -> bool:
+        """Whether to send this status. If so, it counts as sent."""
+        news = replace(status, until_s=math.floor(status.until_s))
+        if news == self._news and now_s - self._sent_s < self._REPEAT_S:
+            return False
+        self._news = news
+        self._sent_s = now_s
+        return True
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from affect_teleop.readers.read import read_recording
 from affect_teleop.settings import updated
 from affect_teleop.sources.opening import open_source
 from affect_teleop.sources.settings import SourceSettings
+from affect_teleop.sources.source import StatusThrottle
+from affect_teleop.status import SourceStatus
 from support.live import BASELINE_S, SharedProcess, as_text, open_played, predicted, s01
 from support.models import starter_as
 
@@ -222,3 +224,10 @@ def test_a_models_feature_settings_and_the_limits_of_the_levels_reach_a_live_run
     nodes.run(2)
     assert nodes.live.quality(nodes.now_s)["eda"]
     assert {each.level for each in nodes.details} == {"unknown", "low"}
+
+
+def test_the_status_is_sent_twice_a_second_and_at_once_when_it_has_news():
+    throttle = StatusThrottle()
+    statuses = [SourceStatus(until_s=step / 10, prompt="Rest." * (step > 16)) for step in range(21)]
+    sent_s = [each.until_s for each in statuses if throttle.is_due(each, now_s=each.until_s)]
+    assert sent_s == [0, 0.5, 1, 1.5, 1.7, 2]

@@ -14,7 +14,7 @@ from affect_teleop.sources.listener import PhysiologyListener
 from affect_teleop.sources.live import LiveSource
 from affect_teleop.sources.opening import open_source
 from affect_teleop.sources.settings import SourceSettings
-from affect_teleop.sources.source import Stopwatch, source_status
+from affect_teleop.sources.source import StatusThrottle, Stopwatch, source_status
 from affect_teleop.sources.topics import TopicTransport
 
 TICK_S = 0.1
@@ -127,6 +127,7 @@ class EngagementAlone(Run):
     def __init__(self, settings, physiology=None, baseline_s=None):
         super().__init__()
         self.physiology = physiology
+        self._throttle = StatusThrottle()
         self.transport = TopicTransport(SourceSettings())
         self.kept_transport = TopicTransport(SourceSettings())
         self._settings = settings
@@ -138,7 +139,9 @@ class EngagementAlone(Run):
     def _tick(self):
         for _ in range(SLICES_PER_TICK if self.physiology else 0):
             batch = self.physiology.read(self.now_s)
-            self.listener.hear_status(source_status("", self.physiology, batch, None), self.now_s)
+            status = source_status("", self.physiology, batch, None)
+            if self._throttle.is_due(status, self.now_s):
+                self.listener.hear_status(status, self.now_s)
             for channel, (times_s, values) in batch.samples.items():
                 self.transport.add_stamped(channel, times_s, values)
                 self.kept_transport.add_stamped(channel, times_s, values)
