@@ -7,8 +7,6 @@ those summaries, and `ValidityRules` blanks the values that cannot be trusted.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from types import SimpleNamespace  # MOVED
-from typing import Any  # MOVED
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,9 +28,6 @@ LONGEST_SILENCE_S = 3600  # a longer leap without any sample is a jump of the cl
 _LONGEST_STEP_BACK_S = 5.0  # when time goes back by more, the clock has been reset
 _LONGEST_TICK_S = 1024  # this bounds the memory that the processors use at once
 _ROUNDING_S = 1e-9
-
-NO_ROWS = None  # MOVED
-Pipeline = Any  # MOVED
 
 
 class FeatureEngine:
@@ -95,7 +90,6 @@ class FeatureEngine:
         self._first_unprocessed: int | None = None  # None until the first `advance`
         self._until_s = -math.inf
         self._first_stamp_s = math.inf
-        self.on_tick: Callable[[Tick, Any], None] | None = None  # MOVED
 
     @property
     def channels(self) -> set[str]:
@@ -221,9 +215,6 @@ class FeatureEngine:
             self._first_unprocessed = stop
             for observer in self._observers:
                 observer(tick)
-            if self.on_tick:  # MOVED
-                gates = {k.channel: SimpleNamespace(faults=m.reasons) for k, m in tick.masks.items()}  # MOVED  # noqa: E501  # fmt: skip
-                self.on_tick(tick, SimpleNamespace(ledger=SimpleNamespace(gates=gates)))  # MOVED
         times_s = self._row_times_s(self._until_s, until_s)
         self._until_s = until_s
         return self._rows_at(times_s)

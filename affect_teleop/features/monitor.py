@@ -46,10 +46,6 @@ class QualityMonitor:
         self._channels: dict[str, _ChannelHistory] = {}
         self.reasons: dict[str, str] = {}
 
-    @property
-    def faults(self) -> dict[str, str]:  # MOVED
-        return self.reasons  # MOVED
-
     def update(self, samples: Mapping[str, tuple[Floats, Floats]], until_s: float) -> None:
         """Take the times and values of all channels, which are complete up to `until_s`.
 

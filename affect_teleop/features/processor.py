@@ -68,10 +68,6 @@ class Tick:
     events: dict[str, list[Events]]
     is_unworn: Flags
 
-    @property
-    def arrivals(self) -> Mapping[str, Resampled]:  # MOVED
-        return self.samples  # MOVED
-
     def __len__(self) -> int:
         return self.stop - self.first
 

@@ -63,6 +63,3 @@ def is_sensor_fault(codes: Codes) -> NDArray[np.bool_]:
     A fault of the sensor also casts doubt on the samples around it. A lost packet does not.
     """
     return _IS_SENSOR_FAULT[codes]
-
-
-is_in_the_samples = is_sensor_fault  # MOVED

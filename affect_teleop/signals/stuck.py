@@ -56,8 +56,9 @@ class StuckTimer:
             self.stuck_since_s = float(times_s[0]) - self._head_start
 
         steps = np.abs(values - np.concatenate((self._latest, values[:-1])))
-        steps = steps.reshape(len(values), -1)
-        has_changed = (steps > self._tolerance).any(axis=1) | np.isnan(steps).all(axis=1)
+        if steps.ndim > 1:
+            steps = np.fmax.reduce(steps.reshape(len(values), -1), axis=1)
+        has_changed = ~(steps <= self._tolerance)  # a NaN step is a change
         changes = np.maximum.accumulate(np.where(has_changed, np.arange(len(values)), -1))
         changed_s = np.where(changes < 0, self.stuck_since_s, times_s[changes])
 
