@@ -5,7 +5,7 @@ import gzip
 import lzma
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,7 @@ _BLOCK_BYTES = 2**23
 _TAIL_BYTES = 2**14
 _TAIL_LINES = 50
 _MAX_LINE_BYTES = 2**20
+_SHOW_PROGRESS_FROM_BYTES = 2**20  # a smaller file is read faster than a progress bar is set up
 
 
 @dataclass(frozen=True)
@@ -104,15 +105,17 @@ class RecordingFile:
         packed_bytes = self.member.compress_size if self.member else self.path.stat().st_size
         check_size(packed_bytes, packed_bytes)
         total_bytes = 0
+        is_large = packed_bytes >= _SHOW_PROGRESS_FROM_BYTES
         with (
-            progress_bar(self.name, "B") as progress,
+            progress_bar(self.name, "B") if is_large else nullcontext() as progress,
             library_errors("the kind of file that its name says"),
             self._open() as stream,
         ):
             while block := _read_block(stream, block_bytes, notes):
                 total_bytes += len(block)
                 check_size(total_bytes, packed_bytes)
-                progress.update(len(block))
+                if progress is not None:
+                    progress.update(len(block))
                 yield block
 
     @contextmanager

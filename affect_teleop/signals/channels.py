@@ -143,7 +143,7 @@ _NOT_THE_SIGNAL = re.compile(
 # A machine has temperatures and accelerations too, and `rr` is its rear right wheel.
 _MACHINE = "robot|cmd|joint|servo|wheel"
 _MACHINE_WORDS = {
-    "temp": f"{_MACHINE}|water|chip|gpu|imu|outside",
+    "temp": f"{_MACHINE}|water|chip|gpu|imu|outside|bmp",  # a BMP is a barometer chip
     "ibi": f"{_MACHINE}|speed|velocity",
     **dict.fromkeys(("acc_x", "acc_y", "acc_z"), f"{_MACHINE}|angular"),
 }

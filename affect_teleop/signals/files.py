@@ -59,7 +59,7 @@ def logged_errors(library: str) -> Iterator[list[logging.LogRecord]]:
 
 def progress_bar(name: str, unit: str, total: int | None = None) -> Any:
     """A progress bar that appears only once the work has lasted two seconds."""
-    # This import takes 25 ms, which the nodes that only use `labels.Epoch` are spared.
+    # This import takes 25 ms, which whoever reads only labels or small files is spared.
     from tqdm import tqdm
 
     return tqdm(

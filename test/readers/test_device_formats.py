@@ -153,6 +153,15 @@ def test_samples_that_opensignals_lost_stay_a_gap(data, tmp_path):
     assert np.diff(signal.stamps_s).max() == pytest.approx(0.006)
 
 
+def test_empty_rows_in_an_opensignals_file_do_not_delay_its_samples(data, tmp_path):
+    original = data / "formats/opensignals/ecg_sample.txt"
+    lines = original.read_text().splitlines(True)
+    path = tmp_path / "saved.txt"
+    path.write_text("".join([*lines[:17], "\t\t\n", *lines[17:]]))
+    saved, clean = (read_recording(each).signals["ecg"] for each in (path, original))
+    np.testing.assert_array_equal(saved.values, clean.values)
+
+
 def test_a_missing_library_names_the_extra(data, monkeypatch):
     monkeypatch.setitem(sys.modules, "bioread", None)
     with pytest.raises(UserError, match=r"\[formats\]"):

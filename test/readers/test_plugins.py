@@ -256,3 +256,4 @@ def test_reading_a_csv_file_imports_no_library_of_another_format(write):
     assert "affect_teleop.readers.formats.drive" in modules
     libraries = {"bioread", "edfio", "mcap", "openpyxl", "pyxdf", "rosbags", "scipy", "wfdb"}
     assert not modules & libraries
+    assert "affect_teleop.bag" not in modules

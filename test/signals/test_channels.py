@@ -9,6 +9,10 @@ def test_sensors_go_by_the_names_that_opensignals_streams():
     assert list(map(guess_channel, ["ECGBIT1", "RESPBIT0", "EDABITREV2"])) == ["ecg", "resp", "eda"]
 
 
+def test_the_temperature_of_a_shimmers_barometer_is_not_that_of_the_skin():
+    assert guess_channel("SHIMMER_40AC_TEMPERATURE_BMP280_CAL") is None
+
+
 def test_labels_of_other_things_are_not_taken_for_signals():
     labels = ["EMG", "EDA_Phasic", "GSR_Range", "Resp rate", "room temp", "HRV", "i", "SpO2"]
     assert [guess_channel(label) for label in labels] == [None] * len(labels)

@@ -1,25 +1,11 @@
 """A drive that our recorder wrote."""
 
-import math
-
-import numpy as np
-
-from affect_teleop.bag.folder import DriveFolder
-from affect_teleop.bag.reading import Message, array, read_messages, statuses
-from affect_teleop.errors import require
 from affect_teleop.readers.files import RecordingFile
-from affect_teleop.readers.reader import RawChannel, RawRecording, Reader, Timing, TransferFunction
-from affect_teleop.readers.timestamps import sampled_timing
-from affect_teleop.signals.channels import CHANNELS
-from affect_teleop.signals.recording import Floats, Span
-from affect_teleop.status import SourceStatus, sample_topic
+from affect_teleop.readers.reader import RawRecording, Reader
 
 
 class DriveReader(Reader):
-    """Reads the samples that the engagement node was given, with their own times.
-
-    They are neither evened out nor converted, so that they give the same estimates again.
-    """
+    """Reads the whole drive that a manifest or a part of the bag belongs to."""
 
     suffixes = (".mcap",)
     reads_whole_folder = True
@@ -28,61 +14,7 @@ class DriveReader(Reader):
         return file.plain_name == "drive.json" or super().recognises(file)
 
     def read(self, file: RecordingFile) -> RawRecording:
-        folder = DriveFolder(file.path.parent)
-        source = folder.manifest.settings.get("physiology", {}).get("source", "")
-        recording = RawRecording(keeps_times=True)
-        messages = read_messages(
-            folder, lambda role: role.startswith("physiology/"), recording.notes
-        )
-        for channel in CHANNELS:
-            rows = _sample_rows(messages[sample_topic(channel, source)])
-            if len(rows):
-                times_s, values = np.ascontiguousarray(rows.T)
-                recording.channels.append(_raw_channel(channel, times_s, values))
-        require(bool(recording.channels), "this drive recorded no physiology: name another")
+        # The bag and the status messages take 15 ms to import, which other formats are spared.
+        from affect_teleop.readers.drive_samples import read_drive_samples
 
-        history = [status for _, status in statuses(messages[SourceStatus.TOPIC], SourceStatus)]
-        recording.is_synthetic = any(status.synthetic for status in history)
-        recording.baseline_s = _baseline_s(history, recording.notes)
-        return recording
-
-
-def _sample_rows(messages: list[Message]) -> Floats:
-    """Rows of time and value, without those that a restarted node sent or heard a second time."""
-    pieces = [np.empty((0, 2))]
-    latest_s = -math.inf
-    for message in messages:
-        numbers = array(message.data)
-        if len(numbers) % 2:
-            continue  # the nodes ignored such a message too
-        rows = numbers.reshape(-1, 2)
-        new_rows = rows[rows[:, 0] > latest_s]
-        if len(new_rows):
-            pieces.append(new_rows)
-            latest_s = new_rows[-1, 0]
-    return np.concatenate(pieces)
-
-
-def _raw_channel(channel: str, times_s: Floats, values: Floats) -> RawChannel:
-    rate_hz = None if channel == "ibi" else sampled_timing(times_s, []).rate_hz
-    unit = CHANNELS[channel].unit
-    # A transfer function's unit is believed as the user's is, so it is not guessed again.
-    unchanged = TransferFunction(unit, np.asarray)
-    return RawChannel(channel, values, Timing(rate_hz, 0.0, times_s), unit, channel, unchanged)
-
-
-def _baseline_s(history: list[SourceStatus], notes: list[str]) -> Span | None:
-    """The last baseline that was finished, or else the last that was attempted."""
-    attempted = [status.baseline_s for status in history if status.baseline_s]
-    # While the operator is being prompted to rest, the baseline is only an attempt.
-    finished = [status.baseline_s for status in history if status.baseline_s and not status.prompt]
-    if not attempted:
-        notes.append("it holds no rest of its own, so estimates may differ from live ones")
-        return None
-    if any(status.retakes for status in history):
-        notes.append(
-            "its baseline was taken again during the drive: estimates from this recording use the "
-            "last one, and match the live ones only after it"
-        )
-    start_s, end_s = (finished or attempted)[-1]
-    return start_s, end_s
+        return read_drive_samples(file.path.parent)

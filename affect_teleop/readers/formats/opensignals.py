@@ -72,6 +72,10 @@ def _analogue_channels(
 ) -> list[RawChannel]:
     """One device's analogue channels. They come last, after its counter and its digital ones."""
     count = len(device["sensor"])
+    if np.isnan(columns[0]).any():
+        # The counter shows what was lost, so an empty row that a spreadsheet added is no sample.
+        is_filled = ~np.isnan(columns).all(axis=0)
+        columns = [column[is_filled] for column in columns]
     timing = _timing(columns[0], device, notes)
     channels = []
     for label, sensor, bits, values in zip(

@@ -37,7 +37,6 @@ def _is_usable(raw: RawChannel, labels: set[str]) -> bool:
         worse in raw.label and raw.label.replace(worse, better) in labels
         for worse, better in _BETTER_FORMS.items()
     )
-    is_of_the_circuit_board = "Temperature_BMP" in raw.label
     # Uncalibrated skin counts hold the range of the amplifier in their top bits.
     needs_calibration = raw.label.endswith("_UNCAL") and raw.channel not in ("ecg", "ppg")
-    return not (has_better_form or is_of_the_circuit_board or needs_calibration)
+    return not (has_better_form or needs_calibration)
