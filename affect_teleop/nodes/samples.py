@@ -87,12 +87,15 @@ def _subscribe(
         else:
             receive(numbers[::2], numbers[1::2])
 
-    def add_best_effort_subscription(event: Any) -> None:
+    def add_best_effort_subscription(_event: Any) -> None:
         # Sensor drivers often publish best effort, which a reliable subscription does not match.
-        is_first_mismatch = event.total_count == event.total_count_change
-        if is_first_mismatch and qos is SAMPLES:
+        # The event's counts cannot tell whether it is the first, if it came before the node spun.
+        nonlocal may_fall_back
+        if may_fall_back:
+            may_fall_back = False
             node.create_subscription(Float64MultiArray, topic, callback, BEST_EFFORT_SAMPLES)
 
+    may_fall_back = qos is SAMPLES
     watch = SolePublisher(node, topic)
     callback = watch.watching(unpack)
     events = SubscriptionEventCallbacks(incompatible_qos=add_best_effort_subscription)
