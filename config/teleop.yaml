@@ -166,7 +166,7 @@
 
 /**/physiology:
   ros__parameters:
-    # the reader of the recording, where its format is not recognised
+    # the reader to use, where none or several recognise the recording
     reader: ""
     # a setting of the recording's reader
     # reader_settings:

@@ -3,7 +3,6 @@
 import argparse
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from affect_teleop.cli.setting_options import add_setting_options, settings_from_options
 from affect_teleop.sources.settings import SourceSettings
@@ -40,12 +39,6 @@ def source_settings(arguments: argparse.Namespace) -> SourceSettings:
     if settings.sensor_host and not settings.sensor:
         return replace(settings, source="lsl")
     return settings
-
-
-def open_command_source(settings: SourceSettings, namespace: str = "") -> Any:  # MOVED
-    from affect_teleop.cli import command_source
-
-    return command_source.open_command_source(settings, namespace)
 
 
 def add_doctor_arguments(parser: argparse.ArgumentParser) -> None:

@@ -79,6 +79,8 @@ def subscribe_samples(
 def _subscribe(
     node: Any, topic: str, receive: Callable[[Floats, Floats], None], qos: Any
 ) -> SolePublisher:
+    may_fall_back = qos is SAMPLES
+
     def unpack(message: Any) -> None:
         numbers = np.frombuffer(message.data)
         if len(numbers) % 2:
@@ -95,7 +97,6 @@ def _subscribe(
             may_fall_back = False
             node.create_subscription(Float64MultiArray, topic, callback, BEST_EFFORT_SAMPLES)
 
-    may_fall_back = qos is SAMPLES
     watch = SolePublisher(node, topic)
     callback = watch.watching(unpack)
     events = SubscriptionEventCallbacks(incompatible_qos=add_best_effort_subscription)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from affect_teleop.errors import UserError, require
+from affect_teleop.readers.read import read_recording
 from affect_teleop.settings import spell
 from affect_teleop.signals.channels import CHANNELS, check_channel_name
 from affect_teleop.signals.recording import Recording, Span, parse_span
@@ -63,9 +64,6 @@ def open_source(
 
 
 def _read_recording(settings: SourceSettings, needed: Collection[str] | None) -> Recording:
-    # The readers bring in pandas. It takes about 30 MB, and no other source needs it.
-    from affect_teleop.readers.read import read_recording
-
     optional = () if needed else tuple(CHANNELS)
     options = replace(settings.read_options(), wanted=needed, optional=optional)
     return read_recording(Path(settings.recording), options)

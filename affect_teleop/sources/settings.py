@@ -70,10 +70,10 @@ class SourceSettings(Settings):
         is_launch_argument=True,
     )
     reader: str = setting(
-        "", "the reader of the recording, where its format is not recognised", metavar="NAME"
+        "", "the reader to use, where none or several recognise the recording", metavar="NAME"
     )
     reader_settings: tuple[str, ...] = setting(
-        (), "a setting of the recording's reader", metavar="NAME.SETTING=VALUE"
+        (), "a setting of the recording's reader", metavar="READER.NAME=VALUE"
     )
     synthetic_channels: str = setting(
         "wearable",

@@ -55,9 +55,6 @@ class SampleBatch:
     notes: tuple[str, ...] = ()
 
 
-Batch = SampleBatch  # MOVED
-
-
 def join_samples(parts: Iterable[ChannelSamples]) -> ChannelSamples:
     """Put the parts one after another, channel by channel."""
     pieces: dict[str, list[tuple[Floats, Floats]]] = {}

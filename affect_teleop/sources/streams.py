@@ -15,8 +15,6 @@ from affect_teleop.sources.settings import SourceSettings
 from affect_teleop.sources.source import ChannelOrigin, ChannelSamples, SampleBatch, join_samples
 from affect_teleop.sources.units import UnitConverter
 
-Converter = UnitConverter  # MOVED
-
 _STREAM_PROPERTIES = ("name", "type", "source_id")
 _IRREGULAR_CHANNELS = ("ibi", "hr")
 _SLOWEST_EVENED_HZ = 2.0  # a slower stream has too few samples to find bursts in

@@ -7,8 +7,7 @@ import pytest
 from affect_teleop.cli.doctor.signals import ChannelCheck, channels_report, listen, model_report
 from affect_teleop.models.model_file import load_model
 from affect_teleop.readers.read import read_recording
-from affect_teleop.signals.synthetic import synthetic_recording
-from affect_teleop.signals.synthetic.operator import Artefact
+from affect_teleop.signals.synthetic import Artefact, synthetic_recording
 from affect_teleop.sources.replay import ReplaySource
 from affect_teleop.sources.source import ChannelOrigin
 
