@@ -6,9 +6,8 @@ A screen is laid out by cutting the canvas's `Box` into smaller ones, and then d
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import matplotlib
 import numpy as np
@@ -249,10 +248,3 @@ def _shortened(line: str, font: pygame.font.Font, width_px: int) -> str:
     while len(line) > 1 and font.size(line)[0] > width_px:
         line = f"{line[:-2]}…"
     return line
-
-
-def __getattr__(name: str) -> Any:  # MOVED: to ui.widgets
-    if name.startswith("__"):
-        raise AttributeError(name)
-    name = {"clock": "format_duration", "sentence": "capitalised"}.get(name, name)
-    return getattr(import_module("affect_teleop.ui.widgets"), name)

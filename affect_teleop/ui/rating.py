@@ -11,7 +11,6 @@ from affect_teleop.ui.questions import QUESTIONS, SCALE
 
 # A prompt ignores input for this long at first, because those presses were meant for the task.
 IGNORE_INPUT_S = 0.8
-DEAF_S = IGNORE_INPUT_S  # MOVED
 _MIDDLE = 5
 _STEPS = {Gesture.LEFT: -1, Gesture.RIGHT: 1}
 # Digits are known by their keys' positions, because some layouts need Shift for them.

@@ -105,10 +105,11 @@ class ChannelTraces:
 
     def push(self, channel: str, times_s: Floats, values: Floats, now_s: float) -> None:
         """Add a channel's samples, which arrived at `now_s`."""
-        if len(times_s):
-            self.by_channel.setdefault(channel, ChannelTrace(TRACE_STYLES[channel])).push(
-                times_s, values, now_s
-            )
+        if not len(times_s):
+            return
+        if channel not in self.by_channel:
+            self.by_channel[channel] = ChannelTrace(TRACE_STYLES[channel])
+        self.by_channel[channel].push(times_s, values, now_s)
 
     def reasons(self, checked: Mapping[str, str], now_s: float) -> dict[str, str | None]:
         """For each channel to be shown, why it cannot be trusted now.
@@ -123,11 +124,6 @@ class ChannelTraces:
             for channel in TRACE_STYLES
             if channel in silences or checked.get(channel)
         }
-
-    faults = reasons  # MOVED
-
-
-Traces, LOOKS = ChannelTraces, TRACE_STYLES  # MOVED
 
 
 def draw_traces(
@@ -176,7 +172,8 @@ def _draw_label(
 ) -> None:
     if box.height >= 2.8 * size:
         box, below = Box.around(box.centre, box.width, 2.8 * size).rows(2)
-        canvas.text(facts, below.cut_left(1.3 * size)[1], size - 1, palette.MUTED)
+        _, below = below.cut_left(1.3 * size)
+        canvas.text(facts, below, size - 1, palette.MUTED)
     mark, box = box.cut_left(1.3 * size)
     if reason is None:
         canvas.text("–", mark, size, palette.MUTED)
