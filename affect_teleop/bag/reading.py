@@ -1,16 +1,18 @@
 """Reads the messages of a drive's bag, and decodes them.
 
-Two libraries share the work. `mcap` reads each file from the front, so a file that was cut off
-still gives all its whole chunks; the reader of `rosbags` refuses such a file, and drops the times
-of publication. `rosbags` decodes the messages, two to four times as fast as `mcap-ros2-support`.
+Two libraries share the work. `mcap` reads the files, since it gives all the whole chunks of a file
+that was cut off; the reader of `rosbags` refuses such a file, and drops the times of publication.
+`rosbags` decodes the messages, as it is about four times as fast as `mcap-ros2-support` on the
+velocities and odometry that make up much of a drive.
 """
 
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from affect_teleop.bag.folder import ROLE_KEY, BagMessage, DriveFolder
 from affect_teleop.errors import import_extra, require
@@ -38,12 +40,11 @@ def stream_messages(
     A part that is cut off or damaged is read up to its last whole chunk, and gets a line in
     `notes`.
     """
-    library_errors = (_library("mcap.exceptions").McapError, _library("zstandard").ZstdError)
     require(bool(folder.parts()), f"{folder.root} holds no messages: it ended as it began")
     for part in folder.parts():
         try:
             yield from _read_part(part, is_wanted)
-        except (*library_errors, struct.error, KeyError, ValueError, OverflowError, MemoryError):
+        except _errors_of_damage():
             notes.append(f"{part.name} is cut off or damaged: what follows that place is lost")
 
 
@@ -58,28 +59,43 @@ def read_messages(
 
 
 def _read_part(part: Path, is_wanted: Callable[[str], bool]) -> Iterator[BagMessage]:
-    records = _library("mcap.records")
-    type_names: dict[int, str] = {}  # by the schema's id
-    wanted: dict[int, tuple[str, str]] = {}  # the role and the type's name, by the channel's id
     with part.open("rb") as file:
-        reader = _library("mcap.stream_reader").StreamReader(
-            file, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES
-        )
-        for record in reader.records:
-            if isinstance(record, records.Message):
-                if record.channel_id in wanted:
-                    role, type_name = wanted[record.channel_id]
-                    yield BagMessage(
-                        role, record.log_time, record.publish_time, record.data, type_name
-                    )
-            elif isinstance(record, records.Schema):
-                type_names[record.id] = record.name
-            elif isinstance(record, records.Channel):
-                role = record.metadata.get(ROLE_KEY, "")
-                if is_wanted(role):
-                    wanted[record.id] = (role, type_names[record.schema_id])
-            elif isinstance(record, records.DataEnd):
-                return  # only the index follows
+        reader, channels = _open_part(file)
+        topics = None  # which is all of them
+        if channels:
+            topics = [channel.topic for channel in channels if is_wanted(_role_of(channel))]
+        for schema, channel, message in reader.iter_messages(topics, log_time_order=False):
+            role = _role_of(channel)
+            if is_wanted(role):
+                yield BagMessage(
+                    role, message.log_time, message.publish_time, message.data, schema.name
+                )
+
+
+def _open_part(file: BinaryIO) -> tuple[Any, list[Any]]:
+    """An MCAP reader for a part, and the channels that its index lists.
+
+    Reading through the index is three times as fast. A part that a crash ended has none, and is
+    read from the front.
+    """
+    readers = _library("mcap.reader")
+    options = {"validate_crcs": True, "record_size_limit": _MAX_RECORD_BYTES}
+    with suppress(OSError, *_errors_of_damage()):
+        reader = readers.SeekingReader(file, **options)
+        if summary := reader.get_summary():
+            return reader, list(summary.channels.values())
+    file.seek(0)
+    return readers.NonSeekingReader(file, **options), []
+
+
+def _role_of(channel: Any) -> str:
+    return str(channel.metadata.get(ROLE_KEY, ""))
+
+
+def _errors_of_damage() -> tuple[type[Exception], ...]:
+    """What the libraries raise for a file that is cut off or damaged."""
+    own = (_library("mcap.exceptions").McapError, _library("zstandard").ZstdError)
+    return (*own, struct.error, KeyError, ValueError, OverflowError, MemoryError)
 
 
 @cache

@@ -68,6 +68,10 @@ def _pose(message: Any) -> tuple[float, float, float]:
     return pose.position.x, pose.position.y, heading_rad
 
 
+def _signal_time_s(message: Any) -> float:
+    return from_json(_SignalClock, json.loads(message.data)).until_s
+
+
 def _data(message: Any) -> Any:
     return message.data
 
@@ -87,13 +91,13 @@ _KEPT: dict[str, Callable[[Any], Any]] = {
     "operator/cmd_vel": _velocity,
     "cmd_vel": _velocity,
     "odom": _pose,
-    SourceStatus.TOPIC: lambda message: _json_as(_SignalClock)(message).until_s,
+    SourceStatus.TOPIC: _signal_time_s,
     BehaviorStatus.TOPIC: _json_as(BehaviorStatus),
     QualityStatus.TOPIC: _json_as(QualityStatus),
     WorldStatus.TOPIC: _json_as(TaskProgress),
 }
-# These come several times in each step of the timeline, so only each step's last one is read.
-_FREQUENT = (WorldStatus.TOPIC, "operator/cmd_vel", "cmd_vel")
+# These can come several times in each step of the timeline, so only each step's last one is read.
+_FREQUENT = (WorldStatus.TOPIC, "operator/cmd_vel", "cmd_vel", "odom")
 # These send their past to a recorder that starts late, so the time of arrival would mislead.
 _TIMED_BY_SENDER = (SourceStatus.TOPIC, "engagement/detail")
 
@@ -165,7 +169,9 @@ class DriveLog:
         messages = stream_messages(self.folder, lambda role: role in _KEPT, self.notes)
         for message in _thin_frequent_topics(messages):
             arrivals_ns.append(message.received_ns)
-            self._collectors[message.role].add(message)
+            # Odometry is slow to decode, and is not used where the simulator gives the true pose.
+            if message.role != "odom" or self._collectors[WorldStatus.TOPIC].last is None:
+                self._collectors[message.role].add(message)
         for role, collector in self._collectors.items():
             if count := collector.malformed_count:
                 self.notes.append(f"Left out {count} of the messages on {role}, as malformed")

@@ -6,11 +6,12 @@ import subprocess
 import sys
 
 import pytest
+from nav_msgs.msg import Odometry
 from std_msgs.msg import Float32, String
 
 from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.status import BehaviorStatus
+from affect_teleop.status import BehaviorStatus, SourceStatus
 from affect_teleop.study.folder import StudyFolder
 from support.drives import Bag, known_drive, new_drive
 
@@ -60,6 +61,26 @@ def test_export_gives_each_trials_figures(cli, tmp_path):
     # With its exports beside it, the drive is still the same recording.
     assert len(read_recording(root).signals["eda"].values) == 301
     assert len(rows(root / "samples_eda.csv")) == 301
+
+
+def test_odometry_gives_the_path_where_no_simulator_does(cli, tmp_path):
+    bag = Bag(drive := new_drive(tmp_path / "drive"))
+    for step in range(201):
+        odometry = Odometry()
+        odometry.pose.pose.position.x = step / 100
+        bag.put(step / 50, odometry, "odom")
+    bag.close()
+    cli("export", drive.root)
+    assert [float(row["x_m"]) for row in rows(drive.root / "timeline.csv")[:3]] == [0, 0.05, 0.1]
+    assert numbers(rows(drive.root / "trials.csv")[0], "distance_m") == [1.95]
+
+
+def test_the_report_says_that_the_baseline_was_taken_again(cli, tmp_path):
+    bag = Bag(drive := new_drive(tmp_path / "drive"))
+    bag.put(0, SourceStatus(retakes=2))
+    bag.close()
+    cli("report", drive.root)
+    assert "The baseline was taken again 2 times" in (drive.root / "report.html").read_text()
 
 
 def test_engagement_outside_its_scale_is_unknown(cli, tmp_path):

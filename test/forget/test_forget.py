@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from affect_teleop.models.live.baselines import Baseline, BaselineStore, stored_baselines
+from affect_teleop.models.live.baselines import DailyBaseline, stored_baselines
 from affect_teleop.models.model_file import BUNDLED
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.study.folder import StudyFolder
@@ -273,20 +273,20 @@ def test_a_study_of_version_1_is_erased_whole(cli, tmp_path):
 
 def test_a_baseline_is_its_own_studys_to_reuse_and_to_erase(cli, study, tmp_path):
     other = driven_study(tmp_path / "other")
-    ours, theirs = (BaselineStore("", "P1", str(each.root)) for each in (study, other))
-    theirs.keep_for_today("a wristband", Baseline({"engagement": {"eda": 2.0}}))
-    assert ours.of_today("a wristband") is None
-    ours.keep_for_today("a wristband", Baseline({"engagement": {"eda": 7.0}}))
+    ours, theirs = (DailyBaseline("P1", str(each.root), "a wristband") for each in (study, other))
+    theirs.save({"engagement": {"eda": 2.0}})
+    assert ours.load() is None
+    ours.save({"engagement": {"eda": 7.0}})
     assert forget(cli, study, "P10") == (0, set())
-    assert ours.of_today("a wristband").states == {"engagement": {"eda": 7.0}}
+    assert ours.load() == {"engagement": {"eda": 7.0}}
     assert forget(cli, study, "P1") == (0, set())
-    assert ours.of_today("a wristband") is None
-    assert theirs.of_today("a wristband").states == {"engagement": {"eda": 2.0}}
+    assert ours.load() is None
+    assert theirs.load() == {"engagement": {"eda": 2.0}}
 
 
 def test_a_baseline_of_no_study_is_erased_only_where_no_study_is_meant(cli, study, monkeypatch):
     for person in ("p1", "P10"):
-        BaselineStore("", person).keep_for_today("a wristband", Baseline({}))
+        DailyBaseline(person, "", "a wristband").save({})
     loose = set(stored_baselines("p1"))
     assert forget(cli, study, "P1") == (FILES_STAY, loose)
     monkeypatch.chdir(study.root.parent)

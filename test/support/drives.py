@@ -1,6 +1,9 @@
 """Drives whose every figure is known, and an experimenter at the trial topics."""
 
 import math
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from geometry_msgs.msg import Twist, Vector3
 from rclpy.serialization import serialize_message
@@ -23,6 +26,7 @@ from affect_teleop.status import (
     TrialStatus,
     WorldStatus,
 )
+from affect_teleop.storage import write_private
 from support.ros import wait_until
 
 START_S = 1_800_000_000
@@ -56,6 +60,43 @@ class Bag(BagWriter):
         self.add(BagMessage(role, time_ns, time_ns, serialize_message(message)))
 
 
+@cache
+def _known_bag():
+    """The files of the bag of `known_drive`, which are the same for every person."""
+    with TemporaryDirectory() as folder:
+        drive = new_drive(Path(folder))
+        bag, x_m = Bag(drive), 0.0
+        for step in range(301):
+            time_s = step / 10
+            shadow = "follow" if time_s < 10 else "slow" if time_s < 14 else "stop"
+            behavior = shadow if time_s < 20 else "follow"
+            speed_mps = {"follow": 0.5, "slow": 0.1, "stop": 0.0}[behavior]
+            x_m = 0.0 if step == 200 else x_m + speed_mps / 10
+            room = {"walls": [[0, -1, 8, -1]], "cans": [[1, 1]], "drop_zone": [0, 0, 1, 1]}
+            signal_s = REST_S + time_s
+            for message, role in [
+                (BehaviorStatus(behavior, "for a reason", adapt=time_s < 20), ""),
+                (WorldStatus([x_m, 0, 0], cans_delivered=int(time_s > 25), **room), ""),
+                (
+                    SourceStatus(
+                        label="a test", synthetic=True, baseline_s=[0, REST_S], until_s=signal_s
+                    ),
+                    "",
+                ),
+                (QualityStatus({"eda": "loose" if time_s >= 25 else ""}), ""),
+                (String(data=shadow), "behavior/shadow"),
+                (Float32(data=8.0 if time_s < 10 else 2.0), "engagement"),
+                (Bool(data=18 <= time_s < 20), "hold"),
+                (Twist(linear=Vector3(x=0.5)), "operator/cmd_vel"),
+                (Twist(linear=Vector3(x=speed_mps)), "cmd_vel"),
+                (Float64MultiArray(data=[signal_s, 3 + math.sin(time_s)]), "physiology/eda"),
+            ]:
+                bag.put(time_s, message, role)
+        bag.put(10, String(data="I am slowing down."), "speech")
+        bag.close()
+        return {path.name: path.read_bytes() for path in (*drive.parts(), drive.bag_metadata)}
+
+
 def known_drive(root, person="P01", study="", condition="adaptive", note="a door slammed"):
     """Trial 1, from 2 s: follow 8 s at 0.5 m/s, slow 4 s at 0.1, stop 4 s; rated 2 until 20 s.
 
@@ -63,35 +104,8 @@ def known_drive(root, person="P01", study="", condition="adaptive", note="a door
     eda loose for its second half; rated 8 at the last moment.
     """
     drive = new_drive(root, person=person, synthetic=True)
-    bag, x_m = Bag(drive), 0.0
-    for step in range(301):
-        time_s = step / 10
-        shadow = "follow" if time_s < 10 else "slow" if time_s < 14 else "stop"
-        behavior = shadow if time_s < 20 else "follow"
-        speed_mps = {"follow": 0.5, "slow": 0.1, "stop": 0.0}[behavior]
-        x_m = 0.0 if step == 200 else x_m + speed_mps / 10
-        room = {"walls": [[0, -1, 8, -1]], "cans": [[1, 1]], "drop_zone": [0, 0, 1, 1]}
-        signal_s = REST_S + time_s
-        for message, role in [
-            (BehaviorStatus(behavior, "for a reason", adapt=time_s < 20), ""),
-            (WorldStatus([x_m, 0, 0], cans_delivered=int(time_s > 25), **room), ""),
-            (
-                SourceStatus(
-                    label="a test", synthetic=True, baseline_s=[0, REST_S], until_s=signal_s
-                ),
-                "",
-            ),
-            (QualityStatus({"eda": "loose" if time_s >= 25 else ""}), ""),
-            (String(data=shadow), "behavior/shadow"),
-            (Float32(data=8.0 if time_s < 10 else 2.0), "engagement"),
-            (Bool(data=18 <= time_s < 20), "hold"),
-            (Twist(linear=Vector3(x=0.5)), "operator/cmd_vel"),
-            (Twist(linear=Vector3(x=speed_mps)), "cmd_vel"),
-            (Float64MultiArray(data=[signal_s, 3 + math.sin(time_s)]), "physiology/eda"),
-        ]:
-            bag.put(time_s, message, role)
-    bag.put(10, String(data="I am slowing down."), "speech")
-    bag.close()
+    for name, content in _known_bag().items():
+        write_private(root / name, content)
 
     store = TrialStore(drive, str(study))
     asked = {"questions": ("engagement", "anger"), "rate_at_end": True}

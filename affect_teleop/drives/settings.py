@@ -1,1 +1,0 @@
-from affect_teleop.drives.filing import RecorderSettings as RecorderSettings  # MOVED
