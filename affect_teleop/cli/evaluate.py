@@ -58,8 +58,8 @@ def _test_data(arguments: argparse.Namespace) -> TrainingData:
         "labels": arguments.test,
         "pool": [],
         "scale": arguments.test_scale,
-        "channel": arguments.test_channel or arguments.channel,
-        "unit": arguments.test_unit or arguments.unit,
+        "channels": arguments.test_channel or arguments.channels,
+        "units": arguments.test_unit or arguments.units,
     }
     test_arguments = argparse.Namespace(**(vars(arguments) | replaced))
     return training_data(test_arguments, scale_setting="test_scale")

@@ -15,12 +15,6 @@ from matplotlib.rcsetup import cycler
 from affect_teleop import palette
 from affect_teleop.palette import as_hex
 
-BLUE, ORANGE = as_hex(palette.BLUE), as_hex(palette.AMBER)  # MOVED
-GREEN, VERMILION = as_hex(palette.GREEN), as_hex(palette.RED)  # MOVED
-SKY, PURPLE = as_hex(palette.SKY), as_hex(palette.PURPLE)  # MOVED
-INK, GREY, FAINT = as_hex(palette.INK), as_hex(palette.MUTED), as_hex(palette.RULE)  # MOVED
-PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE)  # MOVED
-
 PAGE_WIDTH_IN = 9.6
 _LONGEST_LABEL = 24  # characters
 _LEGEND_HEIGHT_IN = 0.3

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from affect_teleop.features.catalog import FEATURES
 from affect_teleop.features.table import joined
 from affect_teleop.models.svm.episodes import COLUMNS, INPUTS, describe, widened
 
@@ -73,6 +74,18 @@ def test_the_seconds_in_which_an_electrode_peels_off_leave_the_features_and_the_
     assert table.column("sc_low_us")[153] < 1.1  # nothing says yet that this is a fault
     assert table.column("sc_low_us")[154:] == pytest.approx(2, abs=0.01)
     assert table.column("sc_min_norm")[154:].min() >= 0
+
+
+def test_no_episode_spans_a_jump_of_the_clock():
+    engine = INPUTS.open_engine()
+    engine.push("eda", TIMES_S + 1000, 3 * skin_us())
+    engine.advance(1240)
+    engine.push("eda", TIMES_S, skin_us())
+    np.testing.assert_array_equal(engine.advance(240).values, table_of(skin_us()).values)
+
+
+def test_the_episode_features_are_in_no_other_methods_catalog():
+    assert not set(COLUMNS) & set(FEATURES)
 
 
 @settings(max_examples=10)

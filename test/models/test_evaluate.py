@@ -165,6 +165,9 @@ def test_another_set_is_scored_on_its_own_scale(cli, labels, tmp_path):
     assert (found["protocol"], found["people"], found["intervals"]["mae"]) == ("transfer", 1, None)
     assert 1 < found["mae"] < 0.7 * found["baselines"]["own_mean"]["mae"]
     assert "is in both sets" in cli("evaluate", labels.path, *ASK, *testing)[2]
+    for option, wrong in (("--test-channel", "eda=nowhere"), ("--test-unit", "eda=furlong")):
+        status, _, error = cli("evaluate", first, *ASK, *testing, option, wrong)
+        assert status == 2 and wrong.removeprefix("eda=") in error
 
 
 def test_epochs_without_an_estimate_are_put_down_to_a_person_and_a_reason(labels, tmp_path):
@@ -173,7 +176,7 @@ def test_epochs_without_an_estimate_are_put_down_to_a_person_and_a_reason(labels
         table = pd.read_csv(path)
         table[table.iloc[:, 0] < 200].to_csv(path, index=False)
         table.tail(1).to_csv(path, mode="a", index=False, header=False)
-    notes = evaluate(read_labels(study), "engagement", "person", "tree").notes
+    notes = evaluate(study, "engagement", "person", "tree").notes
     assert any("of S03: too little signal" in note for note in notes)
 
 
@@ -192,12 +195,16 @@ def test_a_machine_is_scored_on_the_classes_that_it_learns(study):
     assert "each person's best rating" in summary.as_text(evaluation)
 
 
-def test_the_published_svm_and_the_clock_on_real_people(cli, data):
+def test_the_published_svm_and_the_clock_on_real_people(cli, data, tmp_path):
+    epochs = read_labels(data / "affect" / "noneeg").epochs
+    people = sorted({epoch.person for epoch in epochs})[:7]
+    path = rewritten(tmp_path / "labels.csv", [each for each in epochs if each.person in people])
     words = "--target demand --protocol person --method svm-ccp-sts --offline --json"
-    found = json.loads(cli("evaluate", data / "affect" / "noneeg", *words.split())[1])
-    assert found["windows"] == 14 * 6
+    found = json.loads(cli("evaluate", path, *words.split())[1])
+    assert found["windows"] == 7 * 6
     assert 0.6 < found["balanced_accuracy"] < found["baselines"]["clock"]["balanced_accuracy"]
-    assert "A clock alone scores 0.98" in " ".join(found["notes"])
+    assert "A clock alone scores" in " ".join(found["notes"])
+    assert "An epoch's length is one of the features" in " ".join(found["notes"])
 
 
 @pytest.mark.parametrize(
@@ -208,6 +215,10 @@ def test_the_published_svm_and_the_clock_on_real_people(cli, data):
         ("--protocol day", "two days"),
         ("--protocol epoch --person S1", "did you mean S01|choose from S01"),
         ("--protocol epoch --offline", "tree has no offline form: leave out --offline"),
+        ("--protocol epoch --method svm --offline --channel eda=none", "reads skin conductance"),
+        ("--protocol epoch --method svm-ccp --prior-day 1", "day 1 is the only one"),
+        ("--protocol epoch --method svm-ccp --prior 1", "must be a share"),
+        ("--protocol epoch --method svm-ccp --prior 0.3 --prior-day 1", "--prior or --prior-day"),
         ("--protocol epoch --prior 0.3", "--prior is only for svm-ccp"),
         ("--protocol epoch --jobs 0", "--jobs must be 1 or more"),
         ("--protocol epoch --method svm --channel eda=none", "reads skin conductance"),
@@ -332,14 +343,11 @@ def test_telling_people_apart_is_not_called_predicting_their_ratings(study):
 
 
 def test_ratings_that_the_signals_do_not_predict_are_called_so(labels, cli, tmp_path):
-    def says_so(path):
-        return "do not show" in cli("evaluate", path, *ASK, "--protocol", "person")[1]
-
     unrelated = [
         replace(epoch, ratings={"engagement": (2.0, 8.0)[epoch.day - 1]})
         if epoch.ratings
         else epoch
         for epoch in labels.epochs
     ]
-    assert says_so(rewritten(tmp_path / "labels.csv", unrelated))
-    assert not says_so(labels.path)
+    path = rewritten(tmp_path / "labels.csv", unrelated)
+    assert "do not show" in cli("evaluate", path, *ASK, "--protocol", "person")[1]

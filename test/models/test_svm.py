@@ -1,11 +1,17 @@
 """The SVM methods: their classes, their grid search, and the two ways of adapting them."""
 
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from affect_teleop.errors import UserError
@@ -14,7 +20,7 @@ from affect_teleop.models.estimator import Estimator
 from affect_teleop.models.learner import TrainingOptions
 from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.models.svm.episodes import LABILITY_COLUMNS
-from affect_teleop.models.svm.search import fit_machine, mean_f_score, prior_weights
+from affect_teleop.models.svm.search import GRID, fit_machine, mean_f_score, prior_weights
 from affect_teleop.models.target import Target
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
@@ -65,6 +71,38 @@ def test_a_stored_machine_is_scikit_learns_and_the_search_finds_a_ring():
     said = machine.probabilities(rows[120:])
     assert said == pytest.approx(1 / (1 + np.exp(-machine.sharpness * margins)), abs=0.01)
     assert np.mean((said > 0.5) == is_upper[120:]) > 0.9
+
+
+def test_the_search_chooses_what_a_plain_scikit_learn_pipeline_would():
+    generator = np.random.default_rng(1)
+    rows = generator.normal(size=(60, 2)) * [1, 100]
+    is_upper = np.hypot(*(rows / [1, 100]).T) + generator.normal(0, 0.2, 60) > 1.2
+    groups = np.arange(60) % 2
+
+    def score(setting):
+        pipeline = make_pipeline(StandardScaler(), SVC(**setting))
+        said = cross_val_predict(pipeline, rows, is_upper, groups=groups, cv=LeaveOneGroupOut())
+        return f1_score(is_upper, said, average="macro")
+
+    machine, _ = fit_machine(rows, is_upper, groups)
+    assert {"gamma": machine.gamma, "C": machine.cost} == max(GRID, key=score)
+
+
+def test_the_search_survives_a_group_that_holds_all_of_one_class():
+    rows = np.arange(12.0)[:, None]
+    _, held_out = fit_machine(rows, is_upper=rows[:, 0] >= 8, groups=np.arange(12) // 4)
+    assert (held_out[8:] < 0.5).all()  # the other groups know only the lower class
+
+
+def test_running_a_stored_machine_loads_no_training_code(model, tmp_path):
+    save_model(model, tmp_path / "svm.json")
+    script = (
+        "import sys; from affect_teleop import Estimator, load_model;"
+        "Estimator(load_model(sys.argv[1]), None).advance(1); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path / "svm.json"]).split()
+    assert b"affect_teleop.models.svm.predictor" in loaded
+    assert not {b"sklearn", b"affect_teleop.models.training"} & set(loaded)
 
 
 def test_a_higher_prior_gives_more_of_the_upper_class(noneeg):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ _MOST_REASONS_NOTED = 3
 
 
 def evaluate(
-    labels: Labels,
+    labels: Labels | str | Path,
     target: str,
     protocol: str,
     method: str = DEFAULT_METHOD,
@@ -50,7 +51,7 @@ def evaluate(
     person: str | None = None,
     offline: bool = False,
     jobs: int | None = None,
-    pool: Sequence[Labels] = (),
+    pool: Sequence[Labels | str | Path] = (),
     higher_is: str | None = None,
     scale: Scale | None = None,
     pool_scale: Scale | None = None,
@@ -66,8 +67,8 @@ def evaluate(
 
     Parameters
     ----------
-    labels : Labels
-        The rated epochs and their recordings, from `read_labels`.
+    labels : Labels, str or Path
+        A `labels.csv`, its folder, or the result of `read_labels`.
     target : str
         The rating column to learn, such as ``"engagement"``.
     protocol : {"person", "day", "epoch"}
@@ -81,7 +82,7 @@ def evaluate(
         Score the method's form with hindsight, which only some methods have.
     jobs : int, optional
         How many folds are trained at once, in threads. The default is one for each core.
-    pool : sequence of Labels, optional
+    pool : sequence of Labels, str or Path, optional
         More people to learn from. They are never scored.
     higher_is, scale, pool_scale, cadence_s, read_options, feature_settings : optional
         As for `train`.
@@ -113,7 +114,7 @@ def evaluate(
 
     Examples
     --------
-    >>> evaluation = evaluate(read_labels(Path("study")), "engagement", "day")
+    >>> evaluation = evaluate("study", "engagement", "day")
     >>> evaluation.metric("mae") < evaluation.metric("mae", "own_mean")
     True
     """
