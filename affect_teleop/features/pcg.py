@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-import pywt
 
 from affect_teleop.features.catalog import Feature, MaskKey
 from affect_teleop.features.processor import ChannelProcessor, Processor, ProcessorContext, Tick
@@ -104,6 +103,9 @@ def _wavelets(rate_hz: int) -> Floats:
 
     Below 1000 Hz the wavelets are resampled, which is the same as resampling the signal.
     """
+    # Every run loads this module, but few have heart sound. The others save 8 ms and 2 MB.
+    import pywt
+
     rows = [pywt.upcoef("d", [1.0], "db4", level=level) for level in _LEVELS]
     length = len(rows[-1])
     wavelets = np.array([np.pad(row, (length - len(row), 0)) for row in rows])

@@ -51,7 +51,7 @@ def write_plot(
         _shade(axes, [each for each in visible if each.channel == channel], reasons)
         handles, _ = axes.get_legend_handles_labels()
         if handles:
-            axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncol=6, frameon=False)
+            axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncol=4, frameon=False)
     panels[-1].set(xlabel="time (s)", xlim=(from_s, max(until_s, from_s + 1)))
     picture = io.BytesIO()
     figure.savefig(picture, format=path.suffix[1:].lower())
