@@ -10,7 +10,7 @@
 
 No decision feeds back into an earlier step, so nothing can lock on to noise, and any chunking gives
 the same beats. A decision uses 1.94 s of later signal. Networks that looked only 1 s ahead made up
-to a fifth more errors. The weights are plain numbers in `r_peaks.json`, which
+to 22 % more errors. The weights are plain numbers in `r_peaks.json`, which
 `scripts/beat_training` makes.
 
 Limits: the largest sharp deflection counts as R, which in a lead with a small r is the S. In a wide

@@ -105,7 +105,7 @@ def test_typing_with_dry_skin_is_not_taken_for_an_empty_desk(data):
 
 @settings(max_examples=8)
 @given(st.sets(st.floats(0.1, 199), max_size=40))
-def test_any_chunking_gives_the_same_verdicts(band, stops_s):
+def test_any_chunking_gives_the_same_reasons(band, stops_s):
     recording = without_skin(removed(band, "loud hiss", 70, 150), from_s=20)
     times_s, wave = recording.signals["ppg"].between(30, 200)  # it starts after the skin is lost
     late_wave = replace(recording.signals["ppg"], values=wave, start_s=times_s[0])
