@@ -68,7 +68,7 @@ setup(
             "pytest-timeout",
             "pytest-xdist",
             "ruff",
-            "setuptools",
+            "setuptools>=70.1",
             "types-pyserial",
             "types-PyYAML",
             "types-tqdm",
