@@ -51,7 +51,9 @@ def _sample_rows(messages: list[BagMessage]) -> Floats:
         if len(new_rows):
             pieces.append(new_rows)
             latest_s = new_rows[-1, 0]
-    return np.concatenate(pieces)
+    rows = np.concatenate(pieces)
+    # Somebody else's publisher may also step back within one message.
+    return np.asarray(rows[rows[:, 0] >= np.maximum.accumulate(rows[:, 0])])
 
 
 def _raw_channel(channel: str, times_s: Floats, values: Floats) -> RawChannel:

@@ -1,5 +1,6 @@
 """Loads the reader plug-ins, chooses the one for a file, and checks what it gives."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -23,7 +24,7 @@ _FASTEST_PULSE_RATE_HZ = 4.0  # a "Pulse" this slow is no wave, but an oximeter'
 
 @dataclass(frozen=True)
 class _ReaderSettings(Settings):
-    """The settings of all readers, with a section for each."""
+    """Holds a reader's settings as a section, so that their names start with the reader's."""
 
     sections: dict[str, Settings] = field(default_factory=dict)
 
@@ -138,6 +139,11 @@ def _set_up(name: str, reader_class: Any, options: ReadOptions) -> Reader:
         isinstance(reader_class, type) and issubclass(reader_class, Reader),
         f"the reader {name} is no subclass of Reader: repair or uninstall its package",
     )
+    suffixes = reader_class.suffixes
+    require(
+        isinstance(suffixes, tuple) and all(str(each).lower() == each for each in suffixes),
+        f"the reader {name} has the suffixes {suffixes!r}: make them a tuple in lower case",
+    )
     changes = options.changes_by_reader.get(name, [])
     with _failures_of(name):
         settings = None
@@ -164,8 +170,10 @@ def _failures_of(name: str) -> Iterator[None]:
 
 
 def _checked(reader_name: str, raw: RawChannel) -> RawChannel:
-    """Refuse what would put samples at wrong times. The values are checked when they are loaded."""
+    """Refuse a channel that breaks the interface. Its values are checked when they are loaded."""
     rate_hz, stamps_s = raw.timing.rate_hz, raw.timing.stamps_s
+    if stamps_s is not None:
+        stamps_s = np.asarray(stamps_s, dtype=np.float64)
     if rate_hz is not None and not 0 < rate_hz <= MAX_RATE_HZ:
         raise UserError(
             f"a rate of {rate_hz:g} Hz is outside the limits: it must be above 0 and at most "
@@ -187,6 +195,7 @@ def _checked(reader_name: str, raw: RawChannel) -> RawChannel:
 
     channel = raw.channel
     require_of_reader(channel is None or channel in CHANNELS, f"the unknown channel {channel!r}")
+    require_of_reader(math.isfinite(raw.timing.start_s), "no start")
     if raw.label.lower() == "pulse" and rate_hz and rate_hz <= _FASTEST_PULSE_RATE_HZ:
         channel = "hr"
-    return replace(raw, channel=channel, values=load)
+    return replace(raw, channel=channel, values=load, timing=replace(raw.timing, stamps_s=stamps_s))

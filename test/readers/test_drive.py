@@ -23,9 +23,9 @@ def read_drive(root, messages, statuses=()):
 
 
 def test_repeated_empty_and_malformed_messages_add_no_samples(tmp_path):
-    messages = [[1.0, 5.0, 2.0, 6.0], [], [9.0, 9.0, 9.0], [2.0, 6.0, 3.0, 7.0]]
+    messages = [[1.0, 5.0, 2.0, 6.0], [], [9.0, 9.0, 9.0], [2.0, 6.0, 5.0, 7.0, 3.0, 8.0]]
     signal = read_drive(tmp_path, messages).signals["eda"]
-    assert (list(signal.stamps_s), list(signal.values)) == ([1, 2, 3], [5, 6, 7])
+    assert (list(signal.stamps_s), list(signal.values)) == ([1, 2, 5], [5, 6, 7])
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,9 @@ OUTSIDE = """
         def __init__(self):
             pass
 
+    class ForgetsTheComma(Reader):
+        suffixes = (".other")
+
     def no_reader():
         pass
 
@@ -178,7 +181,9 @@ def test_a_named_reader_reads_a_file_that_nothing_recognises(write):
     assert channels(write("skin.log", TABLE), reader="table") == {"eda"}
 
 
-@pytest.mark.parametrize("broken", ["Missing", "no_reader", "FailsToStart", "FailsToRecognise"])
+@pytest.mark.parametrize(
+    "broken", ["Missing", "no_reader", "ForgetsTheComma", "FailsToStart", "FailsToRecognise"]
+)
 def test_a_broken_reader_blocks_nothing_and_is_named_when_nothing_reads_a_file(
     install, write, tmp_path, broken
 ):
@@ -210,12 +215,13 @@ def test_an_unsupported_file_lists_the_outside_formats_too(install, write):
     ("result", "cause"),
     [
         ("1 / 0", "failed .ZeroDivisionError"),
+        ("RawChannel('EDA', [5], Timing(4, np.nan))", "gives EDA no start"),
         ("None", "failed .AttributeError"),
         ("RawChannel('EDA', lambda: 1 / 0, Timing(4))", "failed .ZeroDivisionError"),
         ("RawChannel('EDA', [[5, 6], [5, 6]], Timing(4))", "gives EDA more than one column"),
         ("RawChannel('EDA', [5], Timing(4), channel='gsr')", "gives EDA the unknown channel"),
         ("RawChannel('EDA', [5], Timing(4, 0, np.arange(2.0)))", "gives EDA another number"),
-        ("RawChannel('EDA', [5, 6], Timing(4, 0, np.array([9.0, 0])))", "gives EDA stamps that"),
+        ("RawChannel('EDA', [5, 6], Timing(4, 0, [9, 0]))", "gives EDA stamps that"),
         ("RawChannel('EDA', [5, 6], Timing(4, 0, np.array([0, np.nan])))", "gives EDA stamps that"),
     ],
 )

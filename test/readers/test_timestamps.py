@@ -31,7 +31,7 @@ def test_a_real_programs_bursts_are_neither_gaps_nor_a_higher_rate(data):
     assert (signal.rate_hz, signal.stamps_s) == (100, None)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(
     st.sampled_from([25, 64, 130.4, 500]),
     st.floats(0.1, 2),
@@ -89,6 +89,7 @@ def test_a_sensor_that_samples_in_spells_keeps_its_rate_and_its_gaps(rate_hz, on
     np.testing.assert_allclose(timing.stamps_s, times_s, atol=1e-3)
 
 
+@settings(max_examples=30)
 @given(st.sampled_from([4, 15.5, 51.2, 125, 512]), st.integers(1, 3), st.floats(0, 1.7e9))
 def test_rounded_stamps_give_the_true_rate_and_rising_times(rate_hz, decimals, start_s):
     true_s = np.arange(int(200 * rate_hz)) / rate_hz

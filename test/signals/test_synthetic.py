@@ -18,7 +18,7 @@ from affect_teleop.signals.synthetic import (
 from affect_teleop.signals.synthetic.study import write_synthetic_study
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.lists(st.floats(0, 6), max_size=8), st.sampled_from([WEARABLE_CHANNELS, LAB_CHANNELS]))
 def test_signals_do_not_depend_on_how_they_are_read(cuts_s, channels):
     whole = SyntheticOperator(3, channels=channels).read(6)

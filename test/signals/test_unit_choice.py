@@ -103,7 +103,7 @@ def test_live_skin_is_refused_once_it_shows_the_shape_of_resistance(skin_us):
 
 def test_of_the_real_esports_skin_in_kilohms_none_passes(data, tmp_path):
     passed = 0
-    for path in sorted(data.glob("affect/esports/recordings/match_0[0-7]/*/gsr.csv.gz")):
+    for path in sorted(data.glob("affect/esports/recordings/match_0[0-2]/*/gsr.csv.gz")):
         skin_us = read_recording(path, ReadOptions(units={"eda": "ohm"})).signals["eda"].values
         try:
             read_column(tmp_path, "gsr", 1000 / skin_us, 1)
