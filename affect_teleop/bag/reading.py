@@ -20,12 +20,6 @@ from affect_teleop.status import AnyStatus
 
 _MAX_RECORD_BYTES = 2**28  # a damaged length must not exhaust the memory
 
-Message = BagMessage  # MOVED
-
-
-def array(data: bytes) -> Any:  # MOVED
-    return decode_cdr(data if len(data) > 20 else data[:16], "std_msgs/msg/Float64MultiArray").data
-
 
 @cache
 def _library(module: str) -> Any:

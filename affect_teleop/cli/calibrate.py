@@ -25,8 +25,7 @@ _EXIT_NO_MODEL = 1
 def run(arguments: argparse.Namespace) -> int:
     """Run the session, and print its verdict."""
     settings = source_settings(arguments)
-    has_source = bool(settings.source or settings.recording or settings.sensor)
-    has_source |= bool(settings.sensor_host)
+    has_source = any((settings.source, settings.recording, settings.sensor, settings.sensor_host))
     if arguments.rehearse:
         require(not has_source, "--rehearse makes its own signals: drop it, or the source")
         os.environ["SDL_VIDEODRIVER"] = "dummy"  # SDL reads this when the window is opened

@@ -145,6 +145,7 @@ class ScreenLoop:
 _CARD_WIDTH = 800
 _CARD_MARGIN_X = 44
 _CARD_MARGIN_Y = 32
+_TITLE_SIZE = 30
 _TEXT_SIZE = 19
 _NOTICE_IGNORES_INPUT_S = 0.4  # so that a press meant for the screen before cannot dismiss it
 
@@ -189,15 +190,16 @@ def _draw_text_card(
     canvas: Canvas, area: Box, title: str, paragraphs: Sequence[str], foot_height: float = 0
 ) -> Box:
     """Draw a title and paragraphs on a card, and give the room that is left below them."""
-    title_height = 50
     gap = 10
     text_width = _CARD_WIDTH - 2 * _CARD_MARGIN_X
+    # A verdict can take two lines. Its bold letters are wider than those that are measured.
+    title_height = canvas.text_height(title, 0.85 * text_width, _TITLE_SIZE) + 12
     heights = [canvas.text_height(text, text_width, _TEXT_SIZE) + 16 for text in paragraphs]
     card_height = 2 * _CARD_MARGIN_Y + title_height + gap + sum(heights) + foot_height
     card = Box.around(area.centre, _CARD_WIDTH, card_height)
     widgets.card(canvas, card)
     row, rest = card.inset(_CARD_MARGIN_X, _CARD_MARGIN_Y).cut_top(title_height, gap=gap)
-    canvas.text(title, row, 30, bold=True)
+    canvas.text(title, row, _TITLE_SIZE, bold=True)
     for paragraph, height in zip(paragraphs, heights, strict=True):
         row, rest = rest.cut_top(height)
         canvas.text(paragraph, row, _TEXT_SIZE)
@@ -228,7 +230,7 @@ class SensorCheckScreen(CalibrationScreen):
     def draw(self, canvas: Canvas, area: Box) -> None:
         sensors = self._sensors
         row, area = Box.around(area.centre, 1040, area.height).cut_top(56)
-        canvas.text("Sensor check", row, 30, bold=True)
+        canvas.text("Sensor check", row, _TITLE_SIZE, bold=True)
         row, area = area.cut_top(56, gap=8)
         canvas.text(f"{self._reason} {self._advice()}".strip(), row, 18)
         if lacking := sensors.quality.lacking_features():

@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, unquote
 
 from affect_teleop.errors import require
@@ -103,20 +102,3 @@ class DailyBaseline:
         if self._person:
             with suppress(OSError):
                 self._path.unlink()
-
-
-@dataclass(frozen=True)  # MOVED: from here to the end
-class Baseline:
-    states: Any
-
-
-class BaselineStore:
-    def __init__(self, state_dir: str, person: str, study: str = "") -> None:
-        self._person, self._study = person, study
-
-    def of_today(self, setup: str) -> Baseline | None:
-        values = DailyBaseline(self._person, self._study, setup).load()
-        return None if values is None else Baseline(values)
-
-    def keep_for_today(self, setup: str, baseline: Baseline) -> None:
-        DailyBaseline(self._person, self._study, setup).save(baseline.states)
