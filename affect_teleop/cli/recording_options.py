@@ -16,15 +16,12 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
     """Add an option for each setting of `ReadOptions`."""
     group = parser.add_argument_group("what the file does not say")
     add_setting_options(group, ReadOptions(), _SETTINGS)
-    parser.set_defaults(channel=None, unit=None)  # MOVED
 
 
 def read_options(
     arguments: argparse.Namespace, wanted: Collection[str] | None = None
 ) -> ReadOptions:
     """The options that the user gave, for reading the `wanted` channels or else all."""
-    arguments.channels = arguments.channel or arguments.channels  # MOVED
-    arguments.units = arguments.unit or arguments.units  # MOVED
     return replace(settings_from_options(arguments, ReadOptions()), wanted=wanted)
 
 
