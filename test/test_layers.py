@@ -1,6 +1,7 @@
 """Imports run one way, and the processes that command the motors stay light."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -13,27 +14,17 @@ from affect_teleop.cli import COMMANDS
 ROOT = Path(affect_teleop.__file__).parent
 MAY_IMPORT = {
     "": set(),  # the top-level modules, which everyone may use
-    "bag": {"signals"},
+    "signals": set(),
+    "bag": set(),
     "pages": set(),
-    "signals": {"readers"},
     "readers": {"signals", "bag"},
     "sources": {"signals", "readers"},
-    "features": {"signals", "pages"},
+    "features": {"signals"},
     "models": {"signals", "readers", "sources", "features", "pages"},
     "ui": {"signals"},
-    "study": {
-        "signals",
-        "readers",
-        "sources",
-        "features",
-        "models",
-        "pages",
-        "ui",
-        "bag",
-        "drives",
-    },
-    "drives": {"signals", "readers", "features", "models", "pages", "bag", "study", "ui"},
-    "forget": {"signals", "features", "models", "bag", "study", "drives", "ui"},
+    "study": {"signals", "readers", "sources", "features", "models", "bag", "ui"},
+    "drives": {"signals", "readers", "bag", "pages", "study", "ui"},
+    "forget": {"signals", "features", "models", "bag", "study", "ui"},
     "behavior": set(),
     "joystick": set(),
     "speech": {"behavior"},
@@ -75,6 +66,29 @@ def test_imports_run_one_way_and_only_nodes_know_ros():
             if is_upward or (is_ros and layer != "nodes"):
                 breaches.append(f"{path.relative_to(ROOT)} imports {name}")
     assert not breaches
+
+
+def test_no_modules_or_packages_import_each_other_in_a_cycle():
+    paths = {
+        ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for path in ROOT.rglob("*.py")
+    }
+    imports = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in imported_by(path)}
+        for module, path in paths.items()
+    }
+    for graph in (imports, MAY_IMPORT):
+        others = {name: set(imported) - {name} for name, imported in graph.items()}
+        graphlib.TopologicalSorter(others).prepare()  # raises CycleError
+
+
+@pytest.mark.parametrize("name", affect_teleop.__all__)
+def test_a_public_name_imports_and_is_documented(name):
+    value = getattr(affect_teleop, name)
+    generated_by_dataclass = f"{name}("
+    assert value.__doc__ and not value.__doc__.startswith(generated_by_dataclass)
 
 
 def test_the_path_to_the_motors_loads_no_scientific_library():

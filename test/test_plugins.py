@@ -16,11 +16,12 @@ from affect_teleop.signals.synthetic.study import write_synthetic_study
 from support.rig import Rig
 from support.ros import wait_until
 
-PAGE = (Path(__file__).parents[1] / "docs" / "architecture.md").read_text()
+PAGE = Path(__file__).parents[1] / "docs" / "architecture.md"
 
 
 def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+    plugins, _ = PAGE.read_text().split("### A policy rule")
+    return re.findall(rf"^```{language}\n(.*?)^```", plugins, re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from affect_teleop.errors import error_context, require
 from affect_teleop.graph.arguments import ARGUMENTS, NODE_SETTINGS, LaunchSettings, has_port
 from affect_teleop.graph.parameter_file import ROS_PARAMETERS, ParameterFile
 from affect_teleop.robots.port import SIMULATED_PORT
+from affect_teleop.robots.settings import load_driver
 from affect_teleop.settings import flatten, updated
 
 DEFAULTS: dict[str, Any] = {node: kind() for node, kind in NODE_SETTINGS.items()}
@@ -86,6 +87,8 @@ class Configuration:
 
     def _read_file(self, typed: Mapping[str, Any]) -> dict[str, Any]:
         """Read the parameter file, and give the launch arguments with those that it adds."""
+        if has_port(typed.get("robot", "")):
+            load_driver(typed["robot"])  # a broken driver's settings would seem to be mistyped
         file = ParameterFile(Path(typed["config"]), DEFAULTS)
         # Which sections apply depends on the namespace. That depends on the robot, which the file
         # may name. So we first look for the robot in the sections that would apply to a real one.
