@@ -19,9 +19,9 @@ from affect_teleop.signals.recording import Floats, Recording, Span
 # It does not scale with the recording's length, which would let the future change an estimate.
 OPENING_STRETCH_S = (0.0, 120.0)
 _SHORTEST_S = 20.0
-# The share of the windows inside the baseline that must be valid. Of 280 real baselines, this
-# leaves 8 without enough signal for the starter. Asking for 70 % would refuse 14, and would take a
-# feature from 36 more for the whole day.
+# The share of the windows inside the baseline that must be valid. Of 280 baselines in public
+# recordings (118 labelled, 162 opening stretches), it leaves 8 with too little for the starter.
+# Asking for 70 % would refuse 14, and would take a feature from 36 more for the whole day.
 _LEAST_VALID_SHARE = 0.25
 _SHORTEST_WINDOW_S = 10  # that any of our methods reads
 
@@ -61,7 +61,9 @@ def has_enough_signal(good_seconds: Sequence[bool]) -> bool:
     """Whether a channel would give resting values, from a flag for each second of the baseline.
 
     This is for a baseline that is taken before there is a model. It counts valid windows as the
-    feature engine would, so good seconds that are scattered among bad ones do not count.
+    feature engine would, so good seconds that are scattered among bad ones do not count. For a
+    device that sends only intervals it is somewhat more lenient than a model, which refused two of
+    the 274 real baselines that this passed.
     """
     if len(good_seconds) < _SHORTEST_WINDOW_S:
         return False

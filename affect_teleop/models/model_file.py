@@ -18,7 +18,9 @@ A model file holds no samples. Its keys are:
     The fields of `Provenance`.
 `fitted`
     What the method's predictor stores. Each of ours has a `calibration`, whose `alarm` holds the
-    limits of a stress model.
+    limits of a stress model. Some keys differ from the names in the code: `skill` is the
+    concordance, `reliance` the importance, `familiar` the training range, `cues` the forest's
+    features, and `knee` their asinh scale.
 """
 
 import json

@@ -133,5 +133,3 @@ class Scorer:
             shown_rows.append(held_row)
         self._held = candidates.at([held_row])
         return candidates.at(shown_rows)
-
-    read = predict  # MOVED

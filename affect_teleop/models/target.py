@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from affect_teleop.errors import require
-from affect_teleop.levels import DEFAULT_LIMITS
-from affect_teleop.levels import INDEX_SCALE as INDEX_SCALE  # MOVED
+from affect_teleop.levels import DEFAULT_LIMITS, INDEX_SCALE
 from affect_teleop.models.learner import DIRECTIONS
 from affect_teleop.signals.recording import Floats
 

@@ -174,8 +174,8 @@ def test_a_lone_person_builds_on_the_starter_whichever_way_the_target_points(dat
 
 
 def test_the_filter_rides_out_a_blip_and_follows_a_change():
-    rest, doubt, task = [0.8, 0.2], [0.4, 0.6], [0.2, 0.8]
-    evidence = np.array([rest] * 30 + [doubt] * 2 + [rest] * 30 + [task] * 10)
+    rest, unclear, task = [0.8, 0.2], [0.4, 0.6], [0.2, 0.8]
+    evidence = np.array([rest] * 30 + [unclear] * 2 + [rest] * 30 + [task] * 10)
     beliefs = MarkovFilter().run(np.array([0.5, 0.5]), evidence)[:, 1]
     assert beliefs[:62].max() < 0.5
     assert beliefs[-1] > 0.9

@@ -14,13 +14,15 @@ import pytest
 
 from affect_teleop import plugins
 from affect_teleop.errors import UserError
-from affect_teleop.models.estimator import Estimator, predict
+from affect_teleop.models.estimator import predict
 from affect_teleop.models.learner import TrainingOptions
+from affect_teleop.models.live.settings import EngagementSettings
 from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.synthetic.study import write_synthetic_study
+from support.live import SharedProcess, as_text
 from support.models import changed, values_between
 
 PACKAGE = """
@@ -32,8 +34,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from affect_teleop.models.sklearn_adapter import SklearnLearner
-from affect_teleop.settings import Settings, setting
+from affect_teleop import Settings, SklearnLearner, setting
 
 
 @dataclass(frozen=True)
@@ -153,14 +154,17 @@ def test_a_stranger_is_followed_alike_before_and_after_saving(fitted, stranger, 
     assert fitted(method).concordance > 0.8
 
 
-def test_second_by_second_it_gives_what_predict_gives(fitted, stranger):
-    estimator, live = Estimator(fitted("logistic"), stranger.baseline_s), []
-    for second in range(200):
-        for name, signal in stranger.recording.signals.items():
-            estimator.push(name, *signal.between(second, second + 1))
-        live += estimator.advance(second + 1)
-    assert repr(live) == repr(predict(fitted("logistic"), stranger.recording)[:200])
-    assert live[-1].level != "unknown"
+def test_a_live_run_gives_what_predict_gives(fitted, stranger, tmp_path):
+    path = str(tmp_path / "model.json")
+    save_model(fitted("logistic"), path)
+    settings = EngagementSettings(model=path, state_dir=str(tmp_path))
+    run = SharedProcess.playing(
+        settings, source="replay", recording=str(stranger.epochs[0].recording)
+    )
+    run.run(20)
+    expected = {each.time_s: each for each in predict(fitted("logistic"), stranger.recording)}
+    assert as_text(run.details) == as_text(expected[each.time_s] for each in run.details)
+    assert len(run.known) > 10
 
 
 def test_one_missing_sensor_is_unknown_and_never_filled_in(fitted, stranger):
@@ -205,9 +209,9 @@ def test_its_settings_reach_train_predict_and_evaluate(cli, labels, stranger, tm
     table = cli("predict", path, stranger.epochs[0].recording)[1]
     values = [float(row["value"]) for row in csv.DictReader(io.StringIO(table)) if row["value"]]
     assert np.ptp(values) < 0.01
-    scoring = "evaluate", *words, "--protocol", "person", "--json"
-    assert json.loads(cli(*scoring)[1])["beats_guessing"]
-    assert not json.loads(cli(*scoring, "--set", "alpha=1e9")[1])["beats_guessing"]
+    scoring = "evaluate", *words, "--protocol", "person", "--person", "S04", "--json"
+    assert json.loads(cli(*scoring)[1])["mae"] < 1.5
+    assert json.loads(cli(*scoring, "--set", "alpha=1e9")[1])["mae"] > 2
 
 
 @pytest.mark.parametrize(

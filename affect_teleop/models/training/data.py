@@ -346,7 +346,3 @@ class TrainingData:
     @cached_property
     def _recordings_by_key(self) -> dict[tuple[str, int, Path], LabelledRecording]:
         return {(each.person, each.day, each.epochs[0].recording): each for each in self.recordings}
-
-    @property
-    def sittings(self) -> tuple[LabelledRecording, ...]:  # MOVED
-        return self.recordings

@@ -1,1 +1,0 @@
-from affect_teleop.models.learner import TrainingOptions as TrainingOptions  # MOVED
