@@ -23,7 +23,8 @@ def never_wait_for_terminal() -> None:
     """From now on, queue all that this process writes to standard output and standard error.
 
     Each queue is a pipe, which holds 64 kB on Linux, and a thread copies it to the terminal. What
-    does not fit is dropped. Calling this again changes nothing.
+    does not fit is dropped, and so is what is still queued if the process is killed. Calling this
+    again changes nothing.
     """
     for descriptor in (_STANDARD_OUTPUT, _STANDARD_ERROR):
         terminal = os.dup(descriptor)

@@ -11,7 +11,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
 from rcl_interfaces.srv import GetParameters
-from std_msgs.msg import Bool, Float64, String
+from std_msgs.msg import Bool, Empty, Float64, String
 from std_srvs.srv import Trigger
 
 from affect_teleop.status import BehaviorStatus, OperatorStatus
@@ -81,15 +81,35 @@ def test_an_emergency_stop_outlives_a_crash_and_a_changed_parameter_does_not(ros
     wait_until(lambda: estop.publish(Bool(data=False)) or call(ros, Trigger, "reset").success)
 
 
-def test_an_idle_arbiter_steps_faster_once_somebody_watches_cmd_vel(ros):
-    ros.start_node("arbiter")
-    ros.start_node("joystick")
-    operators = ros.listen_status(OperatorStatus)
-    wait_until(lambda: operators and operators[-1].heartbeat_s)
-    assert operators[-1].note == "no input device yet"
-    grippers = ros.listen(String, "gripper")
+def is_at_25_hz(messages, at_10_hz):
+    """Compares two topics' counts, which a busy computer disturbs less than it does times."""
+    messages.clear()
+    at_10_hz.clear()
+    wait_until(lambda: len(at_10_hz) >= 5)
+    return len(messages) > 1.8 * len(at_10_hz)
+
+
+def test_an_idle_arbiter_steps_at_its_full_rate_for_motion_and_for_a_subscriber(ros):
+    ros.start_node("arbiter", adapt=False)
+    grippers, heartbeats = ros.listen(String, "gripper"), ros.listen(Float64, "heartbeat")
+    asked = Twist()
+    ros.repeat(Twist, "operator/cmd_vel", lambda: asked)
+    ros.repeat(Empty, "operator/acknowledge", Empty)
+    statuses = ros.listen_status(BehaviorStatus)
+    wait_until(lambda: statuses and statuses[-1].behavior == "follow" and not statuses[-1].guard)
+    asked.linear.x = 0.3
+    wait_until(lambda: is_at_25_hz(heartbeats, grippers), what="the steps of a moving robot")
+    asked.linear.x = 0.0
     velocities = ros.listen(Twist, "cmd_vel")
-    wait_until(lambda: grippers and len(velocities) > 2 * len(grippers), what="25 Hz against 10 Hz")
+    wait_until(lambda: is_at_25_hz(velocities, grippers), what="zeros at 25 Hz")
+
+
+def test_a_joystick_node_without_a_device_says_so_and_asks_for_nothing(ros):
+    ros.start_node("joystick")
+    operators, velocities = ros.listen_status(OperatorStatus), ros.listen(Twist, "operator/cmd_vel")
+    ros.repeat(Float64, "heartbeat", lambda: Float64(data=time.monotonic()))
+    wait_until(lambda: velocities and operators and operators[-1].heartbeat_s)
+    assert (operators[-1].note, velocities[-1]) == ("no input device yet", Twist())
 
 
 def test_the_echo_node_answers_the_heartbeat(ros):
