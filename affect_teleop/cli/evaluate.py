@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         print(summary.as_text(evaluation))
     if arguments.report:
-        # Only the report needs Matplotlib, which takes about a third of a second to import.
+        # Only the report needs Matplotlib, which takes about 0.4 s to import.
         from affect_teleop.models.evaluation.report import write_report
 
         with origin.writing(arguments.report) as draft:
