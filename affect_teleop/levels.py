@@ -9,6 +9,7 @@ from affect_teleop.settings import Settings, setting
 INDEX_SCALE = (1.0, 9.0)  # Rani and Sarkar's rating scale, on which 9 is fully engaged
 LEVELS = ("low", "medium", "high")
 UNKNOWN = "unknown"
+DIRECTIONS = ("engaged", "disengaged")  # what a higher rating can mean for the index
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from affect_teleop.models.bundled import BUNDLED
 from affect_teleop.models.model import Model
-from affect_teleop.models.model_file import BUNDLED, save_model
+from affect_teleop.models.model_file import save_model
 from affect_teleop.models.training.fit import train
 from affect_teleop.signals.labels import read_labels
 
@@ -19,6 +20,7 @@ CREDITS = {
 
 
 def make(folder: Path) -> Model:
+    """Train on the two sets in this folder, and credit them in the model."""
     first, *others = (read_labels(folder / name) for name in CREDITS)
     model = train(first, "demand", pool=others)
     return replace(model, trained_on=replace(model.trained_on, sources=tuple(CREDITS.values())))

@@ -3,8 +3,9 @@
 import tempfile
 from pathlib import Path
 
+from affect_teleop.models.bundled import BUNDLED
 from affect_teleop.models.model import Model
-from affect_teleop.models.model_file import BUNDLED, save_model
+from affect_teleop.models.model_file import save_model
 from affect_teleop.models.training.fit import train
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.signals.synthetic.study import write_synthetic_study
@@ -13,6 +14,7 @@ FIRST_SEED = 100  # the demo's operator has seed 0
 
 
 def make() -> Model:
+    """Write a synthetic study, and train on it."""
     with tempfile.TemporaryDirectory() as scratch:
         # Short epochs teach the model to react within seconds.
         labels = write_synthetic_study(

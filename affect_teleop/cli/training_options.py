@@ -8,7 +8,8 @@ from affect_teleop import plugins
 from affect_teleop.cli.feature_options import add_set_option
 from affect_teleop.cli.recording_options import add_recording_options
 from affect_teleop.cli.setting_options import add_setting_options
-from affect_teleop.models.learner import DEFAULT_METHOD, DIRECTIONS, Learner, load_learner
+from affect_teleop.levels import DIRECTIONS
+from affect_teleop.models.learner import DEFAULT_METHOD, Learner, load_learner
 from affect_teleop.settings import flatten
 
 # This names the bundled model in `--pool`, and the setting of a learner that can build on it.

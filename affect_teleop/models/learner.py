@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from affect_teleop.signals.labels import Epoch
 
 DEFAULT_METHOD = "forest"
-DIRECTIONS = ("engaged", "disengaged")  # what a higher rating can mean
 LONGEST_CADENCE_S = 600
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from affect_teleop.errors import require
 from affect_teleop.features.engine import FeatureEngine
 from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.levels import DIRECTIONS
 from affect_teleop.models.baseline import check_baseline
 from affect_teleop.models.concordance import LEAST_CONCORDANCE
 from affect_teleop.models.confidence import Alarm
-from affect_teleop.models.learner import DEFAULT_METHOD, DIRECTIONS
+from affect_teleop.models.learner import DEFAULT_METHOD
 from affect_teleop.models.predictor import Predictor
 from affect_teleop.models.target import Target
 from affect_teleop.settings import spell

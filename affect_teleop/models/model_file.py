@@ -34,6 +34,7 @@ from affect_teleop import plugins
 from affect_teleop.errors import UserError, error_context, require
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.json_data import from_json
+from affect_teleop.models.bundled import BUNDLED as BUNDLED  # MOVED: only the `as`
 from affect_teleop.models.concordance import LEAST_CONCORDANCE
 from affect_teleop.models.learner import LONGEST_CADENCE_S, Learner, load_learner
 from affect_teleop.models.model import Model, Provenance
@@ -44,9 +45,6 @@ from affect_teleop.storage import write_private
 
 FORMAT = "affect_teleop model"
 VERSION = 2
-BUNDLED = {
-    name: Path(__file__).parent / "bundled" / f"{name}.json" for name in ("starter", "synthetic")
-}
 _LARGEST_MB = 100
 # What reading data of the wrong shape or type can raise.
 _DAMAGE = (

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from affect_teleop.errors import require
-from affect_teleop.levels import DEFAULT_LIMITS, INDEX_SCALE
-from affect_teleop.models.learner import DIRECTIONS
+from affect_teleop.levels import DEFAULT_LIMITS, DIRECTIONS, INDEX_SCALE
 from affect_teleop.signals.recording import Floats
 
 # Only words that cannot reverse the meaning may be added: `stress_relief` is no rating of stress.

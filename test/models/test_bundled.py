@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from affect_teleop.models.model_file import BUNDLED, load_model
+from affect_teleop.models.bundled import BUNDLED
+from affect_teleop.models.model_file import load_model
 from affect_teleop.readers.read import read_recording
 from affect_teleop.signals.synthetic import BASELINE_S, synthetic_recording
 from support.models import estimates

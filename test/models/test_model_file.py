@@ -8,8 +8,9 @@ import pytest
 
 from affect_teleop.errors import UserError
 from affect_teleop.features.settings import FeatureSettings
+from affect_teleop.models.bundled import BUNDLED
 from affect_teleop.models.estimator import predict
-from affect_teleop.models.model_file import BUNDLED, load_model, save_model
+from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.signals.synthetic import synthetic_recording
 from support.models import with_gap
 
