@@ -1,5 +1,4 @@
 from glob import glob
-from pathlib import Path
 from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
@@ -8,6 +7,60 @@ PACKAGE = "affect_teleop"
 MESSAGES = ["std", "sensor", "geometry", "nav", "diagnostic", "visualization"]
 RECORD = ["mcap>=1.6", "rosbags>=0.11", "zstandard"]
 MANIFEST = ElementTree.parse("package.xml")
+
+# Our own plug-ins, by entry point group: each name, and its class within the package.
+PLUGINS = {
+    "readers": {
+        "affectiva": "readers.formats.affectiva:AffectivaReader",
+        "biopac": "readers.formats.biopac:BiopacReader",
+        "biopac_text": "readers.formats.biopac_text:BiopacTextReader",
+        "biosppy": "readers.formats.biosppy:BiosppyReader",
+        "drive": "readers.formats.drive:DriveReader",
+        "edf": "readers.formats.edf:EdfReader",
+        "emotibit": "readers.formats.emotibit:EmotibitReader",
+        "empatica": "readers.formats.empatica:EmpaticaReader",
+        "opensignals": "readers.formats.opensignals:OpenSignalsReader",
+        "shimmer": "readers.formats.shimmer:ShimmerReader",
+        "table": "readers.formats.table:TableReader",
+        "wfdb": "readers.formats.wfdb_record:WfdbReader",
+        "workbook": "readers.formats.workbook:WorkbookReader",
+        "xdf": "readers.formats.xdf:XdfReader",
+    },
+    "processors": {
+        "acc": "features.motion:MotionProcessor",
+        "blinks": "features.blinks:BlinkProcessor",
+        "ecg": "features.ecg:EcgProcessor",
+        "eda": "features.eda:EdaProcessor",
+        "emg_corrugator": "features.emg:CorrugatorProcessor",
+        "emg_trapezius": "features.emg:TrapeziusProcessor",
+        "emg_zygomaticus": "features.emg:ZygomaticusProcessor",
+        "hr": "features.levels:HeartRateProcessor",
+        "ibi": "features.ibi:IbiProcessor",
+        "icg": "features.icg:IcgProcessor",
+        "pcg": "features.pcg:PcgProcessor",
+        "pep": "features.pep:PepProcessor",
+        "ppg": "features.ppg:PpgSpectrumProcessor",
+        "ptt": "features.ptt:PttProcessor",
+        "pulses": "features.pulses:PulseProcessor",
+        "resp": "features.resp:RespProcessor",
+        "speech": "features.pcg:SpeechProcessor",
+        "temp": "features.levels:TemperatureProcessor",
+        "wear": "features.wear:WearProcessor",
+    },
+    "learners": {
+        "forest": "models.methods:ForestLearner",
+        "tree": "models.methods:TreeLearner",
+        "gini-tree": "models.methods:GiniTreeLearner",
+        "svm": "models.svm.learners:Svm",
+        "svm-ccp": "models.svm.learners:SvmCcp",
+        "svm-sts": "models.svm.learners:SvmSts",
+        "svm-ccp-sts": "models.svm.learners:SvmCcpSts",
+    },
+    "robots": {
+        "arduino": "robots.arduino:ArduinoDriver",
+        "pioneer": "robots.pioneer:PioneerDriver",
+    },
+}
 
 setup(
     name=PACKAGE,
@@ -76,6 +129,9 @@ setup(
     },
     entry_points={
         "console_scripts": [f"affect-teleop = {PACKAGE}.cli:main"],
-        **{f"{PACKAGE}.{path.stem}": path.read_text() for path in Path("entry_points").glob("*")},
+        **{
+            f"{PACKAGE}.{group}": [f"{name} = {PACKAGE}.{path}" for name, path in classes.items()]
+            for group, classes in PLUGINS.items()
+        },
     },
 )

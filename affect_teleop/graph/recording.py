@@ -10,6 +10,7 @@ from affect_teleop.bag.folder import DriveManifest
 from affect_teleop.drives import filing
 from affect_teleop.errors import install_advice, require
 from affect_teleop.graph.configuration import Configuration
+from affect_teleop.models.bundled import BUNDLED
 from affect_teleop.sources.settings import PLAYED_SOURCES
 from affect_teleop.storage import make_private_folder
 from affect_teleop.study.folder import StudyFolder
@@ -44,8 +45,6 @@ class NewDrive:
 
     def create(self, settings: Mapping[str, dict[str, Any]]) -> None:
         """Make the folder, with its manifest and copies of the models. `settings` are by node."""
-        from affect_teleop.models.model_file import BUNDLED
-
         launch = self._configuration.launch
         day = 1
         if self.study:

@@ -34,7 +34,7 @@ from affect_teleop import plugins
 from affect_teleop.errors import UserError, error_context, require
 from affect_teleop.features.settings import FeatureSettings
 from affect_teleop.json_data import from_json
-from affect_teleop.models.bundled import BUNDLED as BUNDLED  # MOVED: only the `as`
+from affect_teleop.models.bundled import BUNDLED
 from affect_teleop.models.concordance import LEAST_CONCORDANCE
 from affect_teleop.models.learner import LONGEST_CADENCE_S, Learner, load_learner
 from affect_teleop.models.model import Model, Provenance

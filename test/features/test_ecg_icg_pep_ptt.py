@@ -8,8 +8,7 @@ from affect_teleop.features.api import compute_features, from_arrays
 from affect_teleop.features.catalog import features_of
 from affect_teleop.features.detections import find_events
 from affect_teleop.features.engine import FeatureEngine
-from affect_teleop.signals.synthetic import synthetic_recording
-from affect_teleop.signals.synthetic.operator import Artefact
+from affect_teleop.signals.synthetic import Artefact, synthetic_recording
 from support.features import LastRow, bumps, last_row, noise, seconds, streamed
 from support.heart import ICG_RATE_HZ, heart, labelled_ejections, pep_errors_ms
 

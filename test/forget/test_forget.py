@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from affect_teleop.models.bundled import BUNDLED
 from affect_teleop.models.live.baselines import DailyBaseline, stored_baselines
-from affect_teleop.models.model_file import BUNDLED
 from affect_teleop.signals.labels import read_labels
 from affect_teleop.study.folder import StudyFolder
 from support.drives import Bag, known_drive, new_drive

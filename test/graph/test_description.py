@@ -16,7 +16,7 @@ from affect_teleop.graph.arguments import split_words
 from affect_teleop.graph.claims import claim
 from affect_teleop.graph.configuration import DEFAULTS
 from affect_teleop.graph.description import describe_graph
-from affect_teleop.models.model_file import BUNDLED
+from affect_teleop.models.bundled import BUNDLED
 from affect_teleop.settings import entries, flatten
 from affect_teleop.storage import write_private
 from affect_teleop.study.folder import StudyFolder

@@ -1,3 +1,0 @@
-from affect_teleop.signals.synthetic import Artefact  # MOVED
-
-__all__ = ["Artefact"]
