@@ -20,7 +20,7 @@ from affect_teleop.readers.options import ReadOptions
 from affect_teleop.readers.read import read_recording, values_in_our_unit
 from affect_teleop.readers.reader import RawChannel, Timing
 from affect_teleop.signals.eda_shape import resistance_reason
-from affect_teleop.sources.units import UnitConverter
+from affect_teleop.sources.streams import UnitConverter
 from affect_teleop.text_table import text_table
 
 # The recordings of each set, and the options that give each of their EDA signals in µS.

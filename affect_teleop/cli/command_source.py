@@ -22,6 +22,6 @@ def _open_topics(settings: SourceSettings, namespace: str) -> Transport:
     os.environ |= network_environment(settings.network)
     # ROS is optional for commands, so the module that needs it is loaded only for this source.
     import_extra("rclpy", extra="ros", purpose="The source topics")
-    module = import_module("affect_teleop.nodes.topic_transport")
+    module = import_module("affect_teleop.nodes.samples")
     transport: Transport = module.StandaloneTopicsTransport(settings, namespace)
     return transport

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from affect_teleop.cli.recording_options import print_notes, read_options
-from affect_teleop.readers.inspection import ChannelListing, inspect_recording
+from affect_teleop.readers.read import ChannelListing, inspect_recording
 from affect_teleop.text_table import text_table
 
 _FIELDS = ("name", "source", "rate_hz", "unit", "samples", "first", "mean")

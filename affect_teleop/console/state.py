@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from affect_teleop.levels import INDEX_SCALE
-from affect_teleop.robots.report import Pose
+from affect_teleop.robots.driver import Pose
 from affect_teleop.status import (
     BehaviorStatus,
     OperatorStatus,

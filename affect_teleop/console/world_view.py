@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from affect_teleop import palette
 from affect_teleop.console.state import ConsoleState
 from affect_teleop.palette import Colour
-from affect_teleop.robots.report import SONAR_BEAM_RAD, Pose
+from affect_teleop.robots.driver import SONAR_BEAM_RAD, Pose
 from affect_teleop.signals.recording import Floats
 from affect_teleop.simulator.world import GRIP_REACH_M, RADIUS_M
 from affect_teleop.status import RobotStatus, WorldStatus

@@ -22,8 +22,7 @@ from affect_teleop import palette
 from affect_teleop.drives.log import STEP_S, DriveLog
 from affect_teleop.drives.tables import BEHAVIORS, GOOD_SUFFIX, JUMP_M, DriveTables
 from affect_teleop.levels import INDEX_SCALE, LEVELS
-from affect_teleop.pages.charts import chart, shortened
-from affect_teleop.pages.page import number, write_page
+from affect_teleop.pages.page import chart, number, shortened, write_page
 from affect_teleop.palette import as_hex
 from affect_teleop.status import SourceStatus, WorldStatus
 

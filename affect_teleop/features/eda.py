@@ -21,9 +21,9 @@ from affect_teleop.features.streaming import (
     RunLength,
     RunningAutocorrelation,
     RunningMedian,
+    Smoother,
     Tail,
 )
-from affect_teleop.features.waves import Smoother
 from affect_teleop.features.windows import MaximumSeries, ValueSeries, Windows, Withdrawal
 from affect_teleop.signals.recording import Floats
 

@@ -1,6 +1,8 @@
 """The streaming detector of R peaks in an ECG.
 
-1. `r_candidates` finds every sharp deflection of either sign.
+1. Every sharp deflection of either sign is a candidate. It is described in numbers that do not
+   depend on the lead's polarity or gain. The networks were trained on exactly these numbers, so
+   any change to them needs `scripts/beat_training` to be run again.
 2. A small network scores the shape of each, and the plausible ones go on a shortlist.
 3. In two rounds, further networks compare each with its neighbours in shape, height and rhythm.
    Each round builds on the scores of the one before.
@@ -21,26 +23,240 @@ Flutter was met in training only as drawn waves. This is no medical device.
 
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
 from affect_teleop.features.processor import Events
-from affect_teleop.features.r_candidates import (
-    EARLIER_NEIGHBOURS,
-    LOOK_AHEAD_S,
-    RATE_HZ,
-    SHAPE_REACH,
-    CandidateFinder,
-    Candidates,
-    compare_with_neighbours,
-)
-from affect_teleop.features.streaming import Flags, Indices, Tail
-from affect_teleop.features.waves import vertex_offset
+from affect_teleop.features.streaming import Flags, Indices, Tail, frames, vertex_offset
 from affect_teleop.signals.recording import Floats
+
+RATE_HZ = 125  # candidates are sought at this rate
+_CUTOFF_HZ = 35.0  # this leaves nothing of mains hum
+_MIN_HEIGHT_MV = 0.006  # this is above the flicker of a converter's last bit
+_MIN_SHARE_OF_TALLEST = 0.03
+
+# These lengths and offsets count samples at RATE_HZ, which last 8 ms each.
+_FILTER_DELAY = 9  # the low-pass filter also reaches this far each way
+_SHARPENING = np.eye(11)[5] - np.hanning(13)[1:-1] / 6  # a kernel that passes what is above 8 Hz
+_APART = 7  # a candidate is the largest deflection within this reach
+SHAPE_REACH = 12  # its shape extends this far each way
+_SLOW_WAVE_OFFSETS = np.arange(-40, 33, 4)
+_LEVEL_SPAN = 187  # its height is compared with the signal of this span before it
+_ACTIVITY_SPAN = 11
+_ACTIVITY_OFFSETS = np.arange(-176, 23, _ACTIVITY_SPAN)
+_QUIET_RANKS = [3, 9]  # among the activities at those offsets, from the quietest up
+_SAMPLES_AHEAD = int(_SLOW_WAVE_OFFSETS[-1])
+_SAMPLES_BEHIND = _LEVEL_SPAN + len(_SHARPENING)
+
+LOOK_AHEAD_S = (_SAMPLES_AHEAD + _FILTER_DELAY + 1) / RATE_HZ  # until a candidate is described
+
+
+class Candidates(NamedTuple):
+    """Sharp deflections, with an element or a row for each."""
+
+    times_s: Floats
+    heights_mv: Floats  # with their signs
+    shapes: Floats  # the sharpened signal around each, divided by its height
+    slow_waves: Floats  # the unsharpened signal further around each, such as its P and T waves
+    prominences: Floats  # the logarithm of its height over four levels of the recent signal
+
+    @property
+    def descriptions(self) -> Floats:
+        """All that the first network sees."""
+        return np.hstack([self.shapes, self.slow_waves, self.prominences])
+
+
+class CandidateFinder:
+    """Finds the candidates of one unbroken stretch of ECG. Times count from its first sample."""
+
+    def __init__(self, rate_hz: int) -> None:
+        self._converter = _RateConverter(rate_hz)
+        self._tail = Tail(_SAMPLES_BEHIND + _SAMPLES_AHEAD)
+        self._tail_start = -(_SAMPLES_BEHIND + _SAMPLES_AHEAD + _FILTER_DELAY)  # a sample's number
+
+    def push(self, seconds_mv: Floats) -> Candidates:
+        """Take a row of samples for each second, and give the candidates that are now complete."""
+        ndimage = scipy.ndimage
+        wave = self._tail(self._converter(seconds_mv))
+        sharp = ndimage.correlate1d(wave, _SHARPENING)
+        size = np.abs(sharp)
+        tallest = ndimage.maximum_filter1d(size, _LEVEL_SPAN, origin=_LEVEL_SPAN // 2)
+        usual = ndimage.uniform_filter1d(size, _LEVEL_SPAN, origin=_LEVEL_SPAN // 2)
+        is_peak = size == ndimage.maximum_filter1d(size, 2 * _APART + 1)
+        is_peak &= size > np.maximum(_MIN_HEIGHT_MV, _MIN_SHARE_OF_TALLEST * tallest)
+        peaks = _SAMPLES_BEHIND + np.flatnonzero(is_peak[_SAMPLES_BEHIND:-_SAMPLES_AHEAD])
+
+        heights = sharp[peaks]
+        shifts = vertex_offset(sharp[peaks - 1] / heights, np.ones(1), sharp[peaks + 1] / heights)
+        shapes = _rows_around(sharp, peaks, shifts) / heights[:, None]
+        slow = wave[peaks[:, None] + _SLOW_WAVE_OFFSETS]
+        slow = (slow - slow.mean(axis=1, keepdims=True)) / (4 * heights[:, None])
+        slow /= 1 + abs(slow)  # this keeps an artefact from swamping the network
+
+        # As a stretch begins, only part of the span holds any signal.
+        filled_share = np.clip((self._tail_start + peaks) / _LEVEL_SPAN, 0.02, 1)
+        levels = [tallest[peaks], usual[peaks] / filled_share, *_quiet_levels(size, peaks).T]
+        prominences = -np.log(np.column_stack(levels) / size[peaks, None] + 0.003)
+
+        times_s = (self._tail_start + peaks + shifts) / RATE_HZ
+        self._tail_start += len(seconds_mv) * RATE_HZ
+        return Candidates(times_s, heights, shapes, slow, prominences)
+
+
+def _quiet_levels(size: Floats, peaks: Indices) -> Floats:
+    """The level between the beats: two low quantiles of the activity around each peak."""
+    activity = scipy.ndimage.maximum_filter1d(size, _ACTIVITY_SPAN)
+    around: Floats = np.sort(activity[peaks[:, None] + _ACTIVITY_OFFSETS], axis=1)
+    return around[:, _QUIET_RANKS]
+
+
+def _rows_around(values: Floats, peaks: Indices, shifts: Floats) -> Floats:
+    """The signal around each true peak, so that like beats match wherever the samples fell."""
+    below = np.floor(shifts)
+    offsets = np.arange(-SHAPE_REACH, SHAPE_REACH + 2)
+    rows = values[(peaks + below.astype(np.int64))[:, None] + offsets]
+    return np.asarray(rows[:, :-1] + (shifts - below)[:, None] * (rows[:, 1:] - rows[:, :-1]))
+
+
+class _RateConverter:
+    """Low-passes a signal and converts it to RATE_HZ in one linear-phase step."""
+
+    def __init__(self, rate_hz: int) -> None:
+        self._rate_hz = rate_hz
+        self._matrix = _conversion_matrix(rate_hz)
+        self._tail = Tail(self._matrix.shape[1] - rate_hz)
+
+    def __call__(self, seconds: Floats) -> Floats:
+        """Take a row of samples for each second, and give one flat array."""
+        rows = frames(self._tail(seconds.ravel()), self._matrix.shape[1], self._rate_hz)
+        return np.ravel((self._matrix @ rows.T).T)
+
+
+@lru_cache(maxsize=16)
+def _conversion_matrix(rate_hz: int) -> Any:
+    """A sparse matrix that maps a second, with the end of the one before, to a second of output."""
+    reach_s = _FILTER_DELAY / RATE_HZ
+    inputs_s = np.arange(-int(2 * reach_s * rate_hz), rate_hz) / rate_hz
+    lags_s = inputs_s - (np.arange(RATE_HZ)[:, None] - _FILTER_DELAY) / RATE_HZ
+    hann = np.cos(np.pi / 2 * lags_s / reach_s) ** 2 * (abs(lags_s) < reach_s)
+    weights = hann * np.sinc(2 * _CUTOFF_HZ * lags_s)
+    return scipy.sparse.csr_array(weights / weights.sum(axis=1, keepdims=True))
+
+
+# A candidate is compared with this many earlier and later ones. Arrays of neighbours have a row for
+# each candidate and a column for each neighbour, in order of time.
+EARLIER_NEIGHBOURS = 28
+_LATER_NEIGHBOURS = 6
+_NEIGHBOUR_OFFSETS = np.r_[-EARLIER_NEIGHBOURS:0, 1 : _LATER_NEIGHBOURS + 1]
+_EARLIER = slice(None, EARLIER_NEIGHBOURS)
+_LATER = slice(EARLIER_NEIGHBOURS, None)
+_NEAREST = slice(EARLIER_NEIGHBOURS - 2, EARLIER_NEIGHBOURS + 2)
+_RECENT = slice(EARLIER_NEIGHBOURS - 8, None)
+_OLDEST_NEIGHBOUR_S = 15.0
+_SAME_BEAT_S = 0.16  # a neighbour this close is another lobe of the same beat
+_NO_BEAT_S = 3.0  # this stands in for the time since the last beat if there was none
+_DEFAULT_INTERVAL_S = 0.8
+_RHYTHM_BEATS = 12
+_RHYTHM_STEPS = np.array([-2.0, -1.0, 1.0])  # where other beats are expected, in usual intervals
+
+
+def compare_with_neighbours(
+    times_s: Floats,
+    log_sizes: Floats,
+    shapes: Floats,
+    log_odds: Floats,
+    rows: slice,
+    ahead_s: float,
+) -> list[Floats]:
+    """Columns of numbers that say how the candidates in `rows` compare with their neighbours.
+
+    `shapes` have unit length, and `log_odds` say how likely each candidate is so far to be a beat.
+    Only neighbours that come at most `ahead_s` later count.
+    """
+    others = np.arange(rows.start, rows.stop)[:, None] + _NEIGHBOUR_OFFSETS
+    lags_s = times_s.take(others, mode="clip") - times_s[rows, None]
+    exists = (others >= 0) & (others < len(times_s))
+    exists &= (lags_s > -_OLDEST_NEIGHBOUR_S) & (lags_s < ahead_s)
+    lags_s = np.where(exists, lags_s, np.sign(_NEIGHBOUR_OFFSETS) * _OLDEST_NEIGHBOUR_S)
+    probabilities = np.where(exists, scipy.special.expit(log_odds).take(others, mode="clip"), 0)
+    log_ratios = (log_sizes.take(others, mode="clip") - log_sizes[rows, None]) * exists
+    correlations = (shapes.take(others, axis=0, mode="clip") @ shapes[rows, :, None])[..., 0]
+    correlations *= exists
+    of_other_beats = probabilities * (np.abs(lags_s) > _SAME_BEAT_S)
+    return [
+        log_odds[rows].clip(-12, 12) / 4,
+        *_resemblance(correlations, log_ratios, of_other_beats, exists),
+        *_rhythm(lags_s, of_other_beats, ahead_s),
+        lags_s[:, _NEAREST].clip(-1, 1),
+        probabilities[:, _NEAREST],
+        correlations[:, _NEAREST],
+        log_ratios[:, _NEAREST],
+    ]
+
+
+def _resemblance(
+    correlations: Floats, log_ratios: Floats, probabilities: Floats, exists: Flags
+) -> list[Floats]:
+    """Whether the likely beats look like each candidate, and how cluttered the signal is."""
+    distances = np.cosh(log_ratios) - correlations  # 0 for the same shape and size
+    similarities = 0.1 / (0.1 + distances) * exists
+    similar_beats = similarities * probabilities
+    beats = probabilities.sum(axis=1) + 0.1
+    neighbours = exists.sum(axis=1) + 0.1
+    mean_log_ratio = _row_dot(log_ratios, probabilities) / beats
+    uncertainties = probabilities * (1 - probabilities)
+    return [
+        similar_beats.max(axis=1),
+        similar_beats.sum(axis=1) / beats,
+        _row_dot(similar_beats, similarities) / beats,
+        (correlations * probabilities).max(axis=1),
+        _row_dot(correlations, probabilities) / beats,
+        _row_dot(correlations * correlations, probabilities) / beats,
+        _row_dot(similarities, similarities) / neighbours,
+        mean_log_ratio,
+        _row_dot(np.abs(log_ratios - mean_log_ratio[:, None]), probabilities) / beats,
+        log_ratios.sum(axis=1) / neighbours,
+        np.log(beats) / 3,
+        np.log(neighbours) / 3,
+        4 * uncertainties.sum(axis=1) / beats,
+        uncertainties[:, _RECENT].sum(axis=1),
+    ]
+
+
+def _rhythm(lags_s: Floats, probabilities: Floats, ahead_s: float) -> list[Floats]:
+    """Where each candidate falls among the likely beats, and how regular those are."""
+    is_beat = probabilities > 0.5
+    ages_s = np.where(is_beat[:, _EARLIER], -lags_s[:, _EARLIER], np.nan)
+    ages_s = np.sort(ages_s, axis=1)[:, :_RHYTHM_BEATS]
+    last_s, second_last_s = np.fmin(ages_s[:, :2], _NO_BEAT_S).T
+    next_s = np.where(is_beat[:, _LATER], lags_s[:, _LATER], ahead_s + 0.2).min(axis=1)
+
+    intervals_s = np.diff(ages_s, axis=1)
+    ranked_s = np.sort(np.where(intervals_s > _SAME_BEAT_S, intervals_s, np.inf), axis=1)
+    count = np.isfinite(ranked_s).sum(axis=1, keepdims=True)
+    quartiles_s = np.take_along_axis(ranked_s, count * np.arange(1, 4) // 4, axis=1)
+    short_s, usual_s, long_s = np.where(count, quartiles_s, _DEFAULT_INTERVAL_S).T
+
+    spans_s = np.column_stack([last_s, second_last_s / 2, next_s, last_s + next_s, short_s, long_s])
+    log_ratios = np.log(spans_s / usual_s[:, None])
+    misses = (lags_s[:, _RECENT] / usual_s[:, None])[:, None, :] - _RHYTHM_STEPS[:, None]
+    on_time = (probabilities[:, None, _RECENT] / (1 + 100 * misses * misses)).max(axis=2)
+    return [
+        log_ratios,
+        np.sqrt(np.abs(log_ratios)),
+        on_time,
+        np.log(np.column_stack([last_s, next_s, usual_s])),
+        count / (_RHYTHM_BEATS - 1),
+    ]
+
+
+def _row_dot(values: Floats, weights: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", values, weights))
+
 
 BUNDLED = Path(__file__).with_suffix(".json")
 ROUNDS_AHEAD_S = (0.35, 1.05)  # how far each round of comparison looks ahead

@@ -30,9 +30,9 @@ from affect_teleop.features.streaming import (
     RunningMean,
     Tail,
     frames,
+    skewness,
     true_runs,
 )
-from affect_teleop.features.waves import skewness
 from affect_teleop.signals.recording import Floats
 
 _RATE_HZ = 16

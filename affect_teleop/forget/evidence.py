@@ -274,4 +274,4 @@ class FileEvidence:
 
 @cache
 def _sources_of_bundled_models() -> list[list[str]]:
-    return [FileEvidence(path).trained_on["sources"] for path in model_file.BUNDLED.values()]
+    return [FileEvidence(path).trained_on["sources"] for path in bundled.BUNDLED.values()]

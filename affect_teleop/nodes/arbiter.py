@@ -16,7 +16,7 @@ from sensor_msgs.msg import LaserScan, Range
 from std_msgs.msg import Bool, Empty, Float32, Float64, String
 
 from affect_teleop.behavior.command import STILL, Velocity
-from affect_teleop.behavior.estop_senders import EstopMessage
+from affect_teleop.behavior.emergency_stop import EstopMessage
 from affect_teleop.behavior.latches import LatchFile, user_state_folder
 from affect_teleop.behavior.operator_state import StressLimits
 from affect_teleop.behavior.policy import Decision, Policy
@@ -25,9 +25,8 @@ from affect_teleop.errors import UserError
 from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE, COMMAND_TOPIC_VARIABLE
 from affect_teleop.nodes.base import EVENTS, KEPT, LATEST, NEWEST, SENSOR, BaseNode
 from affect_teleop.nodes.container import run_node
-from affect_teleop.nodes.estop import MISSED_TOPIC, EstopTopic
 from affect_teleop.nodes.frames import TFMessage
-from affect_teleop.nodes.publishers import SolePublisher, strangers_on
+from affect_teleop.nodes.publishers import MISSED_TOPIC, EstopTopic, SolePublisher, strangers_on
 from affect_teleop.nodes.velocity import VelocityPublisher, subscribe_velocity, type_mismatch
 from affect_teleop.settings import flatten
 from affect_teleop.status import (

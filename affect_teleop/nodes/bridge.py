@@ -25,8 +25,7 @@ from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.frames import TFMessage, fill_pose, frame_name
 from affect_teleop.nodes.velocity import subscribe_velocity, type_mismatch
 from affect_teleop.restart_state import RestartState
-from affect_teleop.robots.link import Link
-from affect_teleop.robots.report import (
+from affect_teleop.robots.driver import (
     SONAR_BEAM_RAD,
     SONAR_MAX_RANGE_M,
     SONAR_MIN_RANGE_M,
@@ -34,6 +33,7 @@ from affect_teleop.robots.report import (
     Pose,
     Report,
 )
+from affect_teleop.robots.link import Link
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.status import GRIPPER_ACTIONS, BehaviorStatus, RobotStatus
 

@@ -16,7 +16,7 @@ from affect_teleop.features.monitor import QualityMonitor
 from affect_teleop.nodes.base import EVENTS, LATEST, SENSOR, BaseNode
 from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.samples import subscribe_samples
-from affect_teleop.robots.report import Pose
+from affect_teleop.robots.driver import Pose
 from affect_teleop.signals.recording import Floats
 from affect_teleop.status import (
     BehaviorStatus,

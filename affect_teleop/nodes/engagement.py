@@ -22,8 +22,7 @@ from affect_teleop.models.live.settings import ENGAGEMENT, STRESS, EngagementSet
 from affect_teleop.nodes.base import EVENTS, KEPT, SAMPLES, BaseNode
 from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.physiology import READ_PERIOD_S, PhysiologyNode
-from affect_teleop.nodes.samples import KEPT_SAMPLES
-from affect_teleop.nodes.topic_transport import SubscribedTransport
+from affect_teleop.nodes.samples import KEPT_SAMPLES, SubscribedTransport
 from affect_teleop.signals.recording import parse_span
 from affect_teleop.sources.listener import PhysiologyListener
 from affect_teleop.sources.settings import SourceSettings

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from affect_teleop.nodes.base import BaseNode
-from affect_teleop.robots.report import Pose
+from affect_teleop.robots.driver import Pose
 
 try:
     from tf2_msgs.msg import TFMessage

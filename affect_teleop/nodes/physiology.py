@@ -7,8 +7,7 @@ from functools import partial
 from affect_teleop.models.baseline import OPENING_STRETCH_S
 from affect_teleop.nodes.base import BaseNode
 from affect_teleop.nodes.container import run_node
-from affect_teleop.nodes.samples import RECENT, SamplePublisher
-from affect_teleop.nodes.topic_transport import SensorTopicsTransport
+from affect_teleop.nodes.samples import RECENT, SamplePublisher, SensorTopicsTransport
 from affect_teleop.sources.opening import open_source
 from affect_teleop.sources.settings import SourceSettings, resolved
 from affect_teleop.sources.source import (

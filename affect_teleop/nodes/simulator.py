@@ -16,10 +16,9 @@ from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.frames import fill_pose, frame_name
 from affect_teleop.robots.port import device_of, is_simulated
 from affect_teleop.simulator import script
+from affect_teleop.simulator.emulator import PseudoTerminal
 from affect_teleop.simulator.settings import SimulatorSettings, load_emulator
-from affect_teleop.simulator.shapes import Shape, shapes
-from affect_teleop.simulator.terminal import PseudoTerminal
-from affect_teleop.simulator.world import World
+from affect_teleop.simulator.world import Shape, World, shapes
 from affect_teleop.status import BehaviorStatus, ScriptedControls, WorldStatus
 from affect_teleop.storage import make_private_folder
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from std_msgs.msg import Bool, Float64
 
-from affect_teleop.behavior.estop_senders import EstopMessage
+from affect_teleop.behavior.emergency_stop import EstopMessage
 from affect_teleop.behavior.settings import WitnessSettings
 from affect_teleop.graph import BRIDGE_PREFIX_VARIABLE
 from affect_teleop.nodes.base import LATEST, NEWEST, BaseNode
 from affect_teleop.nodes.container import run_node
-from affect_teleop.nodes.estop import MISSED_TOPIC, EstopTopic
+from affect_teleop.nodes.publishers import MISSED_TOPIC, EstopTopic
 from affect_teleop.nodes.velocity import VelocityPublisher
 from affect_teleop.status import BehaviorStatus
 from affect_teleop.terminal import never_wait_for_terminal

@@ -1,20 +1,210 @@
 """Opens whatever a user names as a recording: a file, a zip or a folder."""
 
+import math
 import re
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from affect_teleop import plugins
 from affect_teleop.errors import UserError, error_context, require
 from affect_teleop.readers.files import RecordingFile
-from affect_teleop.readers.installed import InstalledReaders
-from affect_teleop.readers.options import ReadOptions
-from affect_teleop.readers.reader import RawRecording
+from affect_teleop.readers.options import MAX_RATE_HZ, ReadOptions
+from affect_teleop.readers.reader import RawChannel, RawRecording, Reader, check_channel_count
+from affect_teleop.settings import Settings, spell, with_assignments
 from affect_teleop.signals.channels import CHANNELS, check_channel_name
 from affect_teleop.signals.files import zip_members
-from affect_teleop.signals.recording import RECORDING_MANIFEST, parse_span
+from affect_teleop.signals.recording import RECORDING_MANIFEST, Floats, parse_span
+from affect_teleop.signals.timing import find_jumps
 from affect_teleop.storage import read_manifest
+
+_FASTEST_PULSE_RATE_HZ = 4.0  # a "Pulse" this slow is no wave, but an oximeter's beats a minute
+
+
+@dataclass(frozen=True)
+class _ReaderSettings(Settings):
+    """Holds a reader's settings as a section, so that their names start with the reader's."""
+
+    sections: dict[str, Settings] = field(default_factory=dict)
+
+
+class InstalledReaders:
+    """Our readers and those of other packages, set up with the user's options.
+
+    A reader that is broken never blocks the others. What went wrong with it is remembered, and is
+    told when a file turns out to be unreadable, since that reader may have been meant for it.
+    """
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.preferred = options.reader
+        classes, self._problems = plugins.load_all(plugins.READERS)
+        # A reader that the user names must work, or else their choice would be silently ignored.
+        named = list(filter(None, [self.preferred, *options.changes_by_reader]))
+        for name in named:
+            plugins.load(plugins.READERS, name)
+
+        self._readers: dict[str, Reader] = {}
+        for name, reader_class in classes.items():
+            try:
+                self._readers[name] = _set_up(name, reader_class, options)
+            except UserError as error:
+                if name in named:
+                    raise
+                self._problems.append(str(error))
+
+    def main_file(self, path: Path) -> Path:
+        """The file that stands for this one, such as the header of a data file; or else itself."""
+        found = {}
+        for name, reader in self._readers.items():
+            try:
+                if main_file := reader.main_file(path):
+                    found[name] = main_file
+            except Exception as error:  # somebody else's code can fail in any way
+                self._remember(name, error)
+        if self.preferred:
+            return found.get(self.preferred, path)
+        chosen = self._choose_among(list(found))
+        return found[chosen] if chosen else path
+
+    def choose(self, file: RecordingFile) -> str | None:
+        """The name of the reader for this file, or None if no reader recognises it."""
+        return self._choose_among([name for name in self._readers if self._claims(name, file)])
+
+    def choose_for_folder(self, file: RecordingFile) -> str | None:
+        """The name of the reader for which this file stands for its whole folder, if any."""
+        names = [name for name, reader in self._readers.items() if reader.reads_whole_folder]
+        with error_context(file.name):
+            if not any(self._claims(name, file) for name in names):
+                return None
+            chosen = self.choose(file)
+        return chosen if chosen in names else None
+
+    def _choose_among(self, names: list[str]) -> str | None:
+        """Settle rival claims by a rule in which the order of the readers plays no part."""
+        if self.preferred in names:
+            return self.preferred
+        names = [name for name in names if not self._readers[name].is_fallback] or names
+        if len(names) > 1:
+            raise UserError(
+                f"the readers {' and '.join(names)} each recognise it: "
+                f"choose one, as in {spell('reader', names[0])}"
+            )
+        return names[0] if names else None
+
+    def _claims(self, name: str, file: RecordingFile) -> bool:
+        try:
+            return bool(self._readers[name].recognises(file))
+        except Exception as error:  # somebody else's code can fail in any way
+            # If the file is what is broken, this raises the error that says so.
+            _ = file.head
+            self._remember(name, error)
+            return False
+
+    def _remember(self, name: str, error: Exception) -> None:
+        problem = f"the reader {name} failed ({error!r}): repair or uninstall its package"
+        if problem not in self._problems:
+            self._problems.append(problem)
+
+    def read(self, name: str, file: RecordingFile) -> RawRecording:
+        """Have this reader read the file, and check what it gives."""
+        reader = self._readers[name]
+        if file.is_packed and not reader.reads_packed_files:
+            raise UserError("only text files are read while packed: unpack it first")
+        try:
+            with _failures_of(name):
+                recording = reader.read(file)
+                check_channel_count(len(recording.channels))
+                recording.channels = [_checked(name, raw) for raw in recording.channels]
+        except UserError as error:
+            if reader.is_fallback and self._problems:
+                raise type(error)(self.with_problems(str(error))) from error
+            raise
+        return recording
+
+    def formats(self) -> str:
+        """What can be read, for a message."""
+        readers = [reader for reader in self._readers.values() if not reader.reads_whole_folder]
+        suffixes = sorted({suffix for reader in readers for suffix in reader.suffixes})
+        return f"{', '.join(suffixes)}, a zip or folder of them, or a drive"
+
+    def with_problems(self, message: str) -> str:
+        """Add the readers that are broken to a message about a file that nothing could read."""
+        return "; also, ".join([message, *self._problems])
+
+
+def _set_up(name: str, reader_class: Any, options: ReadOptions) -> Reader:
+    """Make a reader, with its settings as the user changed them."""
+    require(
+        isinstance(reader_class, type) and issubclass(reader_class, Reader),
+        f"the reader {name} is no subclass of Reader: repair or uninstall its package",
+    )
+    suffixes = reader_class.suffixes
+    require(
+        isinstance(suffixes, tuple) and all(str(each).lower() == each for each in suffixes),
+        f"the reader {name} has the suffixes {suffixes!r}: make them a tuple in lower case",
+    )
+    changes = options.changes_by_reader.get(name, [])
+    with _failures_of(name):
+        settings = None
+        if hasattr(reader_class, "Settings"):
+            defaults = _ReaderSettings({name: reader_class.Settings()})
+            settings = with_assignments(defaults, changes).sections[name]
+        elif changes:
+            raise UserError(f"the reader {name} has no settings: drop {changes[0]}")
+        reader: Reader = reader_class(settings, options.rate)
+    return reader
+
+
+@contextmanager
+def _failures_of(name: str) -> Iterator[None]:
+    """Turn an unforeseen exception in a reader's code into a one-line error that names it."""
+    try:
+        yield
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:
+        raise UserError(
+            f"the reader {name} failed ({error!r}): check the file, or tell the reader's author"
+        ) from error
+
+
+def _checked(reader_name: str, raw: RawChannel) -> RawChannel:
+    """Refuse a channel that breaks the interface. Its values are checked when they are loaded."""
+    rate_hz, stamps_s = raw.timing.rate_hz, raw.timing.stamps_s
+    if stamps_s is not None:
+        stamps_s = np.asarray(stamps_s, dtype=np.float64)
+    if rate_hz is not None and not 0 < rate_hz <= MAX_RATE_HZ:
+        raise UserError(
+            f"a rate of {rate_hz:g} Hz is outside the limits: it must be above 0 and at most "
+            f"{MAX_RATE_HZ:g} Hz"
+        )
+
+    def require_of_reader(condition: bool, mistake: str) -> None:
+        require(condition, f"the reader {reader_name} gives {raw.label} {mistake}: tell its author")
+
+    def load() -> Floats:
+        with _failures_of(reader_name):
+            values = raw.load()
+        require_of_reader(values.ndim == 1, "more than one column")
+        if stamps_s is not None:
+            require_of_reader(len(stamps_s) == len(values), "another number of stamps than values")
+            are_usable = np.isfinite(stamps_s).all() and not len(find_jumps(stamps_s))
+            require_of_reader(bool(are_usable), "stamps that are missing or jump back")
+        return values
+
+    channel = raw.channel
+    require_of_reader(channel is None or channel in CHANNELS, f"the unknown channel {channel!r}")
+    require_of_reader(math.isfinite(raw.timing.start_s), "no start")
+    if raw.label.lower() == "pulse" and rate_hz and rate_hz <= _FASTEST_PULSE_RATE_HZ:
+        channel = "hr"
+    return replace(raw, channel=channel, values=load, timing=replace(raw.timing, stamps_s=stamps_s))
+
 
 _MAX_FILES = 2000
 # The names of files that lie beside a recording without being part of it: hidden files, Excel's

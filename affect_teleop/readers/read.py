@@ -1,25 +1,89 @@
-"""Turns the raw channels of a file, zip or folder into a recording in our channels and units."""
+"""Turns the raw channels of a file, zip or folder into a recording in our channels and units.
+
+Channels are chosen by the rule of `signals.selection`. `inspect_recording` lists them unconverted.
+"""
 
 import os
 import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from affect_teleop.errors import UserError, error_context, require
-from affect_teleop.readers.mapping import choose_raw_channels, describe_raw_channels
 from affect_teleop.readers.opening import open_recording
 from affect_teleop.readers.options import ReadOptions
 from affect_teleop.readers.reader import RawChannel, RawRecording
 from affect_teleop.readers.timestamps import EARLIEST_DATE_S
 from affect_teleop.settings import spell
 from affect_teleop.signals import eda_shape
-from affect_teleop.signals.channels import CHANNELS, label_words, typical_size
+from affect_teleop.signals.channels import CHANNELS, is_ecg_lead, label_words, typical_size
 from affect_teleop.signals.intervals import HELD_INTERVALS_NOTE, BeatFilter
 from affect_teleop.signals.recording import Floats, Recording, Signal
-from affect_teleop.signals.selection import ColumnChoice
+from affect_teleop.signals.selection import (
+    Candidate,
+    ColumnChoice,
+    choose_columns,
+    column_number,
+    list_candidates,
+)
 from affect_teleop.signals.unit_choice import UNUSUAL_EDA_US, choose_unit, stated_unit
-from affect_teleop.signals.units import find_unit
+from affect_teleop.signals.units import find_unit, split_unit
+
+
+def choose_raw_channels(
+    raw_channels: Sequence[RawChannel], selectors: Mapping[str, str]
+) -> dict[str, ColumnChoice]:
+    """The choice for each of our channels that the user selected or that the file seems to have."""
+    return choose_columns(_candidates(raw_channels), selectors, partial(_find, raw_channels))
+
+
+def describe_raw_channels(raw_channels: Sequence[RawChannel]) -> str:
+    """The channels for a message, numbered as `inspect` numbers them."""
+    return list_candidates(_candidates(raw_channels)) or "no signal"
+
+
+def _candidates(raw_channels: Sequence[RawChannel]) -> list[Candidate]:
+    name_counts = Counter(name for raw in raw_channels for name in _names(raw))
+    candidates = []
+    for number, raw in enumerate(raw_channels, 1):
+        measured = raw.alias or raw.label
+        candidate = Candidate(
+            description=f"#{number} {raw.label!r}" + (f" in {raw.part}" if raw.part else ""),
+            selector=raw.label if name_counts[raw.label] == 1 else f"#{number}",
+            guess=raw.channel,
+            device=raw.part,
+            ecg_lead=measured if is_ecg_lead(measured) else "",
+        )
+        candidates.append(candidate)
+    return candidates
+
+
+def _find(raw_channels: Sequence[RawChannel], selector: str) -> list[int]:
+    """The indices of the channels that a selector names. The most exact match comes first.
+
+    A selector may be a heading with its unit, or in another case. A number counts the channels
+    only if no label is that number.
+    """
+    for wanted in (selector, split_unit(selector)[0]):
+        for normalised in (str, str.casefold):
+            indices = [
+                index
+                for index, raw in enumerate(raw_channels)
+                if normalised(wanted) in map(normalised, _names(raw))
+            ]
+            if indices:
+                return indices
+    number = column_number(selector)
+    return [number - 1] if number and number <= len(raw_channels) else []
+
+
+def _names(raw: RawChannel) -> set[str]:
+    return {raw.label, raw.alias or raw.label, f"{raw.part}/{raw.label}"}
+
 
 # A file that starts this long after the others gets a note, or is refused.
 _NOTABLY_LATE_S = 900.0
@@ -239,3 +303,53 @@ def _one_interval_per_beat(signal: Signal, notes: list[str]) -> Signal:
     if beat_filter.is_held:
         notes.append(HELD_INTERVALS_NOTE)
     return Signal(intervals_ms, None, signal.start_s, stamps_s)
+
+
+@dataclass(frozen=True)
+class ChannelListing:
+    """One raw channel, in the file's own unit."""
+
+    name: str | None  # our channel, if it is a candidate for one
+    source: str  # its label
+    rate_hz: float | None
+    unit: str
+    samples: int
+    first: float | None
+    mean: float | None  # of the samples that are not missing
+    part: str  # its file, sheet or stream, if there are several
+    alias: str
+
+
+def inspect_recording(path: Path, options: ReadOptions) -> tuple[list[ChannelListing], list[str]]:
+    """List every raw channel, with notes. What would stop another command is only a note."""
+    recording = open_recording(path, options)
+    with error_context(path):
+        found = choose_raw_channels(recording.channels, options.selectors)
+        choices = {name: found[name] for name in CHANNELS if name in found}
+        for choice in choices.values():
+            if not choice.matches:  # the user's own selector is wrong
+                raise UserError(choice.reason)
+        names = {index: name for name, choice in choices.items() for index in choice.matches}
+        listings = [
+            _listing(raw, names.get(index), options.rate)
+            for index, raw in enumerate(recording.channels)
+        ]
+    convert_channels(recording, choices, replace(options, optional=CHANNELS))  # for its notes
+    return listings, list(dict.fromkeys(recording.notes))
+
+
+def _listing(raw: RawChannel, name: str | None, given_rate_hz: float | None) -> ChannelListing:
+    values = raw.load()
+    is_known = np.isfinite(values)
+    rate_hz = raw.timing.rate_hz if raw.timing.is_known else given_rate_hz
+    return ChannelListing(
+        name=name,
+        source=raw.label,
+        rate_hz=raw.declared_rate_hz or rate_hz,
+        unit=raw.unit,
+        samples=len(values),
+        first=float(values[0]) if is_known[:1].any() else None,
+        mean=float(values.mean(where=is_known)) if is_known.any() else None,
+        part=raw.part,
+        alias=raw.alias,
+    )

@@ -6,7 +6,7 @@ The gate trusts no publisher, not even the arbiter. It reads no clock and touche
 import math
 
 from affect_teleop.bumps import Bumps
-from affect_teleop.robots.report import Report
+from affect_teleop.robots.driver import Report
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.status import GRIPPER_ACTIONS
 

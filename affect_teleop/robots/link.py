@@ -13,7 +13,7 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
-from affect_teleop.robots.driver import Driver, LinkError
+from affect_teleop.robots.driver import Driver, Echo, LinkError, Report
 from affect_teleop.robots.gate import SafetyGate
 from affect_teleop.robots.port import (
     PORT_ERRORS,
@@ -24,7 +24,6 @@ from affect_teleop.robots.port import (
     require_simulator,
     stable_name,
 )
-from affect_teleop.robots.report import Echo, Report
 from affect_teleop.robots.settings import BridgeSettings, load_driver
 from affect_teleop.status import RobotStatus
 

@@ -7,7 +7,7 @@ import math
 import re
 from typing import NamedTuple
 
-from affect_teleop.robots.report import Pose
+from affect_teleop.robots.driver import Pose
 
 
 class PioneerModel(NamedTuple):

@@ -7,8 +7,8 @@ import math
 import re
 import struct
 
+from affect_teleop.robots.driver import SONAR_MAX_RANGE_M, Echo, Pose, Report, counter_step
 from affect_teleop.robots.pioneer_models import PioneerModel
-from affect_teleop.robots.report import SONAR_MAX_RANGE_M, Echo, Pose, Report, counter_step
 
 _HEADER = b"\xfa\xfb"
 _PAYLOAD_OFFSET = 3

@@ -1,4 +1,4 @@
 """A simulated robot on which the bridge runs unchanged.
 
-An `emulator` plays the robot's firmware behind a pseudo-`terminal`, and moves it in the `world`.
+An `emulator` plays the robot's firmware behind a pseudo-terminal, and moves it in the `world`.
 """

@@ -1,4 +1,4 @@
-"""Samples that other ROS nodes publish. The subscriptions are in `nodes.topic_transport`.
+"""Samples that other ROS nodes publish. The subscriptions are in `nodes.samples`.
 
 They come with their times on `physiology/*`, or as bare numbers on `biosensors/*`.
 """

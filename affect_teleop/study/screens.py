@@ -15,11 +15,10 @@ from affect_teleop.study.games import COURT_WIDTH, PADDLE_X, Anagrams, Pong
 from affect_teleop.study.session import SensorRecorder
 from affect_teleop.ui import widgets
 from affect_teleop.ui.canvas import CENTRE, RIGHT, Box, Canvas, Point
-from affect_teleop.ui.navigation import Gesture, Navigation, latin_key
 from affect_teleop.ui.rating import IGNORE_INPUT_S, RatingPrompt
 from affect_teleop.ui.traces import TRACE_STYLES, draw_traces
 from affect_teleop.ui.widgets import KeyHelp
-from affect_teleop.ui.window import Window
+from affect_teleop.ui.window import Gesture, Navigation, Window, latin_key
 
 AnyScreen = TypeVar("AnyScreen", bound="CalibrationScreen")
 

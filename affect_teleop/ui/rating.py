@@ -6,8 +6,8 @@ from affect_teleop import palette
 from affect_teleop.sdl import pygame
 from affect_teleop.ui import widgets
 from affect_teleop.ui.canvas import CENTRE, RIGHT, Box, Canvas
-from affect_teleop.ui.navigation import Gesture
 from affect_teleop.ui.questions import QUESTIONS, SCALE
+from affect_teleop.ui.window import Gesture
 
 # A prompt ignores input for this long at first, because those presses were meant for the task.
 IGNORE_INPUT_S = 0.8

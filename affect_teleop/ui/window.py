@@ -1,7 +1,11 @@
-"""A resizable window, and its events."""
+"""A resizable window, its events, and the gestures for menus and ratings that they stand for.
+
+A gamepad is read through SDL's mapping, so one that SDL does not know makes no gesture.
+"""
 
 import contextlib
 import os
+from enum import Enum, auto
 
 from affect_teleop.errors import UserError
 from affect_teleop.sdl import controller, pygame
@@ -77,3 +81,105 @@ class Window:
             self._gamepads.pop().quit()
         controller.quit()
         pygame.display.quit()
+
+
+_FULL_AXIS = 32767
+# These two lie apart so that a trembling stick makes only one gesture.
+_PUSHED = 0.6 * _FULL_AXIS
+_RELEASED = 0.3 * _FULL_AXIS
+
+
+class Gesture(Enum):
+    """What the user asks for, with whichever device."""
+
+    LEFT = auto()
+    RIGHT = auto()
+    UP = auto()
+    DOWN = auto()
+    CONFIRM = auto()
+
+
+_KEYS = {
+    pygame.K_LEFT: Gesture.LEFT,
+    pygame.K_RIGHT: Gesture.RIGHT,
+    pygame.K_UP: Gesture.UP,
+    pygame.K_DOWN: Gesture.DOWN,
+    pygame.K_RETURN: Gesture.CONFIRM,
+    pygame.K_KP_ENTER: Gesture.CONFIRM,
+}
+_BUTTONS = {
+    pygame.CONTROLLER_BUTTON_DPAD_LEFT: Gesture.LEFT,
+    pygame.CONTROLLER_BUTTON_DPAD_RIGHT: Gesture.RIGHT,
+    pygame.CONTROLLER_BUTTON_DPAD_UP: Gesture.UP,
+    pygame.CONTROLLER_BUTTON_DPAD_DOWN: Gesture.DOWN,
+    pygame.CONTROLLER_BUTTON_A: Gesture.CONFIRM,
+}
+_AXES = {
+    pygame.CONTROLLER_AXIS_LEFTX: (Gesture.LEFT, Gesture.RIGHT),
+    pygame.CONTROLLER_AXIS_LEFTY: (Gesture.UP, Gesture.DOWN),
+}
+
+
+def latin_key(event: pygame.event.Event) -> int:
+    """The event's key. On a layout in another script, the Latin letter that shares its cap."""
+    is_foreign_letter = event.key > pygame.K_DELETE and (
+        pygame.KSCAN_A <= event.scancode <= pygame.KSCAN_Z
+    )
+    if is_foreign_letter:
+        return int(pygame.K_a + event.scancode - pygame.KSCAN_A)
+    return int(event.key)
+
+
+class Navigation:
+    """Follows which keys, buttons and sticks are held.
+
+    Give it every event of a window, also while no gesture is wanted. A stick that has been held
+    since before a prompt then begins no gesture in it.
+    """
+
+    def __init__(self) -> None:
+        self._held: dict[tuple[str, int], Gesture] = {}  # by the key, button or axis that holds it
+
+    def is_held(self, gesture: Gesture) -> bool:
+        """Whether any key, button or stick holds this gesture now."""
+        return gesture in self._held.values()
+
+    def read(self, event: pygame.event.Event) -> Gesture | None:
+        """Take in an event, and give the gesture that it begins, if any."""
+        if event.type == pygame.KEYDOWN:
+            return self._hold(("key", event.key), _KEYS.get(event.key))
+        if event.type == pygame.CONTROLLERBUTTONDOWN:
+            return self._press_button(event.button)
+        if event.type == pygame.CONTROLLERAXISMOTION and event.axis in _AXES:
+            return self._move_axis(event.axis, event.value)
+        if event.type == pygame.KEYUP:
+            self._held.pop(("key", event.key), None)
+        elif event.type == pygame.CONTROLLERBUTTONUP:
+            self._held.pop(("button", event.button), None)
+        elif event.type in (pygame.WINDOWFOCUSLOST, pygame.CONTROLLERDEVICEREMOVED):
+            self._held.clear()
+        return None
+
+    def _press_button(self, button: int) -> Gesture | None:
+        # A D-pad that rolls into a corner must not also skip the question or move the choice.
+        is_dpad_held = any(
+            kind == "button" and held is not Gesture.CONFIRM
+            for (kind, _), held in self._held.items()
+        )
+        begun = self._hold(("button", button), _BUTTONS.get(button))
+        return None if is_dpad_held and begun is not Gesture.CONFIRM else begun
+
+    def _move_axis(self, axis: int, value: int) -> Gesture | None:
+        if abs(value) >= _PUSHED:
+            negative, positive = _AXES[axis]
+            return self._hold(("axis", axis), positive if value > 0 else negative)
+        if abs(value) <= _RELEASED:
+            self._held.pop(("axis", axis), None)
+        return None
+
+    def _hold(self, control: tuple[str, int], gesture: Gesture | None) -> Gesture | None:
+        """Record that this control holds the gesture, and give the gesture if that is new."""
+        if gesture is None or self._held.get(control) is gesture:
+            return None
+        self._held[control] = gesture
+        return gesture

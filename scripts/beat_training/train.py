@@ -22,8 +22,13 @@ from records import RATE_HZ, Record, electrode_noise, read_records
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from affect_teleop.features.r_candidates import CandidateFinder
-from affect_teleop.features.r_peaks import BUNDLED, ROUNDS_AHEAD_S, Network, Shortlist
+from affect_teleop.features.r_peaks import (
+    BUNDLED,
+    ROUNDS_AHEAD_S,
+    CandidateFinder,
+    Network,
+    Shortlist,
+)
 
 CREDIT = (
     "Trained on the MIT-BIH Arrhythmia and Noise Stress Test Databases (Moody, Mark and Muldrow; "

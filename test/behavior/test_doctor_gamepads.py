@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from affect_teleop.cli.doctor import computer, gamepad_mapping, gamepads
+from affect_teleop.cli.doctor import computer, gamepads
 from affect_teleop.joystick.gamepad import start_sdl
 from affect_teleop.status import Controls
 from support.sdl_pads import PADS, VirtualPad, bindings_of
@@ -32,7 +32,7 @@ def plug(monkeypatch):
                 pad.set_own(*moves.pop(0))
 
         clock.sleep = sleep
-        for module in (gamepads, gamepad_mapping):
+        for module in (gamepads, gamepads):
             monkeypatch.setattr(module, "time", clock)
         return pad
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from affect_teleop.behavior.emergency_stop import BUTTON
-from affect_teleop.behavior.estop_senders import EstopMessage, sender_name
+from affect_teleop.behavior.emergency_stop import BUTTON, EstopMessage, sender_name
 from affect_teleop.behavior.latches import NO_LATCHES, Latches, LatchFile, user_state_folder
 from affect_teleop.errors import UserError
 from support.drive import CENTRED, FULL_AHEAD, HIGH, Drive, echo, restarted

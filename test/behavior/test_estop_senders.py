@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affect_teleop.behavior.estop_senders import NumberedSenders, may_have_left
+from affect_teleop.behavior.emergency_stop import NumberedSenders, may_have_left
 
 
 class Topic:

@@ -6,7 +6,7 @@ from affect_teleop.console import wording
 from affect_teleop.console.settings import ConsoleSettings
 from affect_teleop.console.state import ConsoleState, EstimateDetail
 from affect_teleop.errors import UserError
-from affect_teleop.robots.report import Pose
+from affect_teleop.robots.driver import Pose
 from affect_teleop.sdl import pygame
 from affect_teleop.signals.synthetic import LAB_CHANNELS
 from affect_teleop.status import QualityStatus, RobotStatus, SourceStatus, TrialStatus

@@ -20,7 +20,7 @@ from affect_teleop.models.estimator import Estimator
 from affect_teleop.models.learner import TrainingOptions
 from affect_teleop.models.model_file import load_model, save_model
 from affect_teleop.models.svm.episodes import LABILITY_COLUMNS
-from affect_teleop.models.svm.search import GRID, fit_machine, mean_f_score, prior_weights
+from affect_teleop.models.svm.training import GRID, fit_machine, mean_f_score, prior_weights
 from affect_teleop.models.target import Target
 from affect_teleop.models.training.fit import fit_model
 from affect_teleop.models.training.loading import load_training_data

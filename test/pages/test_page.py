@@ -3,8 +3,7 @@ import re
 import pytest
 
 from affect_teleop import palette
-from affect_teleop.pages.charts import chart
-from affect_teleop.pages.page import write_page
+from affect_teleop.pages.page import chart, write_page
 
 TYPED = '<script>alert("$x^$")</script> {{ 6 * 7 }} 李'
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from affect_teleop.robots.arduino_stall import StallDetector
+from affect_teleop.robots.arduino import StallDetector
 
 FRAME_S = 1 / 30
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from affect_teleop.robots.driver import Report
 from affect_teleop.robots.gate import STILL, SafetyGate
-from affect_teleop.robots.report import Report
 from affect_teleop.robots.settings import BridgeSettings
 
 STALL = "both motors have stalled"

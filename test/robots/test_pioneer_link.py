@@ -9,8 +9,7 @@ import pytest
 import serial
 
 from affect_teleop.robots.pioneer_packets import command
-from affect_teleop.simulator.pioneer import PioneerEmulator
-from affect_teleop.simulator.pioneer_packets import packet, take_commands
+from affect_teleop.simulator.pioneer import PioneerEmulator, packet, take_commands
 from affect_teleop.simulator.world import World
 from support.link_bench import Bench
 from support.ros import wait_until

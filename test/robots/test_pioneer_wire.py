@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from affect_teleop.robots.driver import Pose
 from affect_teleop.robots.pioneer import PioneerDriver
 from affect_teleop.robots.pioneer_models import PIONEER_MODELS, find_model
 from affect_teleop.robots.pioneer_packets import FrameReader, StatusDecoder, command, frame
-from affect_teleop.robots.report import Pose
 from affect_teleop.robots.settings import BridgeSettings
 
 # Consecutive frames from a PeopleBot, captured by the ReRoROS project: status, I/O, status.

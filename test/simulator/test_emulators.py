@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affect_teleop.simulator.arduino import ArduinoEmulator
-from affect_teleop.simulator.pioneer import PioneerEmulator
-from affect_teleop.simulator.pioneer_packets import packet
+from affect_teleop.simulator.pioneer import PioneerEmulator, packet
 from affect_teleop.simulator.world import World
 
 PULSE, OPEN, CLOSE = (bytes.fromhex(f"FA FB 03 0{n} 00 0{n}") for n in range(3))

@@ -1,4 +1,4 @@
-from affect_teleop.robots.report import Pose
+from affect_teleop.robots.driver import Pose
 from affect_teleop.simulator.script import PERIOD_S, ScriptedDriver
 from affect_teleop.simulator.world import LIFT_TRAVEL_M, World
 from affect_teleop.status import BehaviorStatus

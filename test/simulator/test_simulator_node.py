@@ -9,8 +9,8 @@ from visualization_msgs.msg import MarkerArray
 
 from affect_teleop.errors import UserError
 from affect_teleop.robots.port import device_of, leads_to_simulator
+from affect_teleop.simulator.emulator import PseudoTerminal
 from affect_teleop.simulator.pioneer import PioneerEmulator
-from affect_teleop.simulator.terminal import PseudoTerminal
 from affect_teleop.simulator.world import START, World
 from affect_teleop.status import RobotStatus, ScriptedControls, WorldStatus
 from support.ros import wait_until

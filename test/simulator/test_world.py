@@ -1,7 +1,7 @@
 import pytest
 
+from affect_teleop.robots.driver import Pose
 from affect_teleop.robots.pioneer_models import PIONEER_MODELS
-from affect_teleop.robots.report import Pose
 from affect_teleop.simulator.world import CAN_PLACES, GRIP_REACH_M, RADIUS_M, START, World
 
 FRONT_SONAR = PIONEER_MODELS["p3dx-sh"].sonars[3]

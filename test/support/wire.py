@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from affect_teleop.simulator.emulator import PseudoTerminal
 from affect_teleop.simulator.settings import load_emulator
-from affect_teleop.simulator.terminal import PseudoTerminal
 from affect_teleop.simulator.world import GRIP_REACH_M, RADIUS_M, World
 from support.ros import wait_until
 

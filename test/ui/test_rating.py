@@ -3,9 +3,8 @@ from contextlib import closing
 import pytest
 
 from affect_teleop.sdl import pygame
-from affect_teleop.ui.navigation import Navigation
 from affect_teleop.ui.rating import RatingChoice, RatingPrompt
-from affect_teleop.ui.window import Window
+from affect_teleop.ui.window import Navigation, Window
 from support.sdl_pads import PADS, VirtualPad, bindings_of
 
 Event = pygame.event.Event

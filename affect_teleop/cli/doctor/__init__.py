@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from affect_teleop.cli.command_source import open_command_source
-from affect_teleop.cli.doctor import computer, gamepad_mapping, gamepads, signals
+from affect_teleop.cli.doctor import computer, gamepads, signals
 from affect_teleop.cli.source_options import source_settings
 from affect_teleop.errors import require
 from affect_teleop.models.model_file import load_model
@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
     require(1 <= arguments.duration <= 600, "--duration must be from 1 to 600 s")
     joystick = gamepads.joystick_settings(arguments.config, arguments.namespace)
     if arguments.map_gamepad:
-        print(gamepad_mapping.ask_for_mapping(joystick.device_name, arguments.duration))
+        print(gamepads.ask_for_mapping(joystick.device_name, arguments.duration))
         return 0
 
     # These come first, so that a mistake in them is reported before anything is printed.

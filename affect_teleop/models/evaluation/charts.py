@@ -16,7 +16,7 @@ from affect_teleop.models.evaluation.evaluate import Evaluation
 from affect_teleop.models.evaluation.folds import HeldOutEstimates
 from affect_teleop.models.evaluation.summary import METRICS, method_title
 from affect_teleop.models.pruned_tree import TreePredictor
-from affect_teleop.pages.charts import chart, legend_below, shortened
+from affect_teleop.pages.page import chart, legend_below, shortened
 from affect_teleop.palette import AMBER, BLUE, GREEN, INK, MUTED, PURPLE, RED, RULE, as_hex
 
 USEFUL_CORRELATION = 0.3  # the magnitude from which Rani and Sarkar call a feature useful
