@@ -1,7 +1,7 @@
 """State that a node keeps in the run's folder, to find it again if it is restarted."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -26,6 +26,7 @@ class RestartState(Generic[State]):
     def __init__(self, kind: type[State], state_dir: str, name: str) -> None:
         self._path = Path(state_dir, f"{name}.json") if state_dir else None
         self._writer = ThreadPoolExecutor(max_workers=1)
+        self._last_write: Future[None] | None = None
         self.previous: State | None = None
         self.is_damaged = False
         if self._path and self._path.exists():
@@ -39,7 +40,13 @@ class RestartState(Generic[State]):
         """Write the state if it has changed. A slow or full disk never holds up the caller."""
         if self._path and state != self._latest:
             self._latest = state
-            self._writer.submit(write_private, self._path, json.dumps(asdict(self._latest)))
+            text = json.dumps(asdict(self._latest))
+            self._last_write = self._writer.submit(write_private, self._path, text)
+
+    @property
+    def is_writing(self) -> bool:
+        """Whether the latest state is still on its way to the disk, and a kill would lose it."""
+        return self._last_write is not None and not self._last_write.done()
 
     def close(self) -> None:
         """Wait until all is written."""

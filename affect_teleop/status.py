@@ -121,6 +121,12 @@ class BehaviorStatus(Status):
     adapt: bool = True  # false if the robot ignores engagement
     low_below: float = 3.5  # the limits between the levels, on the engagement index
     high_from: float = 6.5
+    is_estop_unsaved: bool = False  # the arbiter is still saving it, so a kill would lose it
+
+    @property
+    def confirms_estop(self) -> bool:
+        """Whether those who repeat a press may cease, as the arbiter can no longer forget it."""
+        return self.is_estopped and not self.is_estop_unsaved
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,11 @@ class LatchFile:
             latches = Latches(latches.is_estopped, holders)
         self._state.keep(latches)
 
+    @property
+    def is_writing(self) -> bool:
+        """Whether the latest latches are still on their way to the disk."""
+        return self._state.is_writing
+
     def close(self) -> None:
         """Wait until all is written."""
         self._state.close()

@@ -62,7 +62,7 @@ class InputDevices:
     def observe_behavior(self, status: BehaviorStatus) -> None:
         """Take in the arbiter's status."""
         self._is_robot_stopped = status.behavior == "stop"
-        if status.is_estopped:
+        if status.confirms_estop:
             self._is_estop_unconfirmed = False
 
     def observe(self, now_s: float, name: str, controls: Controls, reason: str = "") -> bool:

@@ -333,6 +333,9 @@ class ArbiterNode(BaseNode):
         if self._changed_parameters:
             latches = replace(latches, parameters=self._changed_parameters)
         self._latch_file.keep(latches)
+        sent = self._outputs.status
+        if latches.is_estopped != bool(sent and sent.is_estopped):
+            self._send_status()  # on which the bridge brakes
 
     def _repeat(self) -> None:
         was_idle = self._is_idle
@@ -353,6 +356,8 @@ class ArbiterNode(BaseNode):
         status = self._decision.status
         if not status.guard and (mistake := self._input_mistake()):
             status = replace(status, guard=mistake)
+        if status.is_estopped and self._latch_file.is_writing:
+            status = replace(status, is_estop_unsaved=True)
         if not only_if_changed or status != self._outputs.status:
             self._outputs.send_status(status)
 
@@ -442,8 +447,6 @@ class _Outputs:
             self._heartbeat.publish(Float64(data=now_s))
         if not before or decision.gripper != before.gripper:
             self._send_gripper(decision.gripper)
-        if before and decision.status.is_estopped != before.status.is_estopped:
-            self.send_status(decision.status)  # on which the bridge brakes
         if decision.sentence:
             self._speech.publish(String(data=decision.sentence))
         if not before or decision.status.behavior != before.status.behavior:

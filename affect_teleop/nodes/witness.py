@@ -59,7 +59,7 @@ class WitnessNode(BaseNode):
             self._missed_estop_timer.reset()
 
     def _behavior_callback(self, status: BehaviorStatus) -> None:
-        if status.is_estopped and self._unconfirmed_since_s is not None:
+        if status.confirms_estop and self._unconfirmed_since_s is not None:
             self._estop_holders.clear()
             self._unconfirmed_since_s = None
             self._missed_estop_timer.cancel()

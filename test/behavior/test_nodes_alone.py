@@ -81,6 +81,29 @@ def test_an_emergency_stop_outlives_a_crash_and_a_changed_parameter_does_not(ros
     wait_until(lambda: estop.publish(Bool(data=False)) or call(ros, Trigger, "reset").success)
 
 
+SLOW_DISK_ARBITER = """
+import os, time
+from affect_teleop.nodes import arbiter
+os.fsync = lambda descriptor: time.sleep(60)
+arbiter.main()
+"""
+
+
+def test_a_stop_that_was_reported_but_not_yet_saved_outlives_a_kill(ros):
+    statuses = ros.listen_status(BehaviorStatus)
+    arbiter = ros.start(sys.executable, "-c", SLOW_DISK_ARBITER)
+    ros.start_node("witness")
+    estop = ros.publisher(Bool, "estop", subscribers=4)  # each node subscribes twice
+    wait_until(lambda: len(statuses) > 2)
+    estop.publish(Bool(data=True))
+    wait_until(lambda: sum(each.is_estopped for each in statuses) > 1)
+    arbiter.kill()
+    arbiter.wait()
+
+    ros.start_node("arbiter")
+    wait_until(lambda: "must send false" in call(ros, Trigger, "reset").message, 10, "the latch")
+
+
 def is_at_25_hz(messages, at_10_hz):
     """Compares two topics' counts, which a busy computer disturbs less than it does times."""
     messages.clear()
