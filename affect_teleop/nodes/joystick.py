@@ -156,7 +156,8 @@ class JoystickNode(BaseNode):
         is_idle = not self._command.device and not self._public.is_velocity_watched
         _run_timer_if(self._repeat_timer, not is_idle)
         if is_idle:
-            self._poll()
+            # A pad at rest is forgotten if this process is held up, and must be heard again.
+            self._poll(even_if_unchanged=True)
             if time.monotonic() - self._heartbeat_at_s >= _IDLE_REPEAT_S:
                 self._send(self._present_command())
 

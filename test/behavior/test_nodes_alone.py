@@ -15,7 +15,7 @@ from std_msgs.msg import Bool, Empty, Float64, String
 from std_srvs.srv import Trigger
 
 from affect_teleop.status import BehaviorStatus, OperatorStatus
-from support.rig import ENABLE, ESTOP, JoyHand, drive_off, set_parameter
+from support.rig import ENABLE, ESTOP, JoyHand, PadHand, drive_off, set_parameter
 from support.ros import wait_until
 from support.wire import Wire
 
@@ -133,6 +133,21 @@ def test_a_joystick_node_without_a_device_says_so_and_asks_for_nothing(ros):
     ros.repeat(Float64, "heartbeat", lambda: Float64(data=time.monotonic()))
     wait_until(lambda: velocities and operators and operators[-1].heartbeat_s)
     assert (operators[-1].note, velocities[-1]) == ("no input device yet", Twist())
+
+
+def test_a_pad_at_rest_is_still_in_use_after_the_joystick_node_was_held_up(ros):
+    operators = ros.listen_status(OperatorStatus)
+    ros.repeat(Float64, "heartbeat", lambda: Float64(data=time.monotonic()), 10.0)
+    node = PadHand(ros).process
+    wait_until(lambda: operators and operators[-1].device, what="the pad")
+    # Which timer runs first afterwards depends on when the pause begins.
+    for attempt in range(12):
+        time.sleep(0.023 * attempt)
+        node.send_signal(signal.SIGSTOP)
+        time.sleep(0.3)
+        node.send_signal(signal.SIGCONT)
+        time.sleep(0.1)
+        wait_until(lambda: operators[-1].device, 5, "the pad to come back")
 
 
 def test_the_echo_node_answers_the_heartbeat(ros):
