@@ -18,7 +18,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from affect_teleop.errors import UserError
+from affect_teleop.errors import UserError, require
 from affect_teleop.settings import Entry, describe_bounds, entries, flatten, updated
 from affect_teleop.status import AnyStatus, Status
 
@@ -118,6 +118,8 @@ class BaseNode(Node):  # type: ignore[misc]
 
         def check(parameters: list[Any]) -> Any:
             try:
+                for each in parameters:  # rclpy would undeclare one that is set to nothing
+                    require(each.value is not None, f"{each.name} cannot be deleted: give a value")
                 with_changes(parameters)
             except UserError as error:
                 return SetParametersResult(successful=False, reason=str(error))

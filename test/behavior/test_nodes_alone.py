@@ -104,6 +104,14 @@ def test_a_stop_that_was_reported_but_not_yet_saved_outlives_a_kill(ros):
     wait_until(lambda: "must send false" in call(ros, Trigger, "reset").message, 10, "the latch")
 
 
+def test_no_parameter_can_be_deleted_since_none_could_be_set_afterwards(ros):
+    ros.start_node("arbiter")
+    call(ros, Trigger, "reset")
+    for name in ("scan_yaw_deg", "range_sensors"):
+        assert not set_parameter(ros, name, None)
+    assert set_parameter(ros, "max_linear_mps", 0.2)
+
+
 def is_at_25_hz(messages, at_10_hz):
     """Compares two topics' counts, which a busy computer disturbs less than it does times."""
     messages.clear()
