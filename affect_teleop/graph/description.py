@@ -5,7 +5,7 @@ import os
 import sys
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from importlib import import_module
@@ -204,10 +204,7 @@ class _GraphBuilder:
         model = self._given.get("model") or self._default_model(source)
         engagement = self._add("engagement", source=source, model=model)
         physiology = self._add("physiology", source=source)
-        # The check loads NumPy, the models and any recording. In a process of its own, that
-        # memory is given back instead of staying with the launcher for the whole drive.
-        with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("fork")) as child:
-            child.submit(_check_signals, engagement, physiology).result()
+        _check_signals(engagement, physiology)
 
     def add_operator_side(self) -> None:
         launch = self._launch
@@ -266,7 +263,34 @@ class _GraphBuilder:
 
 def _check_signals(engagement: EngagementSettings, physiology: SourceSettings) -> None:
     """Raise `UserError` if the source cannot be opened, or the models cannot work on it."""
-    import_module("affect_teleop.models.live.check").check(engagement, physiology)
+    # The check loads NumPy, the models and any recording. In a process of its own, that memory is
+    # given back instead of staying with the launcher for the whole drive. A pool's worker would
+    # not do, because it waits for ever for more work if the launcher is killed.
+    context = multiprocessing.get_context("fork")
+    reader, writer = context.Pipe(duplex=False)
+
+    def check() -> None:
+        with suppress(KeyboardInterrupt):  # the launcher gets the same Ctrl-C
+            try:
+                import_module("affect_teleop.models.live.check").check(engagement, physiology)
+            except UserError as error:
+                writer.send(str(error))
+
+    child = context.Process(target=check, daemon=True)
+    with reader:
+        with writer:
+            child.start()
+        try:
+            mistake = reader.recv()
+        except EOFError:
+            mistake = ""
+    child.join()
+    require(not mistake, mistake)
+    require(
+        child.exitcode == 0,
+        f"the check of the signals and models ended with status {child.exitcode}: "
+        "if nothing above says why, it may have run out of memory",
+    )
 
 
 def _check_rclpy() -> None:

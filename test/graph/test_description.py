@@ -2,7 +2,10 @@
 
 import contextlib
 import json
+import os
 import runpy
+import signal
+import subprocess
 import sys
 import uuid
 from datetime import date
@@ -21,6 +24,7 @@ from affect_teleop.settings import entries, flatten
 from affect_teleop.storage import write_private
 from affect_teleop.study.folder import StudyFolder
 from support.drives import new_drive
+from support.ros import wait_until
 from support.wire import Wire
 
 ROOT = Path(__file__).parents[2]
@@ -99,6 +103,22 @@ def test_a_port_is_claimed_under_any_name_but_not_the_next_device_with_its_numbe
                 claim_port(wire.port)
                 with pytest.raises(UserError, match="already driving"):
                     claim_port(wire.port.resolve())
+
+
+def test_a_launcher_that_is_killed_while_it_checks_leaves_no_process(tmp_path):
+    with subprocess.Popen(
+        [sys.executable, "-m", "affect_teleop", "run"],
+        stdout=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        start_new_session=True,
+    ) as launcher:
+        try:
+            wait_until(Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text)
+            launcher.terminate()
+            launcher.communicate(timeout=30)  # its output ends only when its child has ended too
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(launcher.pid, signal.SIGKILL)
 
 
 def test_an_rclpy_that_is_too_old_is_refused(plan, tmp_path, monkeypatch):
