@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 
 PACKAGE = "affect_teleop"
 MESSAGES = ["std", "sensor", "geometry", "nav", "diagnostic", "visualization"]
-RECORD = ["mcap>=1.6", "rosbags>=0.11", "zstandard"]
+RECORD = ["mcap>=1.7", "rosbags>=0.11", "zstandard"]
 MANIFEST = ElementTree.parse("package.xml")
 
 # Our own plug-ins, by entry point group: each name, and its class within the package.

@@ -35,7 +35,7 @@ _NAMES_BY_MODULE = {
     "models.predictor": ["Inputs", "Predictions", "Predictor"],
     "models.sklearn_adapter": ["SklearnLearner"],
     "models.training.fit": ["train"],
-    "robots.driver": ["Driver", "LinkError", "Report"],
+    "robots.driver": ["Driver", "Echo", "LinkError", "Pose", "Report"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

@@ -1,7 +1,7 @@
 """State that a node keeps in the run's folder, to find it again if it is restarted."""
 
 import json
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -47,6 +47,11 @@ class RestartState(Generic[State]):
     def is_writing(self) -> bool:
         """Whether the latest state is still on its way to the disk, and a kill would lose it."""
         return self._last_write is not None and not self._last_write.done()
+
+    def wait_until_written(self) -> None:
+        """Block until the latest state is on the disk, or writing it has failed."""
+        if self._last_write:
+            wait([self._last_write])
 
     def close(self) -> None:
         """Wait until all is written."""

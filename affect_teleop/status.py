@@ -198,6 +198,17 @@ class TrialCommand(Status):
 
 
 @dataclass(frozen=True)
+class TrialReply(Status):
+    """What came of a trial command, whether it arrived on the topic or as a service call."""
+
+    TOPIC = "trial/reply"
+
+    action: str = ""
+    success: bool = False
+    message: str = ""  # what happened, or why nothing did
+
+
+@dataclass(frozen=True)
 class RatingAnswer(Status):
     """The participant's answer to one question. Two windows that hear one gamepad both send it."""
 

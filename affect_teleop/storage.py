@@ -23,6 +23,12 @@ VERSION = 1  # of the manifests' format
 _DRAFT_NAME = re.compile(r"\.(.+)\.[a-z0-9_]{8}")  # as `private_draft` gets them from tempfile
 
 
+def user_state_home() -> Path:
+    """The folder for what we keep between runs for this user. It may not exist yet."""
+    home = os.environ.get("XDG_STATE_HOME") or "~/.local/state"
+    return Path(home).expanduser() / "affect_teleop"
+
+
 def make_private_folder(folder: Path) -> Path:
     """Create the folder and its missing parents; folders that exist keep their permissions."""
     for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):

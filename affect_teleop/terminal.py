@@ -2,7 +2,7 @@
 
 A terminal stops reading after Ctrl-S, or when its ssh connection stalls, and a write to it then
 blocks. ROS's logger holds Python's lock while it writes, so even a log line from another thread
-would hold up the whole process. That must not happen to the process in which the witness runs.
+would hold up the whole process. That must not happen to the process that speaks the warnings.
 """
 
 import atexit

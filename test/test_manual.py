@@ -68,7 +68,8 @@ def test_what_is_published_by_hand_is_whole(kind):
 
 
 def test_the_scripts_exist():
-    scripts = [words[0] for words in shown("python") if words[0].endswith(".py")]
+    scripts = re.findall(r"python (\S+\.py)", "".join(page.read_text() for page in PAGES))
+    assert scripts
     assert [script for script in scripts if not (ROOT / script).is_file()] == []
 
 
@@ -139,3 +140,14 @@ def test_links_and_images_resolve():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {link}")
     assert broken == []
+
+
+def test_the_python_examples_run(epochs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("study").mkdir()
+    supply_labels(Path("study/labels.csv"), epochs, "P01")
+    supply_recording(Path("drive.zip"))
+    names = {}
+    for example in BLOCK.findall((ROOT / "docs/python.md").read_text()):
+        exec(example, names)
+    assert names["estimates"] and names["evaluation"].metric("mae") > 0

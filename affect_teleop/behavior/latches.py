@@ -7,7 +7,7 @@ from typing import Any
 
 from affect_teleop.behavior.emergency_stop import BUTTON
 from affect_teleop.restart_state import RestartState
-from affect_teleop.storage import make_private_folder
+from affect_teleop.storage import make_private_folder, user_state_home
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,7 @@ NO_LATCHES = Latches(is_estopped=False)
 
 def user_state_folder(domain_id: int, node_name: str) -> Path:
     """Where an arbiter that has no launcher keeps its latches. `node_name` is the full name."""
-    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
-    return home / "affect_teleop" / "latches" / f"domain-{domain_id}" / node_name.strip("/")
+    return user_state_home() / "latches" / f"domain-{domain_id}" / node_name.strip("/")
 
 
 class LatchFile:

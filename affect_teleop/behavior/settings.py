@@ -118,6 +118,10 @@ class PolicySettings(LevelLimits):
             "high_from + rise_margin must be at most 9",
         )
         require(self.stress_below < self.stress_above, "stress_below must be under stress_above")
+        # This covers the share of any mode that is added later, even if it is given no bounds.
+        for name, share in vars(self).items():
+            if name.endswith("_share"):
+                require(0 < share <= 0.9, f"{name} must be above 0 and at most 0.9")
         require(self.slow_share <= self.caution_share, "slow_share must not exceed caution_share")
         require(self.slow_ramp_s <= self.stop_after_s, "slow_ramp_s must not exceed stop_after_s")
 

@@ -38,7 +38,7 @@ COMMANDS = {
         "training_options", "estimate once a second over a recording, as a live run does"
     ),
     "evaluate": Command(
-        "training_options", "score a method on people, days or epochs that it never saw"
+        "evaluation_options", "score a method on people, days or epochs that it never saw"
     ),
     "dataset": Command("recording_options", "download a public data set and write its labels"),
     "calibrate": Command(

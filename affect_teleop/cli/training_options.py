@@ -1,4 +1,4 @@
-"""The options of `train`, `predict` and `evaluate`."""
+"""The options of `train` and `predict`, and those that `evaluate` shares with `train`."""
 
 import argparse
 from importlib.metadata import distribution
@@ -9,7 +9,6 @@ from affect_teleop.cli.feature_options import add_set_option
 from affect_teleop.cli.recording_options import add_recording_options
 from affect_teleop.cli.setting_options import add_setting_options
 from affect_teleop.levels import DIRECTIONS
-from affect_teleop.models.evaluation import PROTOCOLS
 from affect_teleop.models.learner import DEFAULT_METHOD, Learner, load_learner
 from affect_teleop.settings import flatten
 
@@ -137,38 +136,3 @@ def parse_scale(text: str) -> tuple[float, float]:
     if not low < high:
         raise argparse.ArgumentTypeError(f"give the lower end first, like 0:10, not {text}")
     return low, high
-
-
-def add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the options of `train`, and those that say what to hold out and how to report it."""
-    add_training_options(parser)
-    held_out = parser.add_mutually_exclusive_group(required=True)
-    held_out.add_argument(
-        "--protocol", type=str.lower, choices=PROTOCOLS, help="what to leave out, one at a time"
-    )
-    held_out.add_argument(
-        "--test", type=Path, metavar="LABELS", help="train on everything, and score these labels"
-    )
-    for option, form in (("channel", "NAME=SOURCE"), ("unit", "NAME=UNIT")):
-        parser.add_argument(
-            f"--test-{option}",
-            action="append",
-            metavar=form,
-            help=f"replaces every --{option} for the recordings of --test",
-        )
-    parser.add_argument(
-        "--test-scale",
-        type=parse_scale,
-        metavar="LOW:HIGH",
-        help="the ends of the scale of --test, unless its column's heading states them",
-    )
-    parser.add_argument(
-        "--offline",
-        action="store_true",
-        help="score whole epochs with hindsight, if the method has such a form, as the svms do",
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    parser.add_argument("--report", type=Path, metavar="FILE", help="also write an HTML page")
-    parser.add_argument(
-        "--jobs", type=int, metavar="N", help="folds trained at once (default: one for each core)"
-    )

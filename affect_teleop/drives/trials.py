@@ -21,7 +21,7 @@ from affect_teleop.drives.trial_store import (
     TrialPrompt,
     load_journal,
 )
-from affect_teleop.status import RatingAnswer, Status, TrialCommand, TrialStatus
+from affect_teleop.status import RatingAnswer, TrialCommand, TrialReply, TrialStatus
 from affect_teleop.study.folder import StudyFolder
 from affect_teleop.ui.questions import SCALE
 
@@ -32,17 +32,6 @@ _LONGEST_MARKER = 1000  # in characters
 _PROGRESS_STEP_S = 2.0  # a trial's used time is kept to this step, since each change is written
 _RESTING_NOTE = "the baseline is not taken yet: wait, or press F2 again"
 _BEGINNING_OF_TIME = Moment(0.0, 0.0, None)
-
-
-@dataclass(frozen=True)
-class TrialReply(Status):
-    """What came of a trial command, whether it arrived on the topic or as a service call."""
-
-    TOPIC = "trial/reply"
-
-    action: str = ""
-    success: bool = False
-    message: str = ""  # what happened, or why nothing did
 
 
 @dataclass(frozen=True)

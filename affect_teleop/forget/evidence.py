@@ -16,7 +16,7 @@ from typing import Any
 from affect_teleop.bag.folder import MANIFEST, DriveFolder
 from affect_teleop.errors import UserError
 from affect_teleop.features.catalog import FEATURES
-from affect_teleop.models import model_file
+from affect_teleop.models import bundled, model_file
 from affect_teleop.models.live.baselines import baseline_owner
 from affect_teleop.storage import finished_path
 from affect_teleop.study.folder import StudyFolder, id_key

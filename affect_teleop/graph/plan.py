@@ -38,9 +38,9 @@ def network_environment(network: str) -> dict[str, str]:
     }
 
 
-# These nodes share a process where they run on one host, which saves about 40 MB for each. The
-# joystick, the arbiter and the bridge never share one, so that nothing else can hold them up.
-_SHARED_PROCESSES = (("physiology", "engagement"), ("witness", "speech", "story"))
+# These nodes share a process where a run has both, which saves about 40 MB for each pair. The nodes
+# that stop a real robot never share one, so that nothing else can hold them up or crash them.
+_SHARED_PROCESSES = (("physiology", "engagement"), ("speech", "story"), ("simulator", "witness"))
 
 
 @dataclass(frozen=True)

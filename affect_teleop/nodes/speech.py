@@ -10,10 +10,7 @@ from affect_teleop.terminal import never_wait_for_terminal
 
 
 class SpeechNode(BaseNode):
-    """Plays the phrases that it knows. Without sound it says so and runs on.
-
-    It shares its process with the witness, so nothing here may block or raise.
-    """
+    """Plays the phrases that it knows. Without sound it says so and runs on."""
 
     def __init__(self) -> None:
         never_wait_for_terminal()

@@ -14,7 +14,7 @@ from affect_teleop.terminal import never_wait_for_terminal, print_line
 
 
 class StoryNode(BaseNode):
-    """Prints a line for each change. It shares its process with the witness, so it never blocks."""
+    """Prints a line for each change. It shares its process with speech, so it never blocks."""
 
     def __init__(self) -> None:
         never_wait_for_terminal()

@@ -19,7 +19,6 @@ from affect_teleop.drives.trial_store import Moment, TrialPrompt, TrialStore
 from affect_teleop.drives.trials import (
     ACTIONS,
     PlanPosition,
-    TrialReply,
     TrialRunner,
     drive_with_open_prompt,
     earlier_drives,
@@ -28,7 +27,7 @@ from affect_teleop.drives.trials import (
 from affect_teleop.errors import require
 from affect_teleop.nodes.base import EVENTS, KEPT, LATEST, NEWEST, BaseNode
 from affect_teleop.nodes.container import run_node
-from affect_teleop.status import RatingAnswer, SourceStatus, TrialCommand, TrialStatus
+from affect_teleop.status import RatingAnswer, SourceStatus, TrialCommand, TrialReply, TrialStatus
 
 _STEP_S = 0.1
 

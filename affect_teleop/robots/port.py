@@ -15,6 +15,7 @@ from serial.tools.list_ports import comports
 from affect_teleop.errors import UserError, require
 from affect_teleop.robots.settings import BridgeSettings
 from affect_teleop.settings import spell
+from affect_teleop.storage import user_state_home
 
 # As the value of `port`, this word means the simulator's pseudo-terminal. So does empty text.
 SIMULATED_PORT = "sim"
@@ -162,8 +163,7 @@ def device_of(port: str, state_dir: str) -> str:
         return port
     if state_dir:
         return os.path.join(state_dir, "serial")
-    state_home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
-    return str(state_home / "affect_teleop" / "simulator" / "serial")
+    return str(user_state_home() / "simulator" / "serial")
 
 
 def make_simulator_link(link: Path, device: str) -> None:

@@ -2,7 +2,7 @@
 
 Sounds are played by the SDL_mixer library that comes with pygame. It is called directly, because
 pygame holds Python's lock while it opens the sound device. A sound server that hangs would then
-freeze the witness, which runs in the same process. ctypes releases the lock during every call.
+freeze the story, which runs in the same process. ctypes releases the lock during every call.
 """
 
 import ctypes

@@ -1,11 +1,13 @@
 """A rule that is missing or mistyped refuses to start, or makes the robot slower."""
 
 import itertools
+from dataclasses import dataclass
 
 import pytest
 
 from affect_teleop.behavior.modes import Mode, ModeMachine, ModeTable
 from affect_teleop.behavior.settings import PolicySettings
+from affect_teleop.errors import UserError
 from support.drive import CENTRED, FULL_AHEAD, HIGH, LOW, MEDIUM, UNKNOWN, Drive
 
 RULES = ModeMachine._applicable_modes
@@ -111,3 +113,13 @@ def test_some_rule_leads_to_every_mode_and_the_robot_keeps_to_its_limit():
         (mode.behavior, mode.reason): 0.5 * mode.speed_share(PolicySettings()) for mode in Mode
     }
     assert reached == pytest.approx(limits)
+
+
+@pytest.mark.parametrize("share", [-1.0, 0.0, 1.0])
+def test_a_newcomers_share_cannot_be_set_to_full_speed_or_to_reverse(share):
+    @dataclass(frozen=True)
+    class WithNewRule(PolicySettings):
+        tired_share: float = 0.4
+
+    with pytest.raises(UserError, match="tired_share must be above 0 and at most"):
+        WithNewRule(tired_share=share)

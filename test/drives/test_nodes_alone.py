@@ -13,9 +13,8 @@ from affect_teleop.bag.reading import read_messages, statuses
 from affect_teleop.drives.filing import RecorderSettings, drive_to_record
 from affect_teleop.drives.log import DriveLog
 from affect_teleop.drives.trial_store import load_journal
-from affect_teleop.drives.trials import TrialReply
 from affect_teleop.errors import UserError
-from affect_teleop.status import SourceStatus
+from affect_teleop.status import SourceStatus, TrialReply
 from support.drives import START_S, Bag, new_drive
 from support.ros import wait_until
 

@@ -10,7 +10,6 @@ from affect_teleop.drives.trial_plan import TrialRules, TrialSettings, load_plan
 from affect_teleop.drives.trial_store import TrialJournal, TrialStore
 from affect_teleop.drives.trials import (
     PlanPosition,
-    TrialReply,
     TrialRunner,
     drive_with_open_prompt,
     earlier_drives,
@@ -18,7 +17,7 @@ from affect_teleop.drives.trials import (
 )
 from affect_teleop.errors import UserError
 from affect_teleop.signals.labels import read_labels
-from affect_teleop.status import RatingAnswer, TrialCommand
+from affect_teleop.status import RatingAnswer, TrialCommand, TrialReply
 from affect_teleop.study.folder import StudyFolder
 from support.drives import REST_S, START_S, Experimenter, moment, new_drive
 from support.ros import wait_until

@@ -73,6 +73,16 @@ def test_a_foreign_base_gets_only_what_was_named(plan):
     assert nodes["arbiter"]["stamped"]
 
 
+def test_nothing_shares_a_process_with_the_nodes_that_stop_a_real_robot(plan):
+    def processes(words):
+        return {process.name for process in plan(f"console:=false {words}")[0].processes}
+
+    common = {"joystick", "arbiter", "bridge", "physiology+engagement", "speech+story"}
+    real = "robot:=pioneer port:=/dev/null source:=synthetic model:=synthetic"
+    assert processes(real) == common | {"witness"}
+    assert processes("") == common | {"simulator+witness"}
+
+
 def test_each_side_starts_its_own_nodes(plan):
     assert set(plan("network:=lan side:=robot")[1]) == {"arbiter", "witness", "simulator", "bridge"}
     assert not {"arbiter", "bridge", "echo"} & set(plan("network:=lan side:=operator")[1])

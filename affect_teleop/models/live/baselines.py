@@ -6,7 +6,6 @@ folder. Those of people outside any study are kept in the user's state folder.
 
 import hashlib
 import json
-import os
 import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -18,7 +17,7 @@ from affect_teleop.errors import require
 from affect_teleop.json_data import from_json
 from affect_teleop.settings import spell
 from affect_teleop.signals.labels import person_key
-from affect_teleop.storage import finished_path, write_private
+from affect_teleop.storage import finished_path, user_state_home, write_private
 
 FORMAT = "affect_teleop baseline"
 VERSION = 1
@@ -40,8 +39,7 @@ def baseline_folder(study: Path | None = None) -> Path:
     """Where the baselines of a study's people are kept, or those of people outside any study."""
     if study:
         return study / "baselines"
-    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
-    return home / "affect_teleop" / "baselines"
+    return user_state_home() / "baselines"
 
 
 def stored_baselines(person: str) -> list[Path]:

@@ -102,6 +102,7 @@ class BaselineTaker:
         self._abandon_rest()
         self._daily.discard()
         self._state.keep(_RunBaseline(self._source.label, None, None, self._retakes))
+        self._state.wait_until_written()  # or a crash now would bring the dropped baseline back
         self.prompt = self._countdown(self._rest_s)
         return (
             f"the operator is asked to rest for {self._rest_s:g} s, counted from when the signal "

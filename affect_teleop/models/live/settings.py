@@ -17,7 +17,7 @@ class EngagementSettings(LevelLimits):
     model: str = setting(
         "",
         "a model file, or the bundled starter or synthetic; unless given, synthetic for synthetic "
-        "signals and starter for all others",
+        "signals and starter for all others; a real robot needs it named",
         is_launch_argument=True,
     )
     stress_model: str = setting(
