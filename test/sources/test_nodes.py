@@ -115,7 +115,7 @@ def test_the_fastest_replay_equals_predict_publishes_every_sample_and_ends(ros, 
     last = nodes.details(1)[0]
     assert (last["source"], last["model"]) == ("replay of S01.zip", "starter (the bundled default)")
     reply = nodes.retake_baseline()
-    assert (reply.success, "no live operator" in reply.message) == (False, True)
+    assert (reply.success, "nobody can rest" in reply.message) == (False, True)
 
 
 def test_a_killed_process_carries_on_with_its_baseline(ros):

@@ -121,7 +121,7 @@ def test_a_restart_that_finds_no_baseline_plays_it_again(replay, expected, tmp_p
 def test_a_replay_has_nobody_to_retake_the_baseline(replay):
     nodes = replay(10)
     nodes.run_until_known(3)
-    with pytest.raises(UserError, match=r"replay of S01\.zip has no live operator"):
+    with pytest.raises(UserError, match=r"replay of S01\.zip is played"):
         nodes.live.retake_baseline()
     nodes.run(0.1)
     assert math.isfinite(nodes.latest)

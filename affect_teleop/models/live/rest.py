@@ -91,7 +91,7 @@ class BaselineTaker:
         """Drop the baseline and guide a new rest. Give what happens now, or raise `UserError`."""
         require(
             self._source.is_live,
-            f"the {self._source.label} has no live operator who could rest: "
+            f"the {self._source.label} is played, so nobody can rest for a new baseline: "
             f"start again with {spell('baseline', 'A:B')} to choose another stretch",
         )
         require(self._is_needed, "no model of this run uses a baseline, so there is none to retake")
