@@ -6,17 +6,21 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Callable
 
 
-def catch_ending_signals() -> list[int]:
-    """Catch the signals that ask a process to end, and give a list to which each is appended.
+def catch_ending_signals(caught: list[int], then: Callable[[], None] = lambda: None) -> None:
+    """On each signal that asks the process to end, append its number to `caught` and call `then`.
 
-    The caller watches the list, and so can stop the robot before it exits.
+    The process does not die, so the caller can stop the robot before it exits.
     """
-    signals: list[int] = []
+
+    def handle(number: int, _frame: object) -> None:
+        caught.append(number)
+        then()
+
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
-        signal.signal(number, lambda number, _frame: signals.append(number))
-    return signals
+        signal.signal(number, handle)
 
 
 def discard_output() -> None:

@@ -10,7 +10,8 @@ import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from affect_teleop.graph import STATE_DIR_VARIABLE
@@ -51,6 +52,17 @@ class Launcher:
         except BlockingIOError:
             return False
         return True
+
+    def call_when_ended(self, callback: Callable[[], None]) -> None:
+        """Call back, from another thread, as soon as the launcher is gone."""
+
+        def wait_for_lock() -> None:
+            if self._descriptor is not None:
+                fcntl.flock(self._descriptor, fcntl.LOCK_SH)
+            callback()
+
+        if self.exists:
+            threading.Thread(target=wait_for_lock, name="launcher", daemon=True).start()
 
     def remove_state_dir(self) -> None:
         """Clean up after a launcher that was killed."""

@@ -46,7 +46,8 @@ def run_graph(texts: Mapping[str, str], duration_s: float = math.inf) -> int:
             plan = describe_graph(texts, state_dir, claim=partial(claim, held=held))
         for note in plan.notes:
             _say(note)
-        signals = catch_ending_signals()
+        signals: list[int] = []
+        catch_ending_signals(signals)
         end_s = time.monotonic() + duration_s
         children: list[_Child] = []
         try:

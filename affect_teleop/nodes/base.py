@@ -80,7 +80,8 @@ class BaseNode(Node):  # type: ignore[misc]
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.is_finished = False  # set it to end the process normally
+        # Call this to end the process normally. The container provides it before it spins.
+        self.end_process: Callable[[], None] = lambda: None
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", EVENTS)
 

@@ -111,7 +111,8 @@ class ConsoleNode(BaseNode):
 
     def _read_input(self) -> None:
         self._console.read_input(time.monotonic())
-        self.is_finished = self._console.interaction.is_closed
+        if self._console.interaction.is_closed:
+            self.end_process()
 
     def _report_frame_rate(self) -> None:
         rate_hz = self._console.frame_rate_hz()

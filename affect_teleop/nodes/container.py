@@ -9,7 +9,6 @@ process, as in::
 import os
 import signal
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from importlib import import_module
@@ -17,6 +16,7 @@ from importlib import import_module
 import rclpy
 from rclpy.experimental import EventsExecutor
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 from rclpy.utilities import remove_ros_args
 
 from affect_teleop.errors import UserError
@@ -26,9 +26,8 @@ from affect_teleop.nodes.base import BaseNode
 from affect_teleop.process import catch_ending_signals
 from affect_teleop.settings import spelling
 
-_LAUNCHER_CHECK_S = 0.1
-# A signal is noticed after the next message or timer, or after this long without one.
-_LONGEST_WAIT_S = 0.25
+# Python handles a signal during the next callback, or after this long without one.
+_LONGEST_SPIN_S = 1.0
 
 
 def run_node(create_node: Callable[[], BaseNode]) -> None:
@@ -38,7 +37,8 @@ def run_node(create_node: Callable[[], BaseNode]) -> None:
 
 def run_nodes(create_nodes: Callable[[], Iterable[BaseNode]]) -> None:
     """Spin until a signal comes, the launcher dies, or one of the nodes has finished."""
-    signals = catch_ending_signals()
+    signals: list[int] = []
+    catch_ending_signals(signals)
     # Ctrl-Z would freeze the bridge with the motors running.
     signal.signal(signal.SIGTSTP, signal.SIG_IGN)
     launcher = Launcher()
@@ -87,14 +87,20 @@ def _choose_network() -> None:
 def _spin(nodes: list[BaseNode], signals: list[int], launcher: Launcher) -> None:
     # Unlike the default executor's, this one's cost per message does not grow with the topics.
     executor = EventsExecutor()
+    ending = Future()
+
+    def end() -> None:
+        # A task may be created from any thread, and from a signal handler.
+        executor.create_task(lambda: ending.done() or ending.set_result(None))
+
     for node in nodes:
         executor.add_node(node)
-    while not launcher.has_ended():
-        check_at_s = time.monotonic() + _LAUNCHER_CHECK_S
-        while time.monotonic() < check_at_s:
-            if signals or any(node.is_finished for node in nodes):
-                return
-            executor.spin_once(timeout_sec=_LONGEST_WAIT_S)
+        node.end_process = end
+    catch_ending_signals(signals, then=end)
+    launcher.call_when_ended(end)
+    # Leaving the executor after each message would cost an idle graph 1 % of a core more.
+    while not (signals or ending.done()):
+        executor.spin_until_future_complete(ending, timeout_sec=_LONGEST_SPIN_S)
 
 
 def _create_named_nodes() -> Iterator[BaseNode]:

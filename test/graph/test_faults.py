@@ -180,7 +180,7 @@ def test_other_nodes_dying_lifts_nothing_and_leaves_the_controls(ros, wire, tmp_
     rig = Rig(ros, wire, *words).drive()
     since_s = time.monotonic()
     rig.statuses.clear()
-    for node in ("console", "speech", "story", "physiology", "engagement"):
+    for node in ("console", "speech", "engagement"):  # story and physiology die with them
         restart(rig, node)
     wait_until(lambda: rig.status.level == "unknown")
     assert rig.status.behavior == "announce"
