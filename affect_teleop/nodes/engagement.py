@@ -6,6 +6,7 @@ Its estimates are then those of `predict`, at any speed. Alone, it listens to `p
 
 import math
 import time
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -14,12 +15,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool, Float32, String
 
 from affect_teleop.behavior.operator_state import StressLimits
-from affect_teleop.levels import UNKNOWN
+from affect_teleop.errors import UserError
+from affect_teleop.levels import UNKNOWN, LevelLimits, level_of
 from affect_teleop.models.estimator import Estimate
 from affect_teleop.models.live.check import check_baseline_span
 from affect_teleop.models.live.engagement import LiveEngagement
 from affect_teleop.models.live.settings import ENGAGEMENT, STRESS, EngagementSettings
-from affect_teleop.nodes.base import EVENTS, KEPT, SAMPLES, BaseNode
+from affect_teleop.nodes.base import EVENTS, KEPT, LATEST, SAMPLES, BaseNode
 from affect_teleop.nodes.container import run_node
 from affect_teleop.nodes.physiology import READ_PERIOD_S, PhysiologyNode
 from affect_teleop.nodes.samples import KEPT_SAMPLES, SubscribedTransport
@@ -27,7 +29,7 @@ from affect_teleop.signals.recording import parse_span
 from affect_teleop.sources.listener import PhysiologyListener
 from affect_teleop.sources.settings import SourceSettings
 from affect_teleop.sources.source import BaselineProgress, SampleBatch, Stopwatch
-from affect_teleop.status import QualityStatus, SourceStatus, sample_topic
+from affect_teleop.status import BehaviorStatus, QualityStatus, SourceStatus, sample_topic
 
 # The details are kept in depth, for a recorder that joins after a replay's opening burst.
 _DETAILS = QoSProfile(depth=SAMPLES.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -58,6 +60,8 @@ class EngagementNode(BaseNode):
         self._publish_quality = self.status_publisher(QualityStatus)
         self._health_reported_s = -math.inf
         self.create_subscription(String, "speech", self._speech_callback, EVENTS)
+        self._limits: LevelLimits = self._settings
+        self.subscribe_status(BehaviorStatus, self._behavior_callback, LATEST)
         self.serve("engagement/retake_baseline", self._retake_baseline)
         # Loading this now overlaps with DDS discovery. Later it would hold up the first samples.
         import_module("scipy.signal")
@@ -124,6 +128,11 @@ class EngagementNode(BaseNode):
     def _speech_callback(self, message: Any) -> None:
         self._live.hear_speech(message.data)
 
+    def _behavior_callback(self, status: BehaviorStatus) -> None:
+        """Follow the arbiter's limits of the levels, which can be changed during a drive."""
+        with suppress(UserError):  # only another program's message can have invalid ones
+            self._limits = LevelLimits(status.low_below, status.high_from)
+
     def _publish(self) -> None:
         now_s = time.monotonic()
         output = self._live.output(now_s)
@@ -144,6 +153,7 @@ class EngagementNode(BaseNode):
     def _detail(self, estimate: Estimate) -> Any:
         model, source = self._live.models[ENGAGEMENT], self._live.source
         values = vars(estimate) | {
+            "level": level_of(estimate.index, self._limits),
             "drivers": ", ".join(estimate.drivers),
             "target": model.target,
             "caveat": model.caveat,

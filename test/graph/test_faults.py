@@ -187,6 +187,13 @@ def test_other_nodes_dying_lifts_nothing_and_leaves_the_controls(ros, wire, tmp_
     wait_until(lambda: rig.status.level != "unknown", 60, "estimates against the kept baseline")
     assert not any(command.is_zero for command in wire.since(since_s))
 
+    # The published level follows the arbiter's limits, also when they change during the drive.
+    assert set_parameter(ros, "rise_margin", 0.0) and set_parameter(ros, "high_from", 9.0)
+    assert set_parameter(ros, "low_below", 8.99)
+    wait_until(
+        lambda: (last := rig.estimates[-1])["level"] == "low" and float(last["index"]) > 3.5, 60
+    )
+
 
 @pytest.mark.skipif(not FAKETIME, reason="needs libfaketime")
 def test_a_step_of_the_wall_clock_changes_nothing(ros, wire, tmp_path):
