@@ -1,4 +1,9 @@
-"""Time from each fault, at full speed, until the emulator has read a whole stop command."""
+"""Time from each fault, at full speed, until the emulator has read a whole stop command.
+
+This is the real graph, driving the emulated Pioneer at 9600 baud. A stop takes 19 ms on the line,
+and may have to wait as long for the repeat of a speed that is already on its way. For a bump or an
+obstacle, the time begins with the packet that reports it. The network faults need root.
+"""
 
 import argparse
 import contextlib
@@ -11,12 +16,19 @@ from harness import bench
 # isort: split
 from support import faults
 from support.hosts import Link, can_make_hosts
-from support.rig import PadHand, Rig, SplitRig
+from support.rig import ENABLE, PadHand, Rig, SplitRig
 
 
 def measure_s(rig, fault):
     rig.drive(stick=fault.stick)
-    time.sleep(random.uniform(0.2, 0.4))  # any phase of the timers
+    # The bridge repeats a speed every 0.1 s from its last change. A change at a random moment gives
+    # those repeats any phase against the robot's own reports.
+    forward, left = fault.stick
+    time.sleep(random.uniform(0.0, 0.1))
+    for share in (0.9, 1.0):
+        rig.hand.set(ENABLE, forward=share * forward, left=share * left)
+        time.sleep(0.05)
+    time.sleep(random.uniform(0.2, 0.4))  # any phase of the other timers
     stop_s = faults.time_to_stop_s(rig, fault)
     fault.mend(rig)
     return stop_s
