@@ -53,11 +53,12 @@ def _is_discovered(plan: Plan, nodes: list[str]) -> bool:
 
     Only ROS can tell, and the launcher does not load ROS, so a short-lived process is asked.
     """
+    full_names = [f"{plan.full_namespace.rstrip('/')}/{node}" for node in nodes]
     found = subprocess.run(
-        [sys.executable, "-m", "affect_teleop.nodes.census"],
+        [sys.executable, "-m", "affect_teleop.nodes.census", *full_names],
         env=os.environ | network_environment(plan.network),
         stdout=subprocess.PIPE,
         text=True,
         check=False,  # where ROS cannot start, the nodes will say why
     ).stdout.split()
-    return any(f"{plan.full_namespace.rstrip('/')}/{node}" in found for node in nodes)
+    return bool(found)
