@@ -104,6 +104,7 @@ def test_a_foreign_base_takes_stamped_commands_and_its_scanner_slows_it(ros):
     scan = LaserScan(angle_min=-0.1, angle_increment=0.1, range_min=0.05, ranges=[3.0, 3.0, 3.0])
     ros.repeat(LaserScan, "/base/scan", lambda: scan)
     statuses = ros.listen_status(BehaviorStatus)
+    wait_until(lambda: "stop: waiting" in launcher.output)  # before a press ends that stop
     wait_until(lambda: press_and_push() or drives_at(0.05))
     wait_until(lambda: statuses and "scan_yaw_deg" in statuses[-1].guard)
     wait_until(lambda: "set the arbiter's scan_yaw_deg" in launcher.output)
