@@ -121,11 +121,11 @@ def has_port(robot: str) -> bool:
 
 
 def _collect_arguments() -> dict[str, Entry]:
+    """Where several classes declare an argument, the first gives its help, choices and default."""
     arguments = {entry.name: entry for entry in declared_entries(LaunchSettings)}
     for settings_class in NODE_SETTINGS.values():
         for entry in declared_entries(settings_class):
-            is_source_elsewhere = entry.name == "source" and settings_class is not SourceSettings
-            if entry.description.is_launch_argument and not is_source_elsewhere:
+            if entry.description.is_launch_argument:
                 arguments.setdefault(entry.name, entry)
     return arguments
 
